@@ -1,0 +1,23 @@
+<?xml version="1.0"?>
+<package format="3">
+  <name>quake_bringup</name>
+  <version>0.1.0</version>
+  <description>Launch files, command line, recorder and reports.</description>
+  <maintainer email="maintainers@quake.example">quake maintainers</maintainer>
+  <license>Apache-2.0</license>
+
+  <exec_depend>quake_description</exec_depend>
+  <exec_depend>quake_graph</exec_depend>
+  <exec_depend>quake_interfaces</exec_depend>
+  <exec_depend>quake_seismic</exec_depend>
+  <exec_depend>quake_control</exec_depend>
+  <exec_depend>quake_sim</exec_depend>
+  <exec_depend>rclpy</exec_depend>
+  <exec_depend>python3-numpy</exec_depend>
+
+  <test_depend>python3-pytest</test_depend>
+
+  <export>
+    <build_type>ament_python</build_type>
+  </export>
+</package>

@@ -1,0 +1,1 @@
+"""Launch files, command line, recorder and reports."""

@@ -1,0 +1,1 @@
+"""One module for each `quake` command; see `quake_bringup.cli`."""

@@ -1,0 +1,1 @@
+"""Kinematics, tension distribution, dynamics, control laws, limits and learning."""

@@ -1,0 +1,1 @@
+"""Rig files, their typed loader, and the URDF and RViz layout made from them."""

@@ -1,0 +1,1 @@
+"""Wire protocols and a node for each device of the rig."""

@@ -1,0 +1,1 @@
+"""The topics that join the nodes, their messages' contents, and the way a node runs."""

@@ -1,0 +1,1 @@
+"""Record readers, conditioning, spectra, intensity and fidelity scores."""

@@ -1,0 +1,1 @@
+"""Twins of the rigs and the harness, device emulators and synthetic cameras."""

@@ -1,0 +1,1 @@
+"""Stereo calibration, and the harness's centerline and twist."""
