@@ -1,0 +1,234 @@
+"""The rig file of a cable table: winches pull a platform across the floor, screws lift its deck.
+
+The rig's frame has its origin on the floor under the platform's home centre, with z up.
+"""
+
+import math
+from typing import Annotated, Literal, Self
+
+import numpy as np
+from pydantic import Field, model_validator
+
+from quake_description.arrays import Array
+from quake_description.rig import Camera, Payload, Rig
+from quake_description.schema import Count, NonNegative, Number, Point2, Point3, Positive, Section
+
+_RAD_S_PER_RPM = math.tau / 60
+_SHORTEST_CABLE_M = 0.05
+
+
+class SeatedPayload(Payload):
+    """A load whose centre of mass is `offset_m` from the deck's centre, `height_m` off the floor."""
+
+    offset_m: NonNegative
+    offset_bearing_deg: Number
+    height_m: Positive
+    gyration_radius_m: NonNegative
+
+    @property
+    def offset_xy_m(self) -> Array:
+        bearing_rad = math.radians(self.offset_bearing_deg)
+        return self.offset_m * np.array([math.cos(bearing_rad), math.sin(bearing_rad)])
+
+
+class Platform(Section):
+    """The empty platform. Its mass includes the deck's."""
+
+    mass_kg: Positive
+    deck_mass_kg: Positive
+    yaw_inertia_kg_m2: Positive
+    centre_height_m: Positive
+    side_m: Positive
+    deck_height_m: Positive
+    caster_square_m: Positive
+    floor_friction: Annotated[Number, Field(ge=0, le=1)]
+
+
+class Cable(Section):
+    """One cable, from the winch's exit point (rig frame) to the platform (its own frame)."""
+
+    anchor_m: Point2
+    attachment_m: Point2
+
+
+class Rope(Section):
+    """What the cables are made of, and the tensions that they may carry."""
+
+    height_m: Positive
+    ea_n: Annotated[Number, Field(ge=1e3, le=1e8)]
+    series_stiffness_n_m: Annotated[Number, Field(ge=1e3, le=1e8)]
+    damping_s: Annotated[Number, Field(ge=0, le=0.01)]
+    min_tension_n: Positive
+    max_tension_n: Positive
+    pretension_n: NonNegative
+
+    @model_validator(mode="after")
+    def _tensions_are_ordered(self) -> Self:
+        if self.min_tension_n >= self.max_tension_n or self.pretension_n > self.max_tension_n:
+            raise ValueError("max_tension_n must exceed min_tension_n and be at least pretension_n")
+        return self
+
+
+class Winch(Section):
+    """A servo motor, gearbox and drum. Torques are at the motor, friction at the cable."""
+
+    drum_radius_m: Positive
+    gear_ratio: Positive
+    rotor_inertia_kg_m2: Positive
+    rated_torque_n_m: Positive
+    peak_torque_n_m: Positive
+    max_speed_rpm: Positive
+    viscous_friction_n_s_m: NonNegative
+    dry_friction_n: NonNegative
+    torque_lag_s: NonNegative
+    counts_per_turn: Count
+    speed_loop_hz: Annotated[Number, Field(gt=0, le=100)]
+    speed_integral_s: Positive
+    speed_filter_s: NonNegative
+
+    @property
+    def metres_per_rad(self) -> float:
+        """Cable wound in for each radian of the motor."""
+        return self.drum_radius_m / self.gear_ratio
+
+    @property
+    def equivalent_mass_kg(self) -> float:
+        """The rotor's inertia as the cable feels it."""
+        return self.rotor_inertia_kg_m2 / self.metres_per_rad**2
+
+    @property
+    def max_speed_rad_s(self) -> float:
+        return self.max_speed_rpm * _RAD_S_PER_RPM
+
+
+class Screws(Section):
+    """The four stepper-driven ball screws at the deck's corners.
+
+    A stepper's torque falls as 1 / sqrt(1 + (speed / corner speed)²).
+    """
+
+    lead_m: Positive
+    efficiency: Annotated[Number, Field(gt=0, le=1)]
+    inertia_kg_m2: Positive
+    holding_torque_n_m: Positive
+    corner_speed_rpm: Positive
+    max_speed_rpm: Positive
+    torque_fraction: Annotated[Number, Field(gt=0, le=1)]
+    steps_per_turn: Count
+    counts_per_turn: Count
+
+    @property
+    def metres_per_rad(self) -> float:
+        return self.lead_m / math.tau
+
+    @property
+    def corner_speed_rad_s(self) -> float:
+        return self.corner_speed_rpm * _RAD_S_PER_RPM
+
+    @property
+    def max_speed_rad_s(self) -> float:
+        return self.max_speed_rpm * _RAD_S_PER_RPM
+
+
+class Sensors(Section):
+    """Load cells and draw-wire sensors. The z wire runs straight from the platform to the deck."""
+
+    load_cell_noise_n: NonNegative
+    draw_wire_step_m: Positive
+    draw_wire_x: Cable
+    draw_wire_y: Cable
+    draw_wire_z_home_m: Positive
+
+
+class Gains(Section):
+    """Feedback gains; docs/method.md says where each acts."""
+
+    paper_kp_1_s2: NonNegative
+    paper_kd_1_s: NonNegative
+    winch_kp_1_s2: NonNegative
+    winch_kd_1_s: NonNegative
+    tension: Number
+    prediction: Number
+    speed_kp_1_s: NonNegative
+
+
+class CableRig(Rig):
+    """A cable table with three to eight cables in any layout."""
+
+    kind: Literal["cable"]
+    payload: SeatedPayload
+    travel_m: tuple[Positive, Positive, Positive]
+    platform: Platform
+    cables: Annotated[tuple[Cable, ...], Field(min_length=3, max_length=8)]
+    rope: Rope
+    winch: Winch
+    screws: Screws
+    sensors: Sensors
+    gains: Gains
+    cameras: dict[Literal["left", "right"], Camera] = Field(default_factory=dict)
+
+    @model_validator(mode="after")
+    def _geometry_is_usable(self) -> Self:
+        wires = {"sensors.draw_wire_x": self.sensors.draw_wire_x}
+        wires["sensors.draw_wire_y"] = self.sensors.draw_wire_y
+        for key, line in {**{f"cables[{i}]": c for i, c in enumerate(self.cables)}, **wires}.items():
+            beyond_m = np.abs(np.subtract(line.anchor_m, line.attachment_m)) - self.travel_m[:2]
+            if beyond_m.max() < _SHORTEST_CABLE_M:
+                raise ValueError(
+                    f"'{key}': the platform would reach its anchor. Move it, or reduce 'travel_m'"
+                )
+        (ax, ay), (bx, by) = (np.subtract(w.anchor_m, w.attachment_m) for w in wires.values())
+        if abs(ax * by - ay * bx) < 0.5 * math.hypot(ax, ay) * math.hypot(bx, by):
+            raise ValueError("'sensors': the x and y draw wires must be at least 30° apart")
+        if self.platform.deck_mass_kg >= self.platform.mass_kg:
+            raise ValueError("'platform.deck_mass_kg' must be less than 'platform.mass_kg'")
+        if self.payload.offset_m > self.platform.side_m / 2:
+            raise ValueError("'payload.offset_m' must be at most half of 'platform.side_m'")
+        return self
+
+    @property
+    def servo_names(self) -> tuple[str, ...]:
+        return tuple(f"winch_{number}" for number in range(1, len(self.cables) + 1))
+
+    @property
+    def stepper_names(self) -> tuple[str, ...]:
+        """Anticlockwise from the corner at +x, +y."""
+        return ("screw_1", "screw_2", "screw_3", "screw_4")
+
+    @property
+    def adjustable_keys(self) -> dict[str, str]:
+        return super().adjustable_keys | {
+            "payload_offset_m": "payload.offset_m",
+            "cable_ea_n": "rope.ea_n",
+            "floor_friction": "platform.floor_friction",
+            "winch_dry_friction_n": "winch.dry_friction_n",
+            "winch_viscous_friction_n_s_m": "winch.viscous_friction_n_s_m",
+        }
+
+    @property
+    def anchors_m(self) -> Array:
+        return np.array([cable.anchor_m for cable in self.cables])
+
+    @property
+    def attachments_m(self) -> Array:
+        return np.array([cable.attachment_m for cable in self.cables])
+
+    @property
+    def moving_mass_kg(self) -> float:
+        return self.platform.mass_kg + self.payload.mass_kg
+
+    @property
+    def centre_of_mass_m(self) -> Point3:
+        """Of platform and payload together, in the platform's frame, with the deck at home."""
+        share = self.payload.mass_kg / self.moving_mass_kg
+        x_m, y_m = share * self.payload.offset_xy_m
+        z_m = share * self.payload.height_m + (1 - share) * self.platform.centre_height_m
+        return float(x_m), float(y_m), z_m
+
+    @property
+    def yaw_inertia_kg_m2(self) -> float:
+        """Of platform and payload together, about their centre of mass."""
+        load = self.payload
+        reduced_mass_kg = self.platform.mass_kg * load.mass_kg / self.moving_mass_kg
+        own_kg_m2 = self.platform.yaw_inertia_kg_m2 + load.mass_kg * load.gyration_radius_m**2
+        return own_kg_m2 + reduced_mass_kg * load.offset_m**2

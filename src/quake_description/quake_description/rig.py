@@ -1,0 +1,116 @@
+"""What every kind of rig has in common."""
+
+from typing import Annotated, Literal, Self
+
+from pydantic import Field, Strict, model_validator
+
+from quake_description.schema import NonNegative, Number, Point3, Positive, Section, validate
+
+GRAVITY_M_S2 = 9.81
+
+Occupant = Literal["standing", "seated", "specimen"]
+DriveMode = Literal["torque", "speed"]
+Rate = Annotated[Number, Field(ge=10, le=20_000)]
+
+
+class Payload(Section):
+    """The rider or specimen. A kind of rig may add where it sits."""
+
+    mass_kg: NonNegative
+
+
+class Limits(Section):
+    """Limits that do not depend on the mechanism. Accelerations are vector magnitudes."""
+
+    standing_m_s2: Positive
+    seated_m_s2: Positive
+    stop_m_s2: Positive
+    fit_fraction: Annotated[Number, Field(gt=0, le=1)]
+
+    def occupant_m_s2(self, occupant: Occupant) -> float:
+        """A specimen has no limit of its own, only the machine's."""
+        limits = {"standing": self.standing_m_s2, "seated": self.seated_m_s2}
+        return float("inf") if occupant == "specimen" else limits[occupant]
+
+    def stopping_m_s2(self, occupant: Occupant) -> float:
+        """The acceleration that a ramp to rest may use."""
+        return min(self.stop_m_s2, self.occupant_m_s2(occupant))
+
+
+class Loop(Section):
+    """The control loop. A rig with no `speed_rate_hz` has no speed mode."""
+
+    torque_rate_hz: Rate
+    speed_rate_hz: Rate | None = None
+    delay_ticks: Annotated[int, Strict(), Field(ge=0, le=3)]
+
+
+class Imu(Section):
+    """Standard deviations, for each sample and for the constant bias."""
+
+    noise_m_s2: NonNegative
+    bias_m_s2: NonNegative
+    noise_rad_s: NonNegative
+    bias_rad_s: NonNegative
+
+
+class Camera(Section):
+    """Where a camera sits in the rig's frame, and the point that it looks at."""
+
+    position_m: Point3
+    looks_at_m: Point3
+
+    @model_validator(mode="after")
+    def _has_a_direction(self) -> Self:
+        if self.position_m == self.looks_at_m:
+            raise ValueError("looks_at_m must differ from position_m")
+        return self
+
+
+class Rig(Section):
+    """A validated rig file. `CableRig` and `HexapodRig` add the mechanism."""
+
+    format_version: Literal[1]
+    kind: str
+    name: Annotated[str, Field(min_length=1, max_length=80)]
+    band_hz: tuple[Positive, Positive]
+    payload: Payload
+    limits: Limits
+    loop: Loop
+    imu: Imu
+
+    @model_validator(mode="after")
+    def _band_is_playable(self) -> Self:
+        slowest_hz = min(self.loop.torque_rate_hz, self.loop.speed_rate_hz or float("inf"))
+        if not self.band_hz[0] < self.band_hz[1] <= slowest_hz / 4:
+            raise ValueError(
+                f"'band_hz' must rise, and end at or below a quarter of the slowest loop rate "
+                f"({slowest_hz / 4:g} Hz)"
+            )
+        return self
+
+    @property
+    def servo_names(self) -> tuple[str, ...]:
+        """The joints of `servo/state` and `servo/command`."""
+        raise NotImplementedError
+
+    @property
+    def stepper_names(self) -> tuple[str, ...]:
+        """The joints of `stepper/state` and `stepper/command`; none on most kinds of rig."""
+        return ()
+
+    @property
+    def adjustable_keys(self) -> dict[str, str]:
+        """The keys of `--twin`, each with the dotted key of the rig file that it replaces."""
+        return {"payload_kg": "payload.mass_kg"}
+
+    def changed(self, values: dict[str, object], origin: str = "rig") -> Self:
+        """A validated copy with the given dotted keys replaced. Raises `InputError`."""
+        data = self.model_dump()
+        for key, value in values.items():
+            *sections, last = key.split(".")
+            place = data
+            for section in sections:
+                place = place[section]
+            place[last] = value
+        return validate(type(self), data, origin)

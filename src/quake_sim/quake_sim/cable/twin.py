@@ -1,0 +1,210 @@
+"""The twin of a cable table: its physics and sensors behind the rig's signals."""
+
+import math
+from collections.abc import Iterator
+
+import numpy as np
+
+from quake_description.arrays import Array
+from quake_description.cable import CableRig
+from quake_description.signals import Commands, Readings, Truth
+from quake_sim.cable import physics, sensing
+
+_LONGEST_STEP_S = 0.00025
+_STEP_PHASE_RAD = 0.3  # of the fastest vibration, for each integration step
+_NOISE_BLOCK = 1024
+# The mean distance from the centre of nine casters in a grid, over the grid's side.
+_CASTER_RADIUS_RATIO = (2 + 2 * math.sqrt(2)) / 9
+_CORNERS = np.array([[1, 1], [-1, 1], [-1, -1], [1, -1]])
+
+
+class CableTwin:
+    """Starts at rest at home, pretensioned, with its drives holding."""
+
+    def __init__(self, rig: CableRig, seed: int = 0) -> None:
+        self.time_s = 0.0
+        self._count = len(rig.cables)
+        self._centre_m = np.array(rig.centre_of_mass_m[:2])
+        self._metres_per_rad = rig.winch.metres_per_rad
+        self._parameters = (_body(rig), _cables(rig), _winches(rig), _screws(rig))
+        self._sensors = _sensors(rig)
+        self._step_s = _integration_step_s(rig)
+        self._noise = _noise(rig, np.random.default_rng(seed))
+
+        self._body = np.zeros((3, 3))
+        self._body[physics.POSITION, :2] = self._centre_m
+        self._winch = _pretensioned_winches(rig)
+        self._screw = _settled_screws(self._parameters[3])
+        self._winch_command = np.zeros(self._count)
+        self._speed_mode = True
+        self._screw_goal = np.zeros((2, 4))
+        self._outside = np.zeros(3)
+
+    def apply(self, commands: Commands) -> None:
+        """Give the drives new commands, at once. They keep them until the next."""
+        self._speed_mode = commands.servo_velocity.size > 0
+        if self._speed_mode:
+            self._winch_command = commands.servo_velocity * self._metres_per_rad
+        else:
+            self._winch_command = commands.servo_effort / self._metres_per_rad
+        if self._winch_command.size != self._count:
+            raise ValueError(f"{self._winch_command.size} commands for {self._count} winches")
+        self._screw_goal[physics.POSITION] = commands.stepper_position_rad
+        self._screw_goal[physics.VELOCITY] = commands.stepper_velocity_rad_s
+
+    def advance(self, dt_s: float) -> None:
+        """Let any length of time pass."""
+        physics.advance(
+            *self._parameters,
+            self._body,
+            self._winch,
+            self._screw,
+            self._winch_command,
+            self._speed_mode,
+            self._screw_goal,
+            self._outside,
+            dt_s,
+            max(math.ceil(dt_s / self._step_s - 1e-9), 1),
+        )
+        self.time_s += dt_s
+
+    def read(self) -> Readings:
+        """Sample every sensor, with fresh noise."""
+        values = sensing.sample(self._sensors, self._body, self._winch, self._screw, next(self._noise))
+        n = self._count
+        return Readings(
+            self.time_s,
+            values[:n],
+            values[n : 2 * n],
+            values[2 * n : 3 * n],
+            values[3 * n : 3 * n + 4],
+            values[3 * n + 4 : -9],
+            values[-9:-6],
+            values[-6:-3],
+            values[-3:],
+        )
+
+    def truth(self) -> Truth:
+        motion = sensing.deck_motion(self._sensors, self._body, self._screw)
+        tensions_n = self._winch[physics.TENSION].copy()
+        return Truth(self.time_s, motion[0], motion[1], motion[2], tensions_n)
+
+    def push(self, wrench: Array) -> None:
+        """Hold an outside force and torque on the platform (rig frame, about its centre)."""
+        arm_x, arm_y = self._centre_m
+        self._outside[:] = wrench[0], wrench[1], wrench[5] - arm_x * wrench[1] + arm_y * wrench[0]
+
+    def break_cable(self, index: int) -> None:
+        self._winch[physics.INTACT, index] = 0.0
+
+    def power_stepper(self, index: int, fraction: float) -> None:
+        """Leave a stepper this share of its torque. With too little, its screw back-drives."""
+        self._screw[physics.POWERED, index] = fraction
+
+
+def _body(rig: CableRig) -> physics.Body:
+    return physics.Body(
+        mass_kg=rig.moving_mass_kg,
+        inertia_kg_m2=rig.yaw_inertia_kg_m2,
+        friction=rig.platform.floor_friction,
+        friction_radius_m=_CASTER_RADIUS_RATIO * rig.platform.caster_square_m,
+        lifted_mass_kg=rig.platform.deck_mass_kg + rig.payload.mass_kg,
+    )
+
+
+def _cables(rig: CableRig) -> physics.Cables:
+    return physics.Cables(
+        anchors_m=rig.anchors_m,
+        arms_m=rig.attachments_m - rig.centre_of_mass_m[:2],
+        ea_n=rig.rope.ea_n,
+        series_n_m=rig.rope.series_stiffness_n_m,
+        damping_s=rig.rope.damping_s,
+    )
+
+
+def _winches(rig: CableRig) -> physics.Winches:
+    winch = rig.winch
+    return physics.Winches(
+        mass_kg=winch.equivalent_mass_kg,
+        viscous_n_s_m=winch.viscous_friction_n_s_m,
+        dry_n=winch.dry_friction_n,
+        peak_n=winch.peak_torque_n_m / winch.metres_per_rad,
+        max_speed_m_s=winch.max_speed_rad_s * winch.metres_per_rad,
+        lag_s=winch.torque_lag_s,
+        speed_gain_n_s_m=math.tau * winch.speed_loop_hz * winch.equivalent_mass_kg,
+        speed_integral_s=winch.speed_integral_s,
+        speed_filter_s=winch.speed_filter_s,
+    )
+
+
+def _screws(rig: CableRig) -> physics.Screws:
+    shares = 0.25 + _CORNERS @ rig.payload.offset_xy_m / (2 * rig.platform.side_m)
+    return physics.Screws(
+        loads_kg=rig.platform.deck_mass_kg / 4 + shares * rig.payload.mass_kg,
+        metres_per_rad=rig.screws.metres_per_rad,
+        inertia_kg_m2=rig.screws.inertia_kg_m2,
+        efficiency=rig.screws.efficiency,
+        holding_n_m=rig.screws.holding_torque_n_m,
+        corner_rad_s=rig.screws.corner_speed_rad_s,
+        teeth=rig.screws.steps_per_turn / 4,
+    )
+
+
+def _sensors(rig: CableRig) -> sensing.Sensors:
+    wires = (rig.sensors.draw_wire_x, rig.sensors.draw_wire_y)
+    return sensing.Sensors(
+        centre_of_mass_m=np.array(rig.centre_of_mass_m[:2]),
+        lift_m_per_rad=rig.screws.metres_per_rad,
+        winch_m_per_rad=rig.winch.metres_per_rad,
+        winch_count_rad=math.tau / rig.winch.counts_per_turn,
+        screw_count_rad=math.tau / rig.screws.counts_per_turn,
+        wires_m=np.array([(*wire.anchor_m, *wire.attachment_m) for wire in wires]),
+        wire_z_home_m=rig.sensors.draw_wire_z_home_m,
+        wire_step_m=rig.sensors.draw_wire_step_m,
+    )
+
+
+def _integration_step_s(rig: CableRig) -> float:
+    """Short enough for the fastest vibration and the cable's damping, however stiff the rig."""
+    lightest_kg = min(rig.winch.equivalent_mass_kg, rig.moving_mass_kg / len(rig.cables))
+    cable_rad_s = math.sqrt(2 * rig.rope.series_stiffness_n_m / lightest_kg)
+    screws = rig.screws
+    well_n_m_rad = screws.holding_torque_n_m * screws.steps_per_turn / 4
+    stepper_rad_s = math.sqrt(well_n_m_rad / screws.inertia_kg_m2)
+    fastest_rad_s = max(cable_rad_s, stepper_rad_s, cable_rad_s**2 * rig.rope.damping_s)
+    return min(_LONGEST_STEP_S, _STEP_PHASE_RAD / fastest_rad_s)
+
+
+def _noise(rig: CableRig, random: np.random.Generator) -> Iterator[Array]:
+    imu, cells = rig.imu, len(rig.cables)
+    bias = random.normal(0.0, np.repeat([imu.bias_m_s2, imu.bias_rad_s, 0.0], [3, 3, cells]))
+    spread = np.repeat([imu.noise_m_s2, imu.noise_rad_s, rig.sensors.load_cell_noise_n], [3, 3, cells])
+    while True:
+        yield from random.normal(bias, spread, (_NOISE_BLOCK, spread.size))
+
+
+def _pretensioned_winches(rig: CableRig) -> Array:
+    """The balanced tensions nearest the pretension, as homing on the load cells leaves them."""
+    spans = rig.anchors_m - rig.attachments_m
+    lengths = np.linalg.norm(spans, axis=1)
+    along, arms = spans / lengths[:, None], rig.attachments_m
+    balance = np.vstack([along.T, arms[:, 0] * along[:, 1] - arms[:, 1] * along[:, 0]])
+    tensions = np.full(len(lengths), max(rig.rope.pretension_n, rig.rope.min_tension_n))
+    # A layout with almost no hold on yaw settles by turning a little, not by its tensions.
+    tensions -= np.linalg.pinv(balance, rcond=0.1) @ balance @ tensions
+    tensions = np.maximum(tensions, 0.0)
+
+    state = np.zeros((physics.WINCH_ROWS, len(lengths)))
+    series_stretch_m = tensions / rig.rope.series_stiffness_n_m
+    state[physics.REST_LENGTH] = (lengths - series_stretch_m) / (1 + tensions / rig.rope.ea_n)
+    state[[physics.FORCE, physics.TENSION, physics.SPEED_INTEGRAL]] = tensions
+    state[physics.INTACT] = 1.0
+    return state
+
+
+def _settled_screws(screws: physics.Screws) -> Array:
+    state = np.zeros((physics.SCREW_ROWS, 4))
+    weights_n_m = screws.loads_kg * physics.GRAVITY_M_S2 * screws.metres_per_rad
+    state[physics.POSITION] = -np.arcsin(np.clip(weights_n_m / screws.holding_n_m, -1, 1)) / screws.teeth
+    state[physics.POWERED] = 1.0
+    return state

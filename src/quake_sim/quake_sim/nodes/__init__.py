@@ -1,0 +1,1 @@
+"""ROS nodes of the twins and emulators."""
