@@ -85,7 +85,9 @@ class Workspace:
         if not home.exists() or home.read_text() != _digest([]):
             python = Path(sys.base_prefix) / "bin" / PYTHON
             shared = ["--system-site-packages"] if self.sourced else []
-            self._run("Making a Python environment", python, "-m", "venv", "--clear", *shared, self.venv)
+            self._run(
+                "Making a Python environment", python, "-m", "venv", "--clear", *shared, self.venv
+            )
             home.write_text(_digest([]))
             for built in (self.folder / "build", self.install):
                 shutil.rmtree(built, ignore_errors=True)
@@ -149,7 +151,9 @@ def _jazzy_is_sourced() -> bool:
             "Source Jazzy, or use a shell with no ROS."
         )
     prefixes = filter(None, os.environ.get("AMENT_PREFIX_PATH", "").split(os.pathsep))
-    return bool(distribution) and any((Path(path) / "share" / "rclpy").is_dir() for path in prefixes)
+    return bool(distribution) and any(
+        (Path(path) / "share" / "rclpy").is_dir() for path in prefixes
+    )
 
 
 def _require_prerequisites() -> None:
@@ -176,7 +180,9 @@ def _drop_stale_compiled_code(package: Path) -> None:
     caches = list(package.rglob("*.nb[ic]"))
     if not caches:
         return
-    sources = (path for path in (package / package.name).rglob("*.py") if b"@njit" in path.read_bytes())
+    sources = (
+        path for path in (package / package.name).rglob("*.py") if b"@njit" in path.read_bytes()
+    )
     newest_s = max((path.stat().st_mtime for path in sources), default=0.0)
     for index in caches:
         if index.suffix == ".nbi" and index.stat().st_mtime < newest_s:

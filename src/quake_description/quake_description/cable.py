@@ -171,7 +171,10 @@ class CableRig(Rig):
     def _geometry_is_usable(self) -> Self:
         wires = {"sensors.draw_wire_x": self.sensors.draw_wire_x}
         wires["sensors.draw_wire_y"] = self.sensors.draw_wire_y
-        for key, line in {**{f"cables[{i}]": c for i, c in enumerate(self.cables)}, **wires}.items():
+        for key, line in {
+            **{f"cables[{i}]": c for i, c in enumerate(self.cables)},
+            **wires,
+        }.items():
             beyond_m = np.abs(np.subtract(line.anchor_m, line.attachment_m)) - self.travel_m[:2]
             if beyond_m.max() < _SHORTEST_CABLE_M:
                 raise ValueError(

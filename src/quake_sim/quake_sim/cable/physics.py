@@ -130,7 +130,9 @@ def _accelerate_winches(p: Winches, winch: Array, step_s: float) -> None:
     averaging = step_s / (_SPEED_AVERAGE_S + step_s)
     for i in range(winch.shape[1]):
         speed = winch[VELOCITY, i]
-        speed += step_s * (winch[FORCE, i] - winch[TENSION, i] - p.viscous_n_s_m * speed) / p.mass_kg
+        speed += (
+            step_s * (winch[FORCE, i] - winch[TENSION, i] - p.viscous_n_s_m * speed) / p.mass_kg
+        )
         winch[VELOCITY, i] = speed - _clip(speed, step_s * p.dry_n / p.mass_kg)
         winch[MEAN_SPEED, i] += averaging * (winch[VELOCITY, i] - winch[MEAN_SPEED, i])
 
@@ -171,7 +173,9 @@ def _accelerate_screws(
 
         speed = screw[VELOCITY, i]
         inertia = p.inertia_kg_m2 + p.loads_kg[i] * p.metres_per_rad**2
-        pull_out = screw[POWERED, i] * p.holding_n_m / math.sqrt(1.0 + (speed / p.corner_rad_s) ** 2)
+        pull_out = (
+            screw[POWERED, i] * p.holding_n_m / math.sqrt(1.0 + (speed / p.corner_rad_s) ** 2)
+        )
         damping = 2.0 * _STEPPER_DAMPING_RATIO * math.sqrt(pull_out * p.teeth * inertia)
         motor = pull_out * math.sin(p.teeth * (field - screw[POSITION, i]))
         motor = _clip(motor + damping * (field_speed - speed), pull_out)
@@ -215,7 +219,9 @@ def advance(
         _drive_winches(winches_p, winch, winch_command, speed_mode, step_s)
         force_x, force_y, moment = _pull(cables_p, body, winch)
         _accelerate_winches(winches_p, winch, step_s)
-        lift = _accelerate_screws(screws_p, screw, screw_goal, (step + 0.5) / steps, period_s, step_s)
+        lift = _accelerate_screws(
+            screws_p, screw, screw_goal, (step + 0.5) / steps, period_s, step_s
+        )
         wrench = (force_x + outside[0], force_y + outside[1], moment + outside[2])
         _accelerate_body(body_p, body, wrench, lift, step_s)
         _drift(body, 0.5 * step_s)

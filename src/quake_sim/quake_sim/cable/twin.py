@@ -70,7 +70,9 @@ class CableTwin:
 
     def read(self) -> Readings:
         """Sample every sensor, with fresh noise."""
-        values = sensing.sample(self._sensors, self._body, self._winch, self._screw, next(self._noise))
+        values = sensing.sample(
+            self._sensors, self._body, self._winch, self._screw, next(self._noise)
+        )
         n = self._count
         return Readings(
             self.time_s,
@@ -178,7 +180,9 @@ def _integration_step_s(rig: CableRig) -> float:
 def _noise(rig: CableRig, random: np.random.Generator) -> Iterator[Array]:
     imu, cells = rig.imu, len(rig.cables)
     bias = random.normal(0.0, np.repeat([imu.bias_m_s2, imu.bias_rad_s, 0.0], [3, 3, cells]))
-    spread = np.repeat([imu.noise_m_s2, imu.noise_rad_s, rig.sensors.load_cell_noise_n], [3, 3, cells])
+    spread = np.repeat(
+        [imu.noise_m_s2, imu.noise_rad_s, rig.sensors.load_cell_noise_n], [3, 3, cells]
+    )
     while True:
         yield from random.normal(bias, spread, (_NOISE_BLOCK, spread.size))
 
@@ -205,6 +209,8 @@ def _pretensioned_winches(rig: CableRig) -> Array:
 def _settled_screws(screws: physics.Screws) -> Array:
     state = np.zeros((physics.SCREW_ROWS, 4))
     weights_n_m = screws.loads_kg * physics.GRAVITY_M_S2 * screws.metres_per_rad
-    state[physics.POSITION] = -np.arcsin(np.clip(weights_n_m / screws.holding_n_m, -1, 1)) / screws.teeth
+    state[physics.POSITION] = (
+        -np.arcsin(np.clip(weights_n_m / screws.holding_n_m, -1, 1)) / screws.teeth
+    )
     state[physics.POWERED] = 1.0
     return state

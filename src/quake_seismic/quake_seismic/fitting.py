@@ -1,0 +1,91 @@
+"""Three ways to make a motion fit a table, each saying what it gave up."""
+
+import math
+from collections.abc import Callable
+from dataclasses import replace
+
+import numpy as np
+
+from quake_description.errors import InputError
+from quake_seismic.motion import Motion
+from quake_seismic.sources import Source
+
+FIT_METHODS = ("scale", "high-pass", "time")
+_HIGHEST_CORNER_HZ = 1.0
+_SHORTEST_TIME_FACTOR = 0.25
+_STEPS = 13
+_GOOD_ENOUGH = 0.95
+
+
+def fit(
+    source: Source,
+    dt_s: float,
+    band_hz: tuple[float, float],
+    largest_scale: Callable[[Motion], float],
+    method: str = "scale",
+    scale: float = 1.0,
+) -> Motion:
+    """The source at `scale`, reduced until `largest_scale` of it is at least 1.
+
+    `high-pass` raises the lower corner and `time` compresses time, each no further than still
+    gains peak acceleration. Whatever is then too large is scaled down.
+    """
+    if method not in FIT_METHODS:
+        raise InputError(f"cannot fit by '{method}': choose from {', '.join(FIT_METHODS)}")
+    whole = source.motion(dt_s, band_hz).scaled(scale)
+    best, factor = whole, min(largest_scale(whole), 1.0)
+    if factor < 1 and method != "scale":
+        change, describe, amounts = _changes(source, dt_s, band_hz, method)
+        tried = [(whole.peak_acceleration_m_s2 * factor, factor, amounts[0])]
+        for amount in amounts[1:]:
+            motion = change(amount).scaled(scale)
+            factor = min(largest_scale(motion), 1.0)
+            tried.append((motion.peak_acceleration_m_s2 * factor, factor, amount))
+            if factor == 1:
+                break
+        enough = _GOOD_ENOUGH * max(tried)[0]
+        _, factor, amount = next(trial for trial in tried if trial[0] >= enough)
+        if amount != amounts[0]:
+            best = change(amount).scaled(scale)
+            kept = np.abs(best.pose[:, :3]).max() / np.abs(whole.pose[:, :3]).max()
+            best = best.noted(
+                f"To fit, {describe(amount)}, which leaves {100 * kept:.0f} % of the displacement"
+            )
+    if factor == 1:
+        return best
+    factor = round_down(factor)
+    return best.scaled(factor).noted(
+        f"To fit, the amplitude was scaled by {factor:g}: the peak acceleration is "
+        f"{best.peak_acceleration_m_s2 * factor:.2f} m/s², from {best.peak_acceleration_m_s2:.2f}"
+    )
+
+
+def round_down(scale: float) -> float:
+    """To three significant figures, so that the scale that is printed also fits."""
+    if not 0 < scale < math.inf:
+        return scale
+    unit = 10.0 ** (math.floor(math.log10(scale)) - 2)
+    return float(f"{math.floor(scale / unit) * unit:.3g}")
+
+
+def _changes(
+    source: Source, dt_s: float, band_hz: tuple[float, float], method: str
+) -> tuple[Callable[[float], Motion], Callable[[float], str], list[float]]:
+    if method == "time":
+        return (
+            lambda factor: source.motion(dt_s, band_hz, factor),
+            lambda factor: f"every period was shortened to {100 * factor:.0f} %",
+            np.geomspace(1, _SHORTEST_TIME_FACTOR, _STEPS).round(2).tolist(),
+        )
+
+    def above(corner_hz: float) -> Motion:
+        options = source.options.model_copy(update={"low_hz": corner_hz})
+        return replace(source, options=options).motion(dt_s, band_hz)
+
+    low_hz, high_hz = source.band_hz(band_hz)
+    highest_hz = max(min(_HIGHEST_CORNER_HZ, high_hz / 2), low_hz)
+    return (
+        above,
+        lambda corner_hz: f"periods over {1 / corner_hz:.2g} s were filtered out",
+        np.geomspace(low_hz, highest_hz, _STEPS).round(3).tolist(),
+    )

@@ -1,0 +1,34 @@
+"""The US Geological Survey's SMC files."""
+
+import re
+
+from quake_seismic.formats.file import File, NotARecordError, Trace
+from quake_seismic.units import Unit
+
+NAME = "USGS SMC"
+_KINDS = r"\d (UNKNOWN|(UN)?CORRECTED ACCELEROGRAM|VELOCITY|DISPLACEMENT|RESPONSE SPEC|FOURIER AMP)"
+_ORDERS = {"1": 2, "2": 2, "3": 1, "4": 0}
+_UNDEFINED_REAL = 1e38
+
+
+def detects(file: File) -> bool:
+    return bool(re.match(_KINDS, file.head)) and "COMPONENT" in file.head
+
+
+def read(file: File) -> list[Trace]:
+    if file.head[0] not in _ORDERS:
+        kind = file.head.partition("\n")[0][2:].strip().lower()
+        raise NotARecordError(f"{file.path}: this holds '{kind}', not a time history")
+    unit, top = Unit(0.01, _ORDERS[file.head[0]]), file.first_line
+    name = file.find(r"component\s*=\s*(\S*)", range(top, top + 11), "the component")[1][1]
+    integers = file.values(range(top + 11, top + 17), 10)
+    reals = file.values(range(top + 17, top + 27), 15)
+    if (integers.size, reals.size) != (48, 50) or not 0 <= integers[15] < len(file.lines):
+        raise file.error("the header's 48 integers and 50 reals are not whole", top + 11)
+    values = file.values(range(top + 27 + int(integers[15]), len(file.lines)), 10)
+    count, rate_hz = integers[16], reals[1]
+    if 0 < rate_hz < _UNDEFINED_REAL:
+        return [Trace(name, file.counted(values, count), unit, 1 / rate_hz)]
+    # With no rate, the data are pairs of time and value.
+    pairs = file.counted(values, count)[: values.size // 2 * 2].reshape(-1, 2)
+    return [Trace(name, pairs[:, 1], unit, times_s=pairs[:, 0])]

@@ -1,0 +1,93 @@
+"""The figures that engineers quote for a record."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.integrate import cumulative_trapezoid
+
+from quake_description.arrays import Array
+from quake_seismic import intensity
+from quake_seismic.conditioning import band_gain
+from quake_seismic.spectra import response_spectrum
+from quake_seismic.units import STANDARD_GRAVITY_M_S2
+
+PERIODS_S = (0.2, 0.5, 1, 2, 5, 10)
+DRIFT_CORNER_HZ = 0.1
+_DRIFT_SHARE = 0.25
+
+
+@dataclass(frozen=True)
+class AxisMeasures:
+    """`drifts` means that plain integration drifted, so PGV and PGD are from above 0.1 Hz."""
+
+    pga_m_s2: float
+    pgv_m_s: float
+    pgd_m: float
+    drifts: bool
+    arias_m_s: float
+    significant_duration_s: float
+    psa_m_s2: dict[str, float]
+
+
+@dataclass(frozen=True)
+class Intensities:
+    """`jma_intensity` is unrounded. MMI and MSK-64 describe effects, so these are estimates."""
+
+    jma_intensity: float | None
+    jma_class: str | None
+    long_period_sva_m_s: float
+    long_period_class: int
+    estimated_mmi: float
+    estimated_msk64: float
+    vibration_dose_m_s1_75: float
+
+
+def measure_axis(acceleration: Array, dt_s: float, damping: float = 0.05) -> AxisMeasures:
+    """Significant duration is from 5 to 95 % of the Arias intensity."""
+    velocity, displacement, drifts = integrate(acceleration, dt_s)
+    energy = cumulative_trapezoid(acceleration**2, dx=dt_s, initial=0)
+    first, last = np.searchsorted(energy, [0.05 * energy[-1], 0.95 * energy[-1]])
+    spectrum = response_spectrum(acceleration, dt_s, PERIODS_S, damping)
+    return AxisMeasures(
+        pga_m_s2=float(np.abs(acceleration).max()),
+        pgv_m_s=float(np.abs(velocity).max()),
+        pgd_m=float(np.abs(displacement).max()),
+        drifts=drifts,
+        arias_m_s=float(math.pi / (2 * STANDARD_GRAVITY_M_S2) * energy[-1]),
+        significant_duration_s=float((last - first) * dt_s),
+        psa_m_s2={f"{t:g}": float(value) for t, value in zip(PERIODS_S, spectrum, strict=True)},
+    )
+
+
+def measure_intensities(acceleration: Array, dt_s: float) -> Intensities:
+    """From columns of x, y and z acceleration in m/s²."""
+    acceleration = acceleration[:, :3]
+    jma = intensity.jma_intensity(acceleration, dt_s)
+    sva_m_s = intensity.long_period_velocity_m_s(acceleration, dt_s)
+    pgv_m_s = max(np.abs(integrate(column, dt_s)[0]).max() for column in acceleration.T[:2])
+    return Intensities(
+        jma_intensity=jma,
+        jma_class=None if jma is None else intensity.jma_class(jma),
+        long_period_sva_m_s=sva_m_s,
+        long_period_class=intensity.long_period_class(sva_m_s),
+        estimated_mmi=intensity.estimated_mmi(pgv_m_s),
+        estimated_msk64=intensity.estimated_msk64(np.abs(acceleration[:, :2]).max()),
+        vibration_dose_m_s1_75=intensity.vibration_dose(acceleration, dt_s),
+    )
+
+
+def integrate(acceleration: Array, dt_s: float) -> tuple[Array, Array, bool]:
+    """Velocity and displacement from rest or, if those drift away, from above 0.1 Hz."""
+    velocity = cumulative_trapezoid(acceleration, dx=dt_s, initial=0)
+    displacement = cumulative_trapezoid(velocity, dx=dt_s, initial=0)
+    if abs(displacement[-1]) <= _DRIFT_SHARE * np.abs(displacement).max():
+        return velocity, displacement, False
+
+    def integral(times: int) -> Array:
+        def response(f: Array) -> Array:
+            return band_gain(f, (DRIFT_CORNER_HZ, math.inf)) / (1j * math.tau * f) ** times
+
+        return intensity.filtered(acceleration[:, None], dt_s, response)[:, 0]
+
+    return integral(1), integral(2), True
