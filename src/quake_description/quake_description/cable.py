@@ -10,7 +10,7 @@ import numpy as np
 from pydantic import Field, model_validator
 
 from quake_description.arrays import Array
-from quake_description.rig import Camera, Payload, Rig
+from quake_description.rig import Camera, Payload, Rig, Trips
 from quake_description.schema import Count, NonNegative, Number, Point2, Point3, Positive, Section
 
 _RAD_S_PER_RPM = math.tau / 60
@@ -140,6 +140,13 @@ class Sensors(Section):
     draw_wire_z_home_m: Positive
 
 
+class CableTrips(Trips):
+    slack_n: Positive
+    overload_n: Positive
+    disagreement_m: Positive
+    skew_m: Positive
+
+
 class Gains(Section):
     """Feedback gains; docs/method.md says where each acts."""
 
@@ -157,6 +164,7 @@ class CableRig(Rig):
 
     kind: Literal["cable"]
     payload: SeatedPayload
+    trips: CableTrips
     travel_m: tuple[Positive, Positive, Positive]
     platform: Platform
     cables: Annotated[tuple[Cable, ...], Field(min_length=3, max_length=8)]
@@ -183,6 +191,9 @@ class CableRig(Rig):
         (ax, ay), (bx, by) = (np.subtract(w.anchor_m, w.attachment_m) for w in wires.values())
         if abs(ax * by - ay * bx) < 0.5 * math.hypot(ax, ay) * math.hypot(bx, by):
             raise ValueError("'sensors': the x and y draw wires must be at least 30° apart")
+        rope, trips = self.rope, self.trips
+        if not (trips.slack_n < rope.min_tension_n and rope.max_tension_n < trips.overload_n):
+            raise ValueError("'trips.slack_n' and 'trips.overload_n' must enclose the rope's range")
         if self.platform.deck_mass_kg >= self.platform.mass_kg:
             raise ValueError("'platform.deck_mass_kg' must be less than 'platform.mass_kg'")
         if self.payload.offset_m > self.platform.side_m / 2:

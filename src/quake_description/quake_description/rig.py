@@ -1,5 +1,7 @@
 """What every kind of rig has in common."""
 
+import hashlib
+from collections.abc import Mapping
 from typing import Annotated, Literal, Self
 
 from pydantic import Field, Strict, model_validator
@@ -26,6 +28,7 @@ class Limits(Section):
     seated_m_s2: Positive
     stop_m_s2: Positive
     fit_fraction: Annotated[Number, Field(gt=0, le=1)]
+    jog_m_s: Annotated[Number, Field(gt=0, le=0.25)]
 
     def occupant_m_s2(self, occupant: Occupant) -> float:
         """A specimen has no limit of its own, only the machine's."""
@@ -35,6 +38,15 @@ class Limits(Section):
     def stopping_m_s2(self, occupant: Occupant) -> float:
         """The acceleration that a ramp to rest may use."""
         return min(self.stop_m_s2, self.occupant_m_s2(occupant))
+
+
+class Trips(Section):
+    """Where the supervisor stops the rig: further out than the limits on a request."""
+
+    following_error_m: Positive
+    overtravel_m: Positive
+    acceleration_ratio: Annotated[Number, Field(gt=1, le=3)]
+    stale_s: Annotated[Number, Field(gt=0, le=1)]
 
 
 class Loop(Section):
@@ -76,6 +88,7 @@ class Rig(Section):
     band_hz: tuple[Positive, Positive]
     payload: Payload
     limits: Limits
+    trips: Trips
     loop: Loop
     imu: Imu
 
@@ -104,7 +117,13 @@ class Rig(Section):
         """The keys of `--twin`, each with the dotted key of the rig file that it replaces."""
         return {"payload_kg": "payload.mass_kg"}
 
-    def changed(self, values: dict[str, object], origin: str = "rig") -> Self:
+    @property
+    def fingerprint(self) -> str:
+        """Tells rigs apart by what shapes their response, whatever their name, load and limits."""
+        incidental = {"name", "payload", "limits", "trips", "cameras", "devices", "travel_m"}
+        return hashlib.sha256(self.model_dump_json(exclude=incidental).encode()).hexdigest()[:16]
+
+    def changed(self, values: Mapping[str, object], origin: str = "rig") -> Self:
         """A validated copy with the given dotted keys replaced. Raises `InputError`."""
         data = self.model_dump()
         for key, value in values.items():

@@ -8,6 +8,7 @@ These are not frozen only because that would triple the cost of making one at ev
 """
 
 from dataclasses import dataclass
+from enum import IntEnum
 
 import numpy as np
 
@@ -55,6 +56,61 @@ class PlatformState:
     velocity: Array
     acceleration: Array
     residual_m: float
+
+
+class Phase(IntEnum):
+    """What the controller is doing. The values are those of the `ControllerState` message."""
+
+    IDLE = 0
+    HOLDING = 1
+    FOLLOWING = 2
+    STOPPING = 3
+    MOVING = 4
+    JOGGING = 5
+
+
+@dataclass(slots=True)
+class ControllerState:
+    """The target at this tick: sample `index` of `stream`, or -1 once that stream is over."""
+
+    time_s: float
+    phase: int
+    stream: int
+    index: int
+    pose: Array
+    velocity: Array
+    acceleration: Array
+    stop_cause: str = ""
+
+
+class Mode(IntEnum):
+    """The supervisor's state. The values are those of the `RigStatus` message."""
+
+    DISARMED = 0
+    HOMING = 1
+    HOMED = 2
+    ARMED = 3
+    PLAYING = 4
+    JOGGING = 5
+    STOPPING = 6
+    FAULTED = 7
+    BOARDING = 8
+
+
+@dataclass(frozen=True)
+class Status:
+    """What the supervisor allows.
+
+    `powered` is false when the drives are to be off and the deck's brake on. `release` asks for the
+    cables' tension to be let go. `moving` is true until the platform is at rest.
+    """
+
+    mode: Mode = Mode.DISARMED
+    cause: str = ""
+    occupant: str = ""
+    powered: bool = False
+    release: bool = False
+    moving: bool = False
 
 
 @dataclass(slots=True)

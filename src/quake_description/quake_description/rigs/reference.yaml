@@ -11,6 +11,17 @@ limits:                         # assumed: defaults, not a certification
   seated_m_s2: 2.5
   stop_m_s2: 2.5                # a stop uses this or the occupant's limit, whichever is lower
   fit_fraction: 0.9             # --fit stays at this share of every limit
+  jog_m_s: 0.1                  # for jogging, homing and lowering the deck
+
+trips:                          # assumed: where the supervisor stops the rig
+  following_error_m: 0.05
+  overtravel_m: 0.02
+  acceleration_ratio: 1.6       # times the occupant's limit
+  stale_s: 0.15                 # the longest silence of a sensor, or of the controller
+  slack_n: 20.0
+  overload_n: 1200.0
+  disagreement_m: 0.015         # between the encoders and the draw wires
+  skew_m: 0.003                 # between the four screws
 
 payload:                        # assumed
   mass_kg: 80.0

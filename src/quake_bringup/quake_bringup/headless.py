@@ -1,0 +1,67 @@
+"""The controller, supervisor and twin in one loop, with no ROS."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from quake_control.controller import Controller
+from quake_control.interfaces import Law
+from quake_control.mechanism import mechanism
+from quake_control.plan import Plan, believed_rig
+from quake_control.supervisor import Supervisor
+from quake_description.log import Log, stack
+from quake_description.options import RunOptions
+from quake_description.signals import Commands, ControllerState, PlatformState, Readings, Truth
+from quake_sim.twin import Twin
+
+_STREAM = 1
+_TICKS_BETWEEN_REPORTS = 200
+
+Tick = tuple[Readings, PlatformState, ControllerState, Commands, Truth]
+
+
+class Simulation:
+    """The objects that the nodes hold, wired directly. `make_law` puts in a law of your own."""
+
+    def __init__(self, options: RunOptions, make_law: Callable[[], Law] | None = None) -> None:
+        rig = believed_rig(options)
+        self.twin = Twin(options.twin_rig, options.tick_s, options.seed)
+        self.controller = Controller(rig, options, make_law)
+        self.supervisor = Supervisor(rig, options)
+        self._estimator = mechanism(rig).estimator()
+        self._tick_s = options.tick_s
+        self._obeyed = self.supervisor.status
+        self.tick()
+
+    def tick(self) -> Tick:
+        """Measure, control and supervise, then let the twin move for one tick."""
+        if self.supervisor.status is not self._obeyed:
+            self._obeyed = self.supervisor.status
+            self.controller.obey(self._obeyed)
+        readings, truth = self.twin.plant.read(), self.twin.plant.truth()
+        state = self._estimator.update(readings)
+        commands, target = self.controller.step(readings, state)
+        self.supervisor.observe(readings, state, target)
+        self.twin.step(commands)
+        return readings, state, target, commands, truth
+
+    def play(self, plan: Plan, progress: Callable[[float], None] | None = None) -> tuple[Log, str]:
+        """Arm and play. Returns the log, and why the motion was stopped if it was.
+
+        `progress` is told the time played. Raises `LimitError` if arming is refused.
+        """
+        self.supervisor.arm()
+        reference = self.controller.reference
+        number = reference.stream.number + 1 if reference.stream else _STREAM
+        reference.receive(number, 0, np.stack([plan.target.states, plan.drive.states]), last=True)
+        ticks: list[Tick] = []
+        while True:
+            tick = self.tick()
+            target = tick[2]
+            if target.index >= 0:
+                ticks.append(tick)
+                if progress and len(ticks) % _TICKS_BETWEEN_REPORTS == 0:
+                    progress(len(ticks) * self._tick_s)
+            elif ticks or target.stop_cause:
+                log = Log(self._tick_s, *map(stack, zip(*ticks or [tick], strict=True)))
+                return log, target.stop_cause or self.supervisor.status.cause

@@ -1,0 +1,1 @@
+"""The cable table: its mechanics, estimator, laws, limits and monitor."""

@@ -1,0 +1,125 @@
+"""What a motion asks of a cable table, beside what the table allows."""
+
+import math
+
+import numpy as np
+from numba import njit
+
+from quake_control.cable import dynamics
+from quake_control.cable.kinematics import inverse
+from quake_control.cable.model import CableModel, cable_model
+from quake_control.interfaces import Demand
+from quake_description.arrays import Array
+from quake_description.cable import CableRig
+from quake_description.rig import GRAVITY_M_S2
+
+_RPM = 60 / math.tau
+_HEATING_TICKS_SHARE = 0.25  # the RMS torque is that of the hardest quarter of a run
+_YAW_STEP_S = 0.0025
+_CASTER_RADIUS_RATIO = 0.54  # the casters' mean distance from the centre, over their square's side
+
+
+def demands(rig: CableRig, states: Array, stops: Array, fraction: float) -> list[Demand]:
+    """Each allowance is `fraction` of the rig file's. `stops` are where a stop would end."""
+    winch, screws, rope = rig.winch, rig.screws, rig.rope
+    high_n = fraction * rope.max_tension_n
+    low_n = min(rope.min_tension_n / fraction, high_n)
+    loads = dynamics.winch_loads(cable_model(rig), states, low_n, high_n)
+    tension_n, speed_m_s, force_n = np.abs(loads).max(axis=2).T
+    torque_n_m = force_n * winch.metres_per_rad
+    lift_rad_s = np.abs(states[:, 1, 2]) / screws.metres_per_rad
+    pull_out_n_m = screws.holding_torque_n_m / np.hypot(1, lift_rad_s / screws.corner_speed_rad_s)
+    reach_m = np.maximum(np.abs(states[:, 0, :3]), np.abs(stops[:, :3]))
+    rotation_deg = np.degrees(np.abs(states[:, 0, 3:]).max(axis=1))
+    asked = [
+        *(
+            (f"travel in {axis} with room to stop", "m", reach_m[:, i], rig.travel_m[i])
+            for i, axis in enumerate("xyz")
+        ),
+        ("cable tension", "N", tension_n - 1e-6, rope.max_tension_n),
+        ("winch speed", "rpm", speed_m_s / winch.metres_per_rad * _RPM, winch.max_speed_rpm),
+        ("winch torque", "N m", torque_n_m, winch.peak_torque_n_m),
+        (
+            "sustained winch torque",
+            "N m",
+            _sustained(loads[:, 2]) * winch.metres_per_rad,
+            winch.rated_torque_n_m,
+        ),
+        ("screw speed", "rpm", lift_rad_s * _RPM, screws.max_speed_rpm),
+        (
+            "screw torque",
+            "N m",
+            dynamics.screw_torque_n_m(rig, states),
+            screws.torque_fraction * pull_out_n_m,
+        ),
+        ("downward acceleration", "m/s²", np.maximum(-states[:, 2, 2], 0), GRAVITY_M_S2),
+        (
+            "tipping (the weight's line from the centre)",
+            "m",
+            _weight_line_m(rig, states),
+            rig.platform.caster_square_m / 2,
+        ),
+    ]
+    if rotation_deg.any():
+        asked.append(("rotation, which a cable table cannot play,", "°", rotation_deg, 0.0))
+    return [Demand(name, unit, values, fraction * allowed) for name, unit, values, allowed in asked]
+
+
+def _sustained(force_n: Array) -> Array:
+    span = max(round(len(force_n) * _HEATING_TICKS_SHARE), 1)
+    heat = np.cumsum(force_n**2, axis=0)
+    heat[span:] -= heat[:-span].copy()
+    return np.sqrt(heat.max(axis=1) / span)
+
+
+def _weight_line_m(rig: CableRig, states: Array) -> Array:
+    """How far from the centre the floor must push up, along the worse axis."""
+    model = cable_model(rig)
+    weight_n = model.mass_kg * GRAVITY_M_S2 + model.lifted_kg * states[:, 2, 2]
+    height_m = rig.centre_of_mass_m[2] + model.lifted_kg / model.mass_kg * states[:, 0, 2]
+    moment_n_m = model.mass_kg * (height_m - rig.rope.height_m)[:, None] * states[:, 2, :2]
+    lift_m_s2 = GRAVITY_M_S2 + states[:, 2, 2]
+    moment_n_m -= rig.payload.mass_kg * np.outer(lift_m_s2, rig.payload.offset_xy_m)
+    dragging_m = model.floor_friction * rig.rope.height_m
+    return np.abs(moment_n_m).max(axis=1) / np.maximum(weight_n, 1e-6) + dragging_m
+
+
+def free_yaw_rad(rig: CableRig, states: Array, dt_s: float) -> Array:
+    """The yaw to expect at each tick where the cables cannot hold it: only tension centres it."""
+    model = cable_model(rig)
+    if model.freedoms == 3:
+        return np.zeros(len(states))
+    lengths_m, _ = inverse(model.lines_m, 0.0, 0.0, 0.0)
+    servo_n_m = max(model.winch_kg * rig.gains.winch_kp_1_s2, 1.0)
+    held_n_m = 1 / (1 / dynamics.stiffness_n_m(model, lengths_m).mean() + 1 / servo_n_m)
+    radius_m = _CASTER_RADIUS_RATIO * rig.platform.caster_square_m
+    return _swing(model, np.array(states), dt_s, math.ceil(dt_s / _YAW_STEP_S), held_n_m, radius_m)
+
+
+@njit(cache=True)
+def _swing(
+    p: CableModel, states: Array, dt_s: float, substeps: int, held_n_m: float, radius_m: float
+) -> Array:
+    yaws = np.zeros(len(states))
+    yaw = spin = 0.0
+    step_s = dt_s / substeps
+    for tick in range(len(states)):
+        state = states[tick]
+        square_m, _ = inverse(p.lines_m, state[0, 0], state[0, 1], 0.0)
+        wrench = dynamics.platform_wrench(p, state[2], dynamics.floor_drag(p, state, 0.0))
+        for _ in range(substeps):
+            lengths_m, structure = inverse(p.lines_m, state[0, 0], state[0, 1], yaw)
+            # Turning lengthens every cable, which adds to the pretension.
+            taut_n = p.pretension_n + held_n_m * np.mean(lengths_m - square_m)
+            tensions, _ = dynamics.tensions_for(structure, wrench, taut_n, p.min_tension_n, np.inf)
+            cos, sin = math.cos(yaw), math.sin(yaw)
+            moment = np.sum(structure[2] * tensions)
+            moment -= (cos * p.centre_x_m - sin * p.centre_y_m) * wrench[1]
+            moment += (sin * p.centre_x_m + cos * p.centre_y_m) * wrench[0]
+            spin += step_s * moment / p.inertia_kg_m2
+            slip = math.sqrt(state[1, 0] ** 2 + state[1, 1] ** 2 + (radius_m * spin) ** 2) + 1e-9
+            braking = p.floor_friction * p.mass_kg * GRAVITY_M_S2 * radius_m**2 / slip
+            spin *= max(1 - step_s * braking / p.inertia_kg_m2, 0.0)
+            yaw += step_s * spin
+        yaws[tick] = yaw
+    return yaws

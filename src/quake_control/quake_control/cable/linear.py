@@ -1,0 +1,70 @@
+"""The cable table for small motions about a point: stiffness, modes and stability."""
+
+import math
+
+import numpy as np
+from scipy.linalg import block_diag, eigh
+
+from quake_control import stability
+from quake_control.cable import dynamics
+from quake_control.cable.kinematics import inverse
+from quake_control.cable.model import cable_model
+from quake_description.arrays import Array
+from quake_description.cable import CableRig
+from quake_description.rig import DriveMode
+
+_NUDGE = 1e-6
+
+
+def stiffness_matrix(rig: CableRig, x_m: float = 0.0, y_m: float = 0.0) -> Array:
+    """In x, y and yaw with the winches locked: from the cables' stretch, and from their tension."""
+    model = cable_model(rig)
+    pose = np.array([x_m, y_m, 0.0])
+    lengths_m, structure = inverse(model.lines_m, *pose)
+    at_rest = np.zeros(model.freedoms)
+    bounds_n = model.min_tension_n, model.max_tension_n
+    tensions_n, _ = dynamics.tensions_for(structure, at_rest, model.pretension_n, *bounds_n)
+    turned = [inverse(model.lines_m, *(pose + _NUDGE * axis))[1] - structure for axis in np.eye(3)]
+    geometric = -np.array(turned) @ tensions_n / _NUDGE
+    return structure * dynamics.stiffness_n_m(model, lengths_m) @ structure.T + geometric
+
+
+def natural_frequencies_hz(rig: CableRig, x_m: float = 0.0, y_m: float = 0.0) -> Array:
+    """Of the loaded platform with the winches locked, from the lowest."""
+    squares = eigh(stiffness_matrix(rig, x_m, y_m), dynamics.mass_matrix(cable_model(rig)))[0]
+    return np.sqrt(np.maximum(squares, 0)) / math.tau
+
+
+def growth_rate_1_s(rig: CableRig, tick_s: float, drive_mode: DriveMode, *, paper: bool) -> float:
+    """Of the loop at home, with no help from dry friction. Negative is stable."""
+    model, gains = cable_model(rig), rig.gains
+    if drive_mode == "speed":
+        loop = np.zeros(rig.loop.delay_ticks + 3)
+        loop[:2] = 1, -1
+        loop[-1] += max(gains.speed_kp_1_s, 1e-3) * tick_s  # the drive counts as a further tick
+        return float(np.log(np.abs(np.roots(loop)).max()) / tick_s)
+
+    count, free = len(rig.cables), model.freedoms
+    lengths_m, structure = inverse(model.lines_m, 0.0, 0.0, 0.0)
+    structure = structure[:free]
+    stretch = np.hstack([-structure.T, np.eye(count)])
+    winches = np.hstack([np.zeros((count, free)), np.eye(count)])
+    tension = dynamics.stiffness_n_m(model, lengths_m)[:, None] * stretch
+    platform = dynamics.mass_matrix(model)[:free, :free]
+    if paper:
+        spread = np.linalg.pinv(structure)
+        inertia = spread @ (platform + model.winch_kg * structure @ structure.T) @ spread.T
+        feedback = -np.kron([gains.paper_kp_1_s2, gains.paper_kd_1_s], inertia @ winches)
+    else:
+        feedback = -model.winch_kg * np.kron([gains.winch_kp_1_s2, gains.winch_kd_1_s], winches)
+        feedback += gains.tension * np.kron([1, rig.rope.damping_s], tension)
+    stiffness = stretch.T @ tension
+    return stability.growth_rate_1_s(
+        block_diag(platform, model.winch_kg * np.eye(count)),
+        rig.rope.damping_s * stiffness + model.viscous_n_s_m * winches.T @ winches,
+        stiffness,
+        winches.T,
+        feedback,
+        (tick_s, rig.loop.delay_ticks, rig.winch.torque_lag_s),
+        0.0 if paper else gains.prediction,
+    )

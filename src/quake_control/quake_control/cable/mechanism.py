@@ -1,0 +1,61 @@
+"""The cable table behind the `Mechanism` seam."""
+
+import math
+
+import numpy as np
+
+from quake_control.cable import demands, linear
+from quake_control.cable.estimator import CableEstimator
+from quake_control.cable.kinematics import inverse
+from quake_control.cable.laws import CableLaw
+from quake_control.cable.model import cable_model
+from quake_control.cable.monitor import CableMonitor
+from quake_control.interfaces import Demand
+from quake_description.arrays import Array
+from quake_description.cable import CableRig
+from quake_description.log import Log
+from quake_description.options import LawName
+from quake_description.rig import DriveMode
+
+_NOTABLE_YAW_DEG = 1.5
+
+
+class CableMechanism:
+    def __init__(self, rig: CableRig) -> None:
+        self._rig = rig
+
+    @property
+    def reach_m(self) -> Array:
+        return np.array(self._rig.travel_m) * self._rig.limits.fit_fraction
+
+    def estimator(self) -> CableEstimator:
+        return CableEstimator(self._rig)
+
+    def law(self, name: LawName, drive_mode: DriveMode, tick_s: float) -> CableLaw:
+        return CableLaw(self._rig, tick_s, drive_mode, paper=name == "paper")
+
+    def growth_rate_1_s(self, name: LawName, drive_mode: DriveMode, tick_s: float) -> float:
+        return linear.growth_rate_1_s(self._rig, tick_s, drive_mode, paper=name == "paper")
+
+    def monitor(self) -> CableMonitor:
+        return CableMonitor(self._rig)
+
+    def demands(self, states: Array, stops: Array, fraction: float) -> list[Demand]:
+        return demands.demands(self._rig, states, stops, fraction)
+
+    def warnings(self, states: Array, dt_s: float) -> list[str]:
+        yaw_deg = math.degrees(np.abs(demands.free_yaw_rad(self._rig, states, dt_s)).max())
+        warning = (
+            f"The platform will yaw by about {yaw_deg:.1f}°, since these cables cannot hold it. "
+            "Centre the load, or cross the cables (--rig crossed)"
+        )
+        return [warning] if yaw_deg > _NOTABLE_YAW_DEG else []
+
+    def actuator_lengths_m(self, poses: Array) -> Array:
+        lines_m = cable_model(self._rig).lines_m
+        return np.array([inverse(lines_m, pose[0], pose[1], pose[5])[0] for pose in poses])
+
+    def identify(self, log: Log, drive_mode: DriveMode) -> dict[str, float]:
+        from quake_control.cable.identification import identify
+
+        return identify(self._rig, log, drive_mode)

@@ -1,0 +1,108 @@
+"""The exact bounded minimum-norm distribution of a wrench among cables."""
+
+import numpy as np
+from numba import njit
+
+from quake_description.arrays import Array
+
+_TINY = 1e-11
+_TOLERANCE_N = 1e-7
+
+
+@njit(cache=True)
+def distribute(
+    structure: Array, wrench: Array, preferred: Array, low: Array, high: Array
+) -> tuple[Array, bool]:
+    """Minimise ‖T − preferred‖ subject to S·T = wrench and low ≤ T ≤ high.
+
+    Only the first `len(wrench)` rows of S count. Returns T, and whether a solution exists. This is
+    Goldfarb and Idnani's dual active-set method, on the projector onto the null space of S.
+    """
+    count = structure.shape[1]
+    tensions = preferred.copy()
+    projector = np.eye(count)
+    for row in range(len(wrench)):
+        if not _impose(projector, tensions, structure[row], wrench[row]):
+            return tensions, False
+    sides = np.zeros(count)  # 1 held at the lower bound, -1 at the upper, 0 free
+    multipliers = np.zeros(count)
+    for _ in range(8 * count):
+        worst, side, excess = -1, 0.0, _TOLERANCE_N
+        for i in range(count):
+            if sides[i] == 0 and low[i] - tensions[i] > excess:
+                worst, side, excess = i, 1.0, low[i] - tensions[i]
+            if sides[i] == 0 and tensions[i] - high[i] > excess:
+                worst, side, excess = i, -1.0, tensions[i] - high[i]
+        if worst < 0:
+            return tensions, True
+        if not _hold(projector, tensions, sides, multipliers, worst, side, excess):
+            break
+    return tensions, False
+
+
+@njit(cache=True)
+def _impose(projector: Array, tensions: Array, row: Array, value: float) -> bool:
+    """Meet one equation with the least change, and keep later changes from undoing it."""
+    count = len(tensions)
+    direction = np.zeros(count)
+    missing, reach = value, 0.0
+    for i in range(count):
+        for j in range(count):
+            direction[i] += projector[i, j] * row[j]
+        missing -= row[i] * tensions[i]
+        reach += row[i] * direction[i]
+    if reach < _TINY or not np.isfinite(missing):
+        return abs(missing) < _TOLERANCE_N
+    for i in range(count):
+        tensions[i] += direction[i] * missing / reach
+        for j in range(count):
+            projector[i, j] -= direction[i] * direction[j] / reach
+    return True
+
+
+@njit(cache=True)
+def _hold(
+    swept: Array,
+    tensions: Array,
+    sides: Array,
+    multipliers: Array,
+    cable: int,
+    side: float,
+    excess: float,
+) -> bool:
+    """Bring a cable to its bound, freeing each held one whose multiplier falls to zero."""
+    while True:
+        pivot = swept[cable, cable]
+        step, freed = excess / pivot if pivot > _TINY else np.inf, -1
+        for i in range(len(tensions)):
+            falling = sides[i] * side * swept[i, cable]
+            if falling > _TINY and multipliers[i] / falling < step:
+                step, freed = multipliers[i] / falling, i
+        if step == np.inf:
+            return False
+        for i in range(len(tensions)):
+            if sides[i] == 0:
+                tensions[i] += side * step * swept[i, cable]
+            else:
+                multipliers[i] -= sides[i] * side * step * swept[i, cable]
+        multipliers[cable] += step
+        excess -= step * pivot
+        if freed < 0:
+            _sweep(swept, cable, 1.0)
+            sides[cable] = side
+            return True
+        _sweep(swept, freed, -1.0)
+        sides[freed] = multipliers[freed] = 0.0
+
+
+@njit(cache=True)
+def _sweep(matrix: Array, k: int, sign: float) -> None:
+    """The sweep operator (sign 1) or its inverse (sign −1) on a symmetric matrix, in place."""
+    pivot = matrix[k, k]
+    for i in range(len(matrix)):
+        for j in range(len(matrix)):
+            if i != k and j != k:
+                matrix[i, j] -= matrix[i, k] * matrix[k, j] / pivot
+    for i in range(len(matrix)):
+        matrix[i, k] = matrix[k, i] = sign * matrix[i, k] / pivot
+    matrix[k, k] = -1.0 / pivot

@@ -1,0 +1,71 @@
+"""The seams between the controller and a kind of rig."""
+
+from dataclasses import dataclass
+from enum import IntEnum
+from typing import NamedTuple, Protocol
+
+from quake_description.arrays import Array
+from quake_description.signals import Commands, ControllerState, PlatformState, Readings
+
+NOW = 1  # the present tick's place in a window
+WINDOW_TICKS = 8
+
+
+class Window(NamedTuple):
+    """Setpoints from the last tick (0) through this one (`NOW`) to six ahead.
+
+    Each has rows of pose, velocity and acceleration. `target` is what the user asked for, and
+    `drive` is what to follow: the target, or its learned correction.
+    """
+
+    target: Array
+    drive: Array
+
+
+class Caution(IntEnum):
+    """After a fault, a law relies on the drives' encoders alone, and may let the tension go."""
+
+    NONE = 0
+    ENCODERS_ONLY = 1
+    RELEASE = 2
+
+
+class Law(Protocol):
+    """Turns setpoints and measurements into commands. One is made at each arming."""
+
+    def command(
+        self, window: Window, readings: Readings, state: PlatformState, caution: Caution
+    ) -> Commands: ...
+
+
+class Estimator(Protocol):
+    def update(self, readings: Readings) -> PlatformState: ...
+
+
+class Fault(NamedTuple):
+    """`release` lets the tension go. `cut_power` is for when no ramp can be trusted."""
+
+    cause: str
+    release: bool = False
+    cut_power: bool = False
+
+
+class Monitor(Protocol):
+    """Watches what only one kind of rig has."""
+
+    def is_ready(self, readings: Readings) -> bool:
+        """Whether the mechanism is fit to move: on a cable rig, whether it is pretensioned."""
+
+    def check(
+        self, readings: Readings, state: PlatformState, target: ControllerState, homed: bool
+    ) -> Fault | None: ...
+
+
+@dataclass(frozen=True)
+class Demand:
+    """What a motion asks of the rig at each tick, and the most that is allowed."""
+
+    name: str
+    unit: str
+    values: Array
+    allowed: float | Array

@@ -1,0 +1,117 @@
+"""Whether a rig can play a motion, checked over the whole of it before anything moves."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from quake_control.interfaces import Demand
+from quake_control.mechanism import mechanism
+from quake_control.ramps import rest_poses
+from quake_description.arrays import Array
+from quake_description.errors import LimitError
+from quake_description.rig import Occupant, Rig
+from quake_seismic.fitting import round_down
+from quake_seismic.motion import Motion
+
+LARGEST_SCALE_SOUGHT = 1e4
+_SMALLEST_SCALE_SOUGHT = 1e-9
+_SCALE_TOLERANCE = 5e-4
+_AT_REST = 1e-6
+
+
+@dataclass(frozen=True)
+class Usage:
+    """The worst moment of a motion for one limit."""
+
+    name: str
+    unit: str
+    time_s: float
+    value: float
+    allowed: float
+
+    @property
+    def share(self) -> float:
+        return self.value / self.allowed if self.allowed > 0 else math.inf if self.value else 0.0
+
+    def __str__(self) -> str:
+        amount = f"{self.value:.4g} {self.unit}".strip()
+        return (
+            f"{self.name} is {amount if math.isfinite(self.value) else 'out of reach'} at "
+            f"{self.time_s:.2f} s, and the limit is {self.allowed:.4g} {self.unit}".strip()
+        )
+
+
+class Limits:
+    """The limits of a rig with an occupant. A value that is not finite breaks its limit."""
+
+    def __init__(self, rig: Rig, occupant: Occupant) -> None:
+        self._limits, self._occupant = rig.limits, occupant
+        self._mechanism = mechanism(rig)
+
+    def usage(self, motion: Motion, fraction: float = 1.0) -> list[Usage]:
+        """How near the motion comes to each limit, or to a fraction of it. The nearest is first."""
+        usages = [_worst(demand, motion.dt_s) for demand in self._demands(motion.states, fraction)]
+        return sorted(usages, key=lambda usage: -usage.share)
+
+    def largest_scale(self, motion: Motion, fraction: float = 1.0) -> float:
+        """The most that the motion can be multiplied by. 0 if no amplitude fits."""
+
+        def share(scale: float) -> float:
+            demands = self._demands(motion.states * scale, fraction)
+            return max(_worst(demand, motion.dt_s).share for demand in demands)
+
+        # Most demands grow in proportion to the scale, so the first two guesses usually enclose
+        # the answer. Bisection settles the rest.
+        guess = min(1 / min(max(share(1.0), 1e-4), 1e9), LARGEST_SCALE_SOUGHT)
+        guesses = [guess * (1 + 0.4 * _SCALE_TOLERANCE), guess * (1 - 0.4 * _SCALE_TOLERANCE)]
+        fits, fails = 0.0, math.inf
+        while fails > fits * (1 + _SCALE_TOLERANCE):
+            if fits >= LARGEST_SCALE_SOUGHT or fails < _SMALLEST_SCALE_SOUGHT:
+                break
+            scale = guesses.pop() if guesses else math.sqrt(fits * fails) if fits else fails / 8
+            if not fits < scale < fails:
+                scale = 8 * fits if fails == math.inf else math.sqrt(fits * fails) or fails / 8
+            fits, fails = (scale, fails) if share(scale) <= 1 else (fits, scale)
+        return fits
+
+    def fitting_scale(self, motion: Motion) -> float:
+        """`largest_scale` with the rig file's headroom. Raises `LimitError` if there is none."""
+        scale = self.largest_scale(motion, self._limits.fit_fraction)
+        if scale == 0:
+            worst = self.usage(motion.scaled(_AT_REST), self._limits.fit_fraction)[0]
+            raise LimitError(f"{motion.name} fits at no scale: {worst}")
+        return scale
+
+    def require(self, motion: Motion) -> None:
+        """Raises `LimitError`, naming the limit, the time and the scale that would fit."""
+        if np.abs(motion.states[[0, -1]]).max() > _AT_REST:
+            raise LimitError(f"{motion.name} does not start and end at rest at home")
+        worst = self.usage(motion)[0]
+        if worst.share <= 1:
+            return
+        scale = round_down(self.largest_scale(motion) * motion.scale)
+        remedy = f"The largest --scale that fits is {scale:g}; --fit leaves headroom too."
+        raise LimitError(
+            f"{motion.name} is refused: {worst}. {remedy if scale else 'No scale would fit.'}"
+        )
+
+    def _demands(self, states: Array, fraction: float) -> list[Demand]:
+        with np.errstate(all="ignore"):
+            stops = rest_poses(states, self._limits.stopping_m_s2(self._occupant))
+            demands = self._mechanism.demands(states, stops, fraction)
+            if self._occupant != "specimen":
+                name = f"acceleration for a {self._occupant} occupant"
+                allowed = fraction * self._limits.occupant_m_s2(self._occupant)
+                demands.append(
+                    Demand(name, "m/s²", np.linalg.norm(states[:, 2, :3], axis=1), allowed)
+                )
+        return demands
+
+
+def _worst(demand: Demand, dt_s: float) -> Usage:
+    values = np.where(np.isnan(demand.values), np.inf, demand.values)
+    allowed = np.broadcast_to(np.nan_to_num(demand.allowed), values.shape)
+    with np.errstate(over="ignore"):
+        tick = int(np.argmax(values / np.maximum(allowed, 1e-30)))
+    return Usage(demand.name, demand.unit, tick * dt_s, float(values[tick]), float(allowed[tick]))

@@ -1,0 +1,46 @@
+"""What the rest of the package needs to know of each kind of rig."""
+
+from typing import Protocol
+
+from quake_control.interfaces import Demand, Estimator, Law, Monitor
+from quake_description.arrays import Array
+from quake_description.cable import CableRig
+from quake_description.log import Log
+from quake_description.options import LawName
+from quake_description.rig import DriveMode, Rig
+
+
+class Mechanism(Protocol):
+    """States have rows of pose, velocity and acceleration for each tick."""
+
+    @property
+    def reach_m(self) -> Array:
+        """How far from home the platform may be jogged along x, y and z."""
+
+    def estimator(self) -> Estimator: ...
+
+    def law(self, name: LawName, drive_mode: DriveMode, tick_s: float) -> Law: ...
+
+    def growth_rate_1_s(self, name: LawName, drive_mode: DriveMode, tick_s: float) -> float:
+        """Of the least stable motion of the closed loop. Negative is stable."""
+
+    def monitor(self) -> Monitor: ...
+
+    def demands(self, states: Array, stops: Array, fraction: float) -> list[Demand]:
+        """`stops` are the poses at which a stop from each state would end."""
+
+    def warnings(self, states: Array, dt_s: float) -> list[str]: ...
+
+    def actuator_lengths_m(self, poses: Array) -> Array:
+        """Of each cable or leg, at each pose."""
+
+    def identify(self, log: Log, drive_mode: DriveMode) -> dict[str, float]:
+        """Values for keys of the rig file, from a run that excited every axis."""
+
+
+def mechanism(rig: Rig) -> Mechanism:
+    if isinstance(rig, CableRig):
+        from quake_control.cable.mechanism import CableMechanism
+
+        return CableMechanism(rig)
+    raise TypeError(f"no controller for a rig of kind {rig.kind}")

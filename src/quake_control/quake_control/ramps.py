@@ -1,0 +1,64 @@
+"""Smooth ways to stop, and to go from one pose to another.
+
+A `state` has rows of pose, velocity and acceleration.
+"""
+
+import math
+
+import numpy as np
+from numpy.polynomial import Polynomial
+
+from quake_description.arrays import Array
+
+# The speed falls along a cubic, whose steepest slope is 1.5 times its mean. The rest of this
+# factor leaves room for the acceleration that the platform had, which dies away meanwhile.
+_STOP_FACTOR = 1.7
+_SHORTEST_STOP_S = 0.3
+_EASE_S = 0.1
+_SHORTEST_MOVE_S = 1.0
+_RADIUS_M = 1.0  # at which a rotation counts as a distance
+
+_SLOWING = Polynomial([1, 0, -3, 2])
+_EASING = Polynomial([0, 1, -2, 1])
+_MOVING = Polynomial([0, 0, 0, 10, -15, 6])
+
+
+def _stop_duration_s(velocity: Array, stop_m_s2: float) -> Array:
+    speed_m_s = np.hypot(
+        np.linalg.norm(velocity[..., :3], axis=-1),
+        _RADIUS_M * np.linalg.norm(velocity[..., 3:], axis=-1),
+    )
+    return np.maximum(_STOP_FACTOR * speed_m_s / stop_m_s2, _SHORTEST_STOP_S)
+
+
+def rest_poses(states: Array, stop_m_s2: float) -> Array:
+    """Where a stop that began at each of these states would end."""
+    duration_s = _stop_duration_s(states[:, 1], stop_m_s2)[:, None]
+    return states[:, 0] + states[:, 1] * duration_s / 2 + states[:, 2] * _EASE_S**2 / 12
+
+
+def stop_ramp(state: Array, stop_m_s2: float, tick_s: float) -> Array:
+    """States from `state` to rest, all axes together, with no jump in acceleration."""
+    duration_s = float(_stop_duration_s(state[1], stop_m_s2))
+    times_s = np.arange(math.ceil(duration_s / tick_s) + 1) * tick_s
+    ramp = _scaled(_SLOWING.integ(), times_s, duration_s, state[1] * duration_s)
+    ramp += _scaled(_EASING.integ(), times_s, _EASE_S, state[2] * _EASE_S**2)
+    ramp[:, 0] += state[0]
+    return ramp
+
+
+def move(start: Array, end: Array, speed_m_s: float, tick_s: float) -> Array:
+    """States from rest at one pose to rest at another, no faster than `speed_m_s`."""
+    distance_m = np.linalg.norm((end - start) * np.repeat([1, _RADIUS_M], 3))
+    duration_s = max(1.875 * float(distance_m) / speed_m_s, _SHORTEST_MOVE_S)
+    times_s = np.arange(math.ceil(duration_s / tick_s) + 1) * tick_s
+    states = _scaled(_MOVING, times_s, duration_s, end - start)
+    states[:, 0] += start
+    states[-1, 0] = end
+    return states
+
+
+def _scaled(shape: Polynomial, times_s: Array, duration_s: float, size: Array) -> Array:
+    progress = np.minimum(times_s / duration_s, 1)
+    rows = [shape.deriv(order)(progress) / duration_s**order for order in range(3)]
+    return np.stack(rows, axis=1)[:, :, None] * size

@@ -1,0 +1,41 @@
+"""Every signal of a run, tick by tick."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, fields
+from typing import Any, TypeVar
+
+import numpy as np
+
+from quake_description.signals import Commands, ControllerState, PlatformState, Readings, Truth
+
+Signal = TypeVar("Signal")
+
+
+@dataclass(frozen=True)
+class Log:
+    """Each field of each signal holds an array, with a row for each control tick."""
+
+    tick_s: float
+    readings: Readings
+    measured: PlatformState
+    target: ControllerState
+    commands: Commands
+    truth: Truth | None = None
+
+    def __len__(self) -> int:
+        return len(self.target.pose)
+
+
+def stack(signals: Sequence[Signal]) -> Signal:
+    """One signal whose fields hold those of all the given ones. A field that varies in size is
+    padded with zeros."""
+    kind: Any = type(signals[0])
+    columns = []
+    for field in fields(kind):
+        values = [getattr(signal, field.name) for signal in signals]
+        try:
+            columns.append(np.array(values))
+        except ValueError:
+            width = max(map(len, values))
+            columns.append(np.array([np.pad(row, (0, width - len(row))) for row in values]))
+    return kind(*columns)
