@@ -1,14 +1,25 @@
+from pathlib import Path
+
 from setuptools import find_packages, setup
 
 PACKAGE = "quake_bringup"
+NODES = ["markers", "recorder"]
 
 setup(
     name=PACKAGE,
     version="0.1.0",
     license="Apache-2.0",
     packages=find_packages(exclude=["test"]),
+    package_data={"": ["*.yaml", "*.html", "*.js", "*.css"]},
     data_files=[
         ("share/ament_index/resource_index/packages", [f"resource/{PACKAGE}"]),
         (f"share/{PACKAGE}", ["package.xml"]),
+        (f"share/{PACKAGE}/launch", [str(path) for path in Path("launch").glob("*.launch.py")]),
     ],
+    entry_points={
+        "console_scripts": [
+            "quake = quake_bringup.cli:main",
+            *(f"{node} = {PACKAGE}.nodes.{node}:main" for node in NODES),
+        ]
+    },
 )

@@ -12,6 +12,7 @@ import sys
 from collections.abc import Sequence
 from pathlib import Path
 
+from quake_bringup.output import printable
 from quake_description.errors import InputError, QuakeError
 
 _INTERRUPTED_STATUS = 130
@@ -55,7 +56,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         args = _parser(words[0] if words else None).parse_args(words)
         return int(args.run(args))
     except QuakeError as error:
-        print(f"quake: {error}", file=sys.stderr)
+        print(printable(f"quake: {error}"), file=sys.stderr)
         return error.exit_status
     except OSError as error:
         place = f"{error.filename}: " if error.filename else ""

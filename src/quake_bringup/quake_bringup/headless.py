@@ -2,20 +2,26 @@
 
 from collections.abc import Callable
 
-import numpy as np
-
 from quake_control.controller import Controller
 from quake_control.interfaces import Law
 from quake_control.mechanism import mechanism
-from quake_control.plan import Plan, believed_rig
+from quake_control.model import believed_rig
+from quake_control.plan import Plan
+from quake_control.run_info import RunInfo
 from quake_control.supervisor import Supervisor
 from quake_description.log import Log, stack
 from quake_description.options import RunOptions
-from quake_description.signals import Commands, ControllerState, PlatformState, Readings, Truth
+from quake_description.signals import (
+    Commands,
+    ControllerState,
+    Mode,
+    PlatformState,
+    Readings,
+    Truth,
+)
 from quake_sim.twin import Twin
 
-_STREAM = 1
-_TICKS_BETWEEN_REPORTS = 200
+_TICKS_BETWEEN_REPORTS = 50
 
 Tick = tuple[Readings, PlatformState, ControllerState, Commands, Truth]
 
@@ -45,23 +51,28 @@ class Simulation:
         self.twin.step(commands)
         return readings, state, target, commands, truth
 
-    def play(self, plan: Plan, progress: Callable[[float], None] | None = None) -> tuple[Log, str]:
-        """Arm and play. Returns the log, and why the motion was stopped if it was.
+    def play(
+        self, plan: Plan, progress: Callable[[float], bool | None] = lambda _: False
+    ) -> tuple[Log, RunInfo]:
+        """Arm and play. Raises `LimitError` if arming is refused.
 
-        `progress` is told the time played. Raises `LimitError` if arming is refused.
+        `progress` is told the time played, and stops the motion by returning true.
         """
         self.supervisor.arm()
         reference = self.controller.reference
-        number = reference.stream.number + 1 if reference.stream else _STREAM
-        reference.receive(number, 0, np.stack([plan.target.states, plan.drive.states]), last=True)
+        number = reference.stream.number + 1 if reference.stream else 1
+        reference.receive(number, 0, plan.states, last=True)
         ticks: list[Tick] = []
         while True:
             tick = self.tick()
             target = tick[2]
             if target.index >= 0:
                 ticks.append(tick)
-                if progress and len(ticks) % _TICKS_BETWEEN_REPORTS == 0:
-                    progress(len(ticks) * self._tick_s)
+                if len(ticks) % _TICKS_BETWEEN_REPORTS == 0 and progress(len(ticks) * self._tick_s):
+                    self.supervisor.stop("interrupted")
             elif ticks or target.stop_cause:
-                log = Log(self._tick_s, *map(stack, zip(*ticks or [tick], strict=True)))
-                return log, target.stop_cause or self.supervisor.status.cause
+                break
+        status = self.supervisor.status
+        info = plan.info.model_copy(update={"stream": number})
+        info = info.ended(status.cause or target.stop_cause, fault=status.mode == Mode.FAULTED)
+        return Log(self._tick_s, *map(stack, zip(*ticks or [tick], strict=True))), info

@@ -1,12 +1,125 @@
-from dataclasses import dataclass
+"""From a request to a motion that has passed the limit check."""
+
+import math
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from quake_control.drive import load_drive
+from quake_control.limits import Limits
+from quake_control.mechanism import mechanism
+from quake_control.model import believed_rig, load_model
+from quake_control.run_info import MotionInfo, RunInfo
+from quake_description.arrays import Array
+from quake_description.errors import InputError, LimitError
+from quake_description.options import RunOptions
+from quake_seismic.fitting import fit
 from quake_seismic.motion import Motion
+from quake_seismic.sources import SourceOptions, load_source
+
+MAX_TICKS = 1_000_000
+
+
+@dataclass(frozen=True)
+class Request:
+    """What a user asks to play. `fit_by` is one of `FIT_METHODS`, or None to refuse, not reduce."""
+
+    sources: tuple[str, ...] = ()
+    scale: float = 1.0
+    fit_by: str | None = None
+    source_options: SourceOptions = field(default_factory=SourceOptions)
+    drive_file: str | None = None
 
 
 @dataclass(frozen=True)
 class Plan:
+    """`target` is what was asked for, and `drive` what the law is to follow."""
+
     target: Motion
     drive: Motion
+    info: RunInfo
+
+    @property
+    def states(self) -> Array:
+        return np.stack([self.target.states, self.drive.states])
 
 
-def believed_rig(options):
-    return options.stated_rig
+def make_motion(request: Request, options: RunOptions) -> Motion:
+    """The motion that the sources give, fitted if that was asked for, but not yet checked."""
+    if not (math.isfinite(request.scale) and 0 < request.scale <= 1e6):
+        raise InputError(f"the scale is {request.scale:g}, but must be above 0 and at most 1e6")
+    rig = believed_rig(options)
+    source = load_source(request.sources, request.source_options)
+    duration_s = max(component.end_s for component in source.record.components)
+    if duration_s / options.tick_s > MAX_TICKS:
+        raise InputError(
+            f"{source.record.name} lasts {duration_s:.0f} s, over the limit of {MAX_TICKS} control "
+            "ticks. Cut the record short"
+        )
+    if request.fit_by is None:
+        return source.motion(options.tick_s, rig.band_hz).scaled(request.scale)
+    largest_scale = Limits(rig, options.occupant).fitting_scale
+    return fit(source, options.tick_s, rig.band_hz, largest_scale, request.fit_by, request.scale)
+
+
+def make_plan(request: Request, options: RunOptions) -> Plan:
+    """Raises `InputError`, or `LimitError` if the rig or its occupant cannot take the motion."""
+    if request.drive_file:
+        return _learned_plan(request, options)
+    motion = make_motion(request, options)
+    Limits(believed_rig(options), options.occupant).require(motion)
+    for warning in warnings(motion, options):
+        motion = motion.noted(warning)
+    return Plan(motion, motion, _info(MotionInfo.of(motion), options))
+
+
+def warnings(motion: Motion, options: RunOptions) -> list[str]:
+    """What to expect of this motion. On a twin, that is with the load where the twin has it."""
+    rig = options.twin_rig if options.twin else believed_rig(options)
+    return mechanism(rig).warnings(motion.states, motion.dt_s)
+
+
+def _info(source: MotionInfo, options: RunOptions, errors: list[float] | None = None) -> RunInfo:
+    parameters = load_model(options.model, options.stated_rig).parameters if options.model else {}
+    return RunInfo.of(source, options, model_parameters=parameters, learning_errors=errors or [])
+
+
+def _learned_plan(request: Request, options: RunOptions) -> Plan:
+    path = request.drive_file
+    drive = load_drive(str(path), options.stated_rig)
+    header, model = drive.header, drive.model
+    if (model.law, model.drive_mode) != (options.law, options.drive_mode):
+        raise InputError(f"{path}: learned with --law {model.law} --drive-mode {model.drive_mode}")
+    info = _info(header.source, options, header.learning_errors)
+    if info.model_parameters != model.parameters or header.tick_s != options.tick_s:
+        raise InputError(f"{path}: learned with its own model. Give this file as the model too")
+    if request.sources:
+        record = load_source(request.sources, request.source_options).prepared()
+        same_files = sorted(dict(record.checksums).values()) == sorted(
+            header.source.checksums.values()
+        )
+        if not same_files or not record.checksums and record.name != header.source.name:
+            raise InputError(f"{path}: learned for {header.source.name}, not for {record.name}")
+    if request.scale != 1 and not math.isclose(request.scale, header.source.scale, rel_tol=0.005):
+        raise InputError(
+            f"{path}: learned at a scale of {header.source.scale:g}. Leave --scale out"
+        )
+    if header.payload_range_kg:
+        _require_payload(str(path), header.payload_range_kg, options)
+    target, corrected = (Motion(header.source.name, header.tick_s, s) for s in drive.states)
+    limits = Limits(believed_rig(options), options.occupant)
+    for motion in (target, corrected):
+        limits.require(motion)
+    return Plan(target, corrected, info)
+
+
+def _require_payload(path: str, range_kg: tuple[float, float], options: RunOptions) -> None:
+    if options.hardware == "real" and options.payload_kg is None:
+        raise LimitError(f"{path}: a learned drive suits one load. State today's with --payload-kg")
+    stated = options.payload_kg
+    payload_kg = options.twin_rig.payload.mass_kg if stated is None else stated
+    if not range_kg[0] <= payload_kg <= range_kg[1]:
+        raise LimitError(
+            f"{path}: learned for a payload of {range_kg[0]:.0f} to {range_kg[1]:.0f} kg, but "
+            f"today's is {payload_kg:g} kg. Learn again with that load, or play without --drive"
+        )

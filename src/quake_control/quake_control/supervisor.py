@@ -170,11 +170,10 @@ class Supervisor:
             self._follow(target)
         return self.status
 
-    def let_time_pass(self, time_s: float) -> None:
-        """With no measurements, take the platform to be at rest once any stop must be over."""
-        status = self.status
-        if status.mode == Mode.FAULTED and time_s - self._time_s > _LONGEST_STOP_S:
-            self.status = replace(status, moving=False, powered=False)
+    def go_without_measurements(self, for_s: float) -> None:
+        """After a fault, take the platform to be at rest once any stop must be over."""
+        if self.status.mode == Mode.FAULTED and for_s > _LONGEST_STOP_S:
+            self.status = replace(self.status, moving=False, powered=False)
 
     def _follow(self, target: ControllerState) -> None:
         mode, waited_s = self.status.mode, self._time_s - self._since_s

@@ -130,6 +130,6 @@ class Rig(Section):
             *sections, last = key.split(".")
             place = data
             for section in sections:
-                place = place[section]
+                place = place.setdefault(section, {})
             place[last] = value
         return validate(type(self), data, origin)

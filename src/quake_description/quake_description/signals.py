@@ -7,12 +7,14 @@ extending (m, N). An array is empty on a rig that lacks the device.
 These are not frozen only because that would triple the cost of making one at every tick.
 """
 
-from dataclasses import dataclass
+import math
+from dataclasses import dataclass, fields
 from enum import IntEnum
 
 import numpy as np
 
 from quake_description.arrays import Array
+from quake_description.rig import Rig
 
 NOTHING: Array = np.zeros(0)
 
@@ -31,6 +33,20 @@ class Readings:
     specific_force_m_s2: Array
     angular_velocity_rad_s: Array
 
+    @staticmethod
+    def sizes(rig: Rig) -> tuple[int, ...]:
+        """How many values each array holds on this rig."""
+        servos, cables = len(rig.servo_names), rig.kind == "cable"
+        return servos, servos, servos, len(rig.stepper_names), servos * cables, 3 * cables, 3, 3
+
+    def problem(self, rig: Rig) -> str:
+        """What makes these readings unusable, if anything does."""
+        for field, size in zip(fields(self)[1:], self.sizes(rig), strict=True):
+            values = getattr(self, field.name)
+            if values.size != size or not math.isfinite(sum(values.tolist())):
+                return f"the reading {field.name} is not {size} finite values"
+        return ""
+
 
 @dataclass(slots=True)
 class Commands:
@@ -45,6 +61,16 @@ class Commands:
     servo_velocity: Array
     stepper_position_rad: Array
     stepper_velocity_rad_s: Array
+
+    def problem(self, rig: Rig) -> str:
+        """What makes these commands unusable, if anything does."""
+        servos, steppers = len(rig.servo_names), len(rig.stepper_names)
+        arrays = [getattr(self, field.name) for field in fields(self)[1:]]
+        sizes = [values.size for values in arrays]
+        if sorted(sizes[:2]) != [0, servos] or sizes[2:] != [steppers, steppers]:
+            return "a command does not have one value for each joint"
+        finite = math.isfinite(sum(sum(values.tolist()) for values in arrays))
+        return "" if finite else "a command is not finite"
 
 
 @dataclass(slots=True)

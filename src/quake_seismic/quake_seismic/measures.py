@@ -13,6 +13,7 @@ from quake_seismic.spectra import response_spectrum
 from quake_seismic.units import STANDARD_GRAVITY_M_S2
 
 PERIODS_S = (0.2, 0.5, 1, 2, 5, 10)
+SPECTRUM_PERIODS_S = np.geomspace(0.1, 10, 61)
 DRIFT_CORNER_HZ = 0.1
 _DRIFT_SHARE = 0.25
 
@@ -41,6 +42,16 @@ class Intensities:
     estimated_mmi: float
     estimated_msk64: float
     vibration_dose_m_s1_75: float
+
+
+@dataclass(frozen=True)
+class Summary:
+    """Everything measured of one motion. The spectra are at 5 % damping."""
+
+    axes: dict[str, AxisMeasures]
+    intensities: Intensities
+    periods_s: list[float]
+    psa_m_s2: dict[str, list[float]]
 
 
 def measure_axis(acceleration: Array, dt_s: float, damping: float = 0.05) -> AxisMeasures:
@@ -72,7 +83,7 @@ def measure_intensities(acceleration: Array, dt_s: float) -> Intensities:
         long_period_sva_m_s=sva_m_s,
         long_period_class=intensity.long_period_class(sva_m_s),
         estimated_mmi=intensity.estimated_mmi(pgv_m_s),
-        estimated_msk64=intensity.estimated_msk64(np.abs(acceleration[:, :2]).max()),
+        estimated_msk64=intensity.estimated_msk64(float(np.abs(acceleration[:, :2]).max())),
         vibration_dose_m_s1_75=intensity.vibration_dose(acceleration, dt_s),
     )
 
@@ -91,3 +102,17 @@ def integrate(acceleration: Array, dt_s: float) -> tuple[Array, Array, bool]:
         return intensity.filtered(acceleration[:, None], dt_s, response)[:, 0]
 
     return integral(1), integral(2), True
+
+
+def summarise(acceleration: Array, dt_s: float) -> Summary:
+    """From columns of x, y and z acceleration in m/s². An axis that is still is left out."""
+    moving = {a: column for a, column in zip("xyz", acceleration.T, strict=False) if column.any()}
+    return Summary(
+        axes={axis: measure_axis(column, dt_s) for axis, column in moving.items()},
+        intensities=measure_intensities(acceleration, dt_s),
+        periods_s=SPECTRUM_PERIODS_S.tolist(),
+        psa_m_s2={
+            axis: response_spectrum(column, dt_s, SPECTRUM_PERIODS_S).tolist()
+            for axis, column in moving.items()
+        },
+    )

@@ -100,12 +100,12 @@ loop:                           # assumed
   delay_ticks: 1
 
 gains:                          # tuned on the twin
-  paper_kp_1_s2: 400.0
-  paper_kd_1_s: 20.0
-  winch_kp_1_s2: 2000.0
-  winch_kd_1_s: 60.0
-  tension: 0.0
-  prediction: 0.0
+  paper_kp_1_s2: 100.0
+  paper_kd_1_s: 35.0
+  winch_kp_1_s2: 700.0
+  winch_kd_1_s: 80.0
+  tension: 0.15
+  prediction: 0.15
   speed_kp_1_s: 5.0
 
 cameras:                        # assumed

@@ -1,0 +1,1 @@
+"""Writing and reading rosbag2 recordings, with no ROS."""

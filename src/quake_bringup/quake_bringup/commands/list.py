@@ -1,0 +1,26 @@
+"""Name the built-in motions and rigs.
+
+Example:
+  quake list
+"""
+
+from argparse import ArgumentParser, Namespace
+
+from quake_description.loading import rig_names, rig_path
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    pass
+
+
+def run(args: Namespace) -> int:
+    from quake_seismic.builtin import DESCRIPTIONS
+
+    print("Motions")
+    for name, description in DESCRIPTIONS.items():
+        print(f"  {name:23}{description}")
+    print("Rigs")
+    for name in rig_names():
+        title = rig_path(name).read_text(encoding="utf-8").partition("\n")[0]
+        print(f"  {name:23}{title.strip('# .')}")
+    return 0

@@ -1,0 +1,29 @@
+"""Arm, play a motion, record it and report.
+
+Example:
+  quake play san-fernando-1971 --fit --out runs/first
+"""
+
+from argparse import ArgumentParser, Namespace
+
+from quake_bringup import arguments, output
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    arguments.add_motion(parser, "*")
+    arguments.add_out(parser)
+    arguments.add_rig(parser)
+
+
+def run(args: Namespace) -> int:
+    output.require_free(args.out)
+    from quake_bringup.running import conclude, confirm_arming
+    from quake_control.plan import make_plan
+
+    options, request = arguments.run_options(args), arguments.request(args)
+    runner = arguments.runner(args)
+    plan = make_plan(request, options)
+    runner.require_possible(options)
+    output.print_lines(plan.info.source.mapping + plan.info.source.notes)
+    confirm_arming(options, f"play {plan.target.name}")
+    return conclude(args.out, *runner.run(plan, request, options, args.out))

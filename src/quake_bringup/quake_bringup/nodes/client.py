@@ -1,0 +1,137 @@
+"""A client of a running rig, for programs that drive it from outside."""
+
+import contextlib
+import re
+import time
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import Any
+
+from diagnostic_msgs.msg import DiagnosticStatus
+from rclpy.action import ActionClient
+from rclpy.node import Node
+from std_srvs.srv import Trigger
+
+from quake_control.plan import Request
+from quake_description.errors import FaultError, InputError, LimitError
+from quake_description.signals import Status
+from quake_graph import topics
+from quake_graph.nodes import runtime
+from quake_interfaces.action import PlayMotion
+from quake_seismic.builtin import DESCRIPTIONS
+
+SERVICES = ("home", "arm", "board", "stop", "disarm", "reset")
+_ANSWER_S = 10.0
+
+
+def goal_for(request: Request) -> PlayMotion.Goal:
+    """Paths are made absolute, since the player has a working folder of its own."""
+    return PlayMotion.Goal(
+        sources=[s if s in DESCRIPTIONS else str(Path(s).absolute()) for s in request.sources],
+        scale=float(request.scale),
+        fit=request.fit_by is not None,
+        fit_by=request.fit_by or "scale",
+        source_options=request.source_options.to_pairs(),
+        drive_file=str(Path(request.drive_file).absolute()) if request.drive_file else "",
+    )
+
+
+class RigClient(Node):
+    """`status` and `health` follow the rig while the node spins. Blocking calls spin it."""
+
+    def __init__(self, namespace: str = "", name: str = "quake_client") -> None:
+        super().__init__(name, namespace=f"/{namespace.strip('/')}")
+        self.status: Status | None = None
+        self.status_at_s = 0.0
+        self.health: dict[str, Any] = {}
+        self.elapsed_s = self.duration_s = 0.0
+        self.while_waiting: Callable[[], None] = lambda: None
+        self.player = ActionClient(self, PlayMotion, topics.PLAY_MOTION)
+        self.triggers = {service: self.create_client(Trigger, service) for service in SERVICES}
+        self.listen(topics.RIG_STATUS, self._on_status)
+        self.listen(topics.DIAGNOSTICS, self._on_diagnostics, 50)
+
+    def listen(
+        self,
+        topic: topics.Topic,
+        callback: Callable[[Any], None],
+        depth: int = 1,
+        raw: bool = False,
+    ) -> None:
+        kind, quality = runtime.message_class(topic), runtime.quality(topic, depth)
+        self.create_subscription(kind, topic.name, callback, quality, raw=raw)
+
+    def wait(self, done: Callable[[], object], timeout_s: float) -> bool:
+        """Spin until `done`. False if time ran out."""
+        deadline_s = time.monotonic() + timeout_s
+        while not done():
+            if time.monotonic() > deadline_s:
+                return False
+            self.while_waiting()
+            self.executor.spin_once(0.05)
+        return True
+
+    def unready(self, nodes: list[str]) -> list[str]:
+        """What each of these nodes is still waiting for."""
+        reports = {name: self.health.get(name) for name in nodes}
+        waiting = [
+            f"{name}: {report.message if report else 'not heard from'}"
+            for name, report in reports.items()
+            if not report or report.level != DiagnosticStatus.OK
+        ]
+        served = self.player.server_is_ready() and self.triggers["arm"].service_is_ready()
+        return waiting or ([] if served and self.status else ["the services: not found"])
+
+    def request(self, service: str) -> None:
+        """Call one of `SERVICES`. Raises `LimitError` if the supervisor refuses."""
+        answer = self._answer(self.triggers[service].call_async(Trigger.Request()), "supervisor")
+        if not answer.success:
+            raise LimitError(answer.message)
+
+    def start(self, request: Request) -> Any:
+        """Send a goal and return its handle. Raises `LimitError` if another is playing."""
+        handle = self._answer(self.send(request), "player")
+        if not handle.accepted:
+            raise LimitError("the player is busy with another motion")
+        return handle
+
+    def send(self, request: Request) -> Any:
+        self.elapsed_s = self.duration_s = 0.0
+        return self.player.send_goal_async(goal_for(request), self._on_feedback)
+
+    def _answer(self, future: Any, node: str) -> Any:
+        if not self.wait(future.done, _ANSWER_S):
+            raise FaultError(f"the {node} did not answer within {_ANSWER_S:g} s")
+        return future.result()
+
+    def _on_feedback(self, message: Any) -> None:
+        self.elapsed_s, self.duration_s = message.feedback.elapsed_s, message.feedback.duration_s
+
+    def _on_status(self, message: Any) -> None:
+        self.status, self.status_at_s = runtime.status_of(message), time.monotonic()
+
+    def _on_diagnostics(self, message: Any) -> None:
+        for report in message.status:
+            namespace, _, name = report.name.rpartition("/")
+            if namespace == self.get_namespace().rstrip("/"):
+                self.health[name] = report
+
+
+def require_valid_namespace(namespace: str) -> None:
+    if not re.fullmatch(r"/?([A-Za-z_]\w*(/|$))*", namespace, re.ASCII):
+        raise InputError(f"the namespace '{namespace}' must be names of letters, digits and _")
+
+
+@contextlib.contextmanager
+def connect(namespace: str = "", name: str = "quake_client") -> Iterator[RigClient]:
+    """Start ROS in this process, with a client of the rig in `namespace`."""
+    require_valid_namespace(namespace)
+    with runtime.ros_context(["--ros-args", "--disable-external-lib-logs"]) as executor:
+        client = RigClient(namespace, name)
+        executor.add_node(client)
+        try:
+            yield client
+        finally:
+            executor.shutdown()
+            client.player.destroy()
+            client.destroy_node()

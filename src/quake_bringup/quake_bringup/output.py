@@ -1,0 +1,50 @@
+"""Where results go. Nothing that exists is overwritten."""
+
+import dataclasses
+import json
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import Any
+
+from quake_description.errors import InputError
+
+
+def require_free(path: Path) -> None:
+    """Raises `InputError` if `path` is a file, or a folder that holds any."""
+    if path.exists() and (not path.is_dir() or any(path.iterdir())):
+        raise InputError(f"{path}: already holds files, which are never overwritten. Name another")
+
+
+def new_folder(path: Path) -> Path:
+    require_free(path)
+    path.mkdir(parents=True, exist_ok=True)
+    return path
+
+
+def new_file(path: Path) -> Path:
+    if path.exists():
+        raise InputError(f"{path}: exists already, and is never overwritten. Name another")
+    path.parent.mkdir(parents=True, exist_ok=True)
+    return path
+
+
+def as_json(data: Any) -> str:
+    def plain(value: Any) -> Any:
+        return dataclasses.asdict(value) if dataclasses.is_dataclass(value) else value.tolist()  # type: ignore[arg-type]
+
+    return json.dumps(data, indent=1, default=plain, allow_nan=False)
+
+
+def printable(text: str) -> str:
+    """Text from a user's file, with nothing in it that a terminal would obey."""
+    return "".join(c if c.isprintable() or c == "\n" else "?" for c in text)
+
+
+def print_lines(lines: Iterable[str]) -> None:
+    for line in lines:
+        print(printable(line), flush=True)
+
+
+def table_lines(rows: Sequence[Sequence[str]]) -> list[str]:
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    return ["  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]

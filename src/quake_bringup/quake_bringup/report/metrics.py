@@ -1,0 +1,79 @@
+"""The figures of a run: the contents of `metrics.json`."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from quake_control.run_info import RunInfo
+from quake_description.log import Log
+from quake_description.signals import PlatformState, Truth
+from quake_seismic.fidelity import Fidelity, score
+from quake_seismic.measures import Summary, summarise
+
+SPECTRUM_BAND = (0.9, 1.3)
+SPECTRUM_FROM_S = 0.25
+
+
+@dataclass(frozen=True)
+class Metrics:
+    """The achieved motion is a twin's true one where there is a twin, and else the measured one.
+
+    `spectrum_ratio` is the least and the most of achieved over target, from 0.25 to 10 s.
+    """
+
+    format_version: int
+    outcome: str
+    simulated: bool
+    duration_s: float
+    fidelity_error: float | None
+    fidelity: Fidelity
+    measured_fidelity: Fidelity
+    peak_position_error_m: float
+    peak_yaw_rad: float
+    tension_range_n: tuple[float, float] | None
+    spectrum_ratio: tuple[float, float] | None
+    spectrum_share_outside_band: float | None
+    target: Summary
+    achieved: Summary
+
+
+def achieved_motion(log: Log) -> PlatformState | Truth:
+    return log.truth or log.measured
+
+
+def measure_run(log: Log, info: RunInfo) -> Metrics:
+    motion, wanted = achieved_motion(log), log.target
+    acceleration = np.nan_to_num(motion.acceleration[:, :3])
+    fidelity = score(wanted.acceleration, acceleration, log.tick_s)
+    target, achieved = (
+        summarise(a, log.tick_s) for a in (wanted.acceleration[:, :3], acceleration)
+    )
+    judged = np.array(target.periods_s) >= SPECTRUM_FROM_S
+    ratios = np.array(
+        [
+            np.divide(achieved.psa_m_s2.get(axis, 0.0), psa)[judged]
+            for axis, psa in target.psa_m_s2.items()
+            if fidelity.axis_errors[axis] is not None
+        ]
+    )
+    outside = (ratios < SPECTRUM_BAND[0]) | (ratios > SPECTRUM_BAND[1])
+    tensions_n = np.nan_to_num(log.readings.tensions_n)
+    error_m = np.nan_to_num(motion.pose[:, :3] - wanted.pose[:, :3])
+    return Metrics(
+        format_version=1,
+        outcome=info.outcome,
+        simulated=info.simulated or log.truth is not None,
+        duration_s=(len(log) - 1) * log.tick_s,
+        fidelity_error=fidelity.error,
+        fidelity=fidelity,
+        measured_fidelity=score(
+            wanted.acceleration, np.nan_to_num(log.measured.acceleration), log.tick_s
+        ),
+        peak_position_error_m=float(np.linalg.norm(error_m, axis=1).max()),
+        peak_yaw_rad=float(np.abs(np.nan_to_num(motion.pose[:, 5])).max()),
+        tension_range_n=(tensions_n.min(), tensions_n.max()) if tensions_n.size else None,
+        spectrum_ratio=(ratios.min(), ratios.max()) if ratios.size else None,
+        spectrum_share_outside_band=float(outside.mean()) if ratios.size else None,
+        target=target,
+        achieved=achieved,
+    )

@@ -1,0 +1,132 @@
+"""The controller node: setpoints and measurements in, commands out."""
+
+import time
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from quake_control.controller import Controller
+from quake_control.model import believed_rig
+from quake_control.warm_up import warm_up
+from quake_description.signals import Mode, PlatformState, Readings
+from quake_graph import messages, topics
+from quake_graph.nodes import runtime
+
+_WATCH_S = 0.05
+_SUPERVISOR_SILENCE_S = 0.5
+_LOCKSTEP_PATIENCE_S = 5.0  # simulated time stands still meanwhile, so nothing is at risk
+_UNARMED_STREAM_S = 0.5
+_VALUES_A_TICK = 18
+
+
+class ControllerNode(runtime.RigNode):
+    """With `hold_until_goal`, simulated time waits for the first motion, so runs are repeatable."""
+
+    def __init__(self) -> None:
+        super().__init__("controller")
+        rig = believed_rig(self.options)
+        warm_up(rig, self.options)
+        self._controller = Controller(rig, self.options)
+        self._commands = runtime.Outlet(self, topics.commands(rig))
+        self._state = runtime.Outlet(self, [topics.CONTROLLER_STATE])
+        self._holding = self.in_lockstep and self.setting("hold_until_goal", False)
+        self._waiting: tuple[int, dict[topics.Topic, Any]] | None = None
+        self._withheld: tuple[Any, int] | None = None
+        self._last_ns = self._ticks = 0
+        self._stepped_s = self._stream_came_s = self._counted_s = time.monotonic()
+        self._orphaned = False
+        self._sensors = [
+            t for t in topics.sensors(rig) if t not in (topics.IMU, topics.ROPE_LENGTHS)
+        ]
+        pacing = [topics.SERVO_STATE, topics.PLATFORM_STATE]
+        runtime.Inlet(self, [*self._sensors, topics.PLATFORM_STATE], pacing, self._on_tick)
+        self.listen(topics.SETPOINT, self._on_setpoint, runtime.DEEP_QUEUE)
+        self.listen(topics.JOG, self._on_jog)
+        self.create_timer(_WATCH_S, self._watch)
+
+    def health(self) -> runtime.Health:
+        now_s = time.monotonic()
+        rate_hz = self._ticks / max(now_s - self._counted_s, 1e-3)
+        self._ticks, self._counted_s = 0, now_s
+        problem = "" if self._last_ns else "waiting for measurements"
+        return runtime.Health(problem, {"rate_hz": f"{rate_hz:.1f}"})
+
+    def on_status(self) -> None:
+        self._orphaned = False
+        self._controller.obey(self.status)
+        self._proceed()
+
+    def begin_shutdown(self) -> None:
+        self._controller.reference.stop("the controller was shut down")
+
+    def _on_setpoint(self, message: Any) -> None:
+        reference = self._controller.reference
+        size = len(message.target)
+        if message.stop:
+            if reference.stream and reference.stream.number == message.stream:
+                reference.stop("cancelled")
+        elif size == 0 or size % _VALUES_A_TICK or size != len(message.drive):
+            reference.stop("a setpoint message was malformed")
+        else:
+            rows = np.array([message.target, message.drive]).reshape(2, -1, 3, 6)
+            reference.receive(message.stream, message.first_index, rows, last=message.last)
+            self._stream_came_s = (
+                time.monotonic() if not message.first_index else self._stream_came_s
+            )
+        self._proceed()
+
+    def _on_jog(self, message: Any) -> None:
+        self._controller.jog(np.array([message.linear.x, message.linear.y, message.linear.z]))
+
+    def _on_tick(self, stamp_ns: int, tick: dict[topics.Topic, Any]) -> None:
+        if stamp_ns > self._last_ns:
+            self._waiting = stamp_ns, tick
+            self._proceed()
+        elif self.in_lockstep:  # the twin has not heard the answer
+            self._state.repeat()
+            if not self._withheld:
+                self._commands.repeat()
+
+    def _proceed(self) -> None:
+        reference = self._controller.reference
+        if self._withheld and self.status.mode == Mode.ARMED and reference.stream:
+            self._commands.send(*self._withheld)
+            self._withheld, self._holding = None, False
+        patient = time.monotonic() - self._stepped_s < _LOCKSTEP_PATIENCE_S
+        if self._waiting is None or self.in_lockstep and reference.is_starved() and patient:
+            return
+        (stamp_ns, tick), self._waiting = self._waiting, None
+        time_s = stamp_ns / messages.NS_PER_S
+        readings = messages.signal(Readings, {t: tick[t] for t in self._sensors}, time_s)
+        measured = {topics.PLATFORM_STATE: tick[topics.PLATFORM_STATE]}
+        commands, state = self._controller.step(
+            readings, messages.signal(PlatformState, measured, time_s)
+        )
+        if self._holding:
+            self._withheld = commands, stamp_ns
+        else:
+            self._commands.send(commands, stamp_ns)
+        self._state.send(state, stamp_ns)
+        self._last_ns, self._ticks, self._stepped_s = stamp_ns, self._ticks + 1, time.monotonic()
+
+    def _watch(self) -> None:
+        now_s, reference = time.monotonic(), self._controller.reference
+        patience_s = _LOCKSTEP_PATIENCE_S if self.in_lockstep else _SUPERVISOR_SILENCE_S
+        if self.status.powered and not self._orphaned and now_s - self.status_at_s > patience_s:
+            self._orphaned, cause = True, "the supervisor has gone silent"
+            self._controller.obey(replace(self.status, mode=Mode.FAULTED, cause=cause))
+        if self._orphaned:
+            self.report_fault("the controller lost touch with the supervisor")
+        armed = self.status.mode in (Mode.ARMED, Mode.PLAYING)
+        if reference.is_waiting and not armed and now_s - self._stream_came_s > _UNARMED_STREAM_S:
+            reference.stop("the rig is not armed")
+        self._proceed()
+
+
+def main() -> None:
+    runtime.run(ControllerNode)
+
+
+if __name__ == "__main__":
+    main()

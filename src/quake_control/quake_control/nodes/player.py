@@ -1,0 +1,186 @@
+"""The player node: it checks a goal's motion against the limits, and streams it ahead."""
+
+import time
+from dataclasses import dataclass, field
+from typing import Any
+
+from rclpy.action import ActionServer, CancelResponse, GoalResponse
+from rclpy.task import Future
+
+from quake_control.plan import Plan, Request, make_plan
+from quake_control.run_info import RunInfo
+from quake_description.errors import FaultError, LimitError, QuakeError
+from quake_description.signals import Mode
+from quake_graph import messages, topics
+from quake_graph.nodes import runtime
+from quake_interfaces.action import PlayMotion
+from quake_seismic.sources import SourceOptions
+
+_STRETCH_S = 0.25
+_AHEAD_S = 1.5
+_FEEDBACK_S = 0.1
+_SILENCE_S = 3.0
+_LOCKSTEP_SILENCE_S = 10.0
+
+
+@dataclass
+class _Run:
+    goal: Any
+    plan: Plan
+    stream: int
+    over: Future = field(default_factory=Future)
+    heard_s: float = field(default_factory=time.monotonic)
+    sent: int = 0
+    index: int = -1
+    cancelled: bool = False
+
+
+class PlayerNode(runtime.RigNode):
+    def __init__(self) -> None:
+        super().__init__("player")
+        self._setpoints = self.publisher(topics.SETPOINT)
+        self._info = self.publisher(topics.RUN_INFO)
+        self._busy = self._closing = False
+        self._run: _Run | None = None
+        self._state: Any = None
+        self.listen(topics.CONTROLLER_STATE, self._on_state)
+        self.create_timer(_FEEDBACK_S, self._watch)
+        self._server = ActionServer(
+            self,
+            PlayMotion,
+            topics.PLAY_MOTION,
+            self._execute,
+            goal_callback=self._on_goal,
+            cancel_callback=lambda _: CancelResponse.ACCEPT,
+        )
+
+    def health(self) -> runtime.Health:
+        connected = self._state is not None and self._setpoints.get_subscription_count()
+        return runtime.Health("" if connected else "waiting for the controller")
+
+    def begin_shutdown(self) -> None:
+        self._closing = True
+        self._watch()
+
+    def close(self) -> None:
+        self._server.destroy()
+
+    def _on_goal(self, _: Any) -> GoalResponse:
+        if self._busy or self._closing:
+            return GoalResponse.REJECT
+        self._busy = True
+        return GoalResponse.ACCEPT
+
+    async def _execute(self, goal: Any) -> PlayMotion.Result:
+        try:
+            info = await self._play(goal)
+            code = PlayMotion.Result.DONE if info.outcome == "done" else PlayMotion.Result.STOPPED
+            message = info.message or f"played {info.source.name}"
+        except QuakeError as error:
+            code, message = error.exit_status, str(error)
+        finally:
+            self._run, self._busy = None, False
+        if code == PlayMotion.Result.DONE:
+            goal.succeed()
+        elif goal.is_cancel_requested:
+            goal.canceled()
+        else:
+            goal.abort()
+        return PlayMotion.Result(code=code, message=message)
+
+    async def _play(self, goal: Any) -> RunInfo:
+        asked = goal.request
+        request = Request(
+            tuple(asked.sources),
+            asked.scale,
+            asked.fit_by if asked.fit else None,
+            SourceOptions.from_pairs(asked.source_options),
+            asked.drive_file or None,
+        )
+        plan = make_plan(request, self.options)
+        await self._catch_up()
+        if self.status.mode != Mode.ARMED:
+            cause = f" ({self.status.cause})" if self.status.cause else ""
+            raise LimitError(
+                f"the rig is {self.status.mode.name.lower()}{cause}. Arm it first: "
+                "ros2 service call arm std_srvs/srv/Trigger"
+            )
+        if self._state is None:
+            raise FaultError("the controller is not running")
+        run = self._run = _Run(goal, plan, self._state.stream + 1)
+        info = plan.info.model_copy(update={"stream": run.stream})
+        self._announce(info)
+        self._send_ahead(run)
+        cause, fault = await run.over
+        info = info.ended(cause, fault=fault)
+        self._announce(info)
+        return info
+
+    async def _catch_up(self) -> None:
+        """Let the messages in that came while the plan was being made."""
+        done = Future(executor=self.executor)
+        timer = self.create_timer(0.02, lambda: done.done() or done.set_result(None))
+        await done
+        timer.cancel()
+        self.destroy_timer(timer)
+
+    def _announce(self, info: RunInfo) -> None:
+        self._info.publish(runtime.message_class(topics.RUN_INFO)(data=info.model_dump_json()))
+
+    def _on_state(self, state: Any) -> None:
+        self._state, run = state, self._run
+        if run is None or run.over.done():
+            return
+        run.heard_s = time.monotonic()
+        if state.stream != run.stream:
+            return
+        if state.index >= 0:
+            run.index = state.index
+            self._send_ahead(run)
+        elif run.index >= 0 or state.stop_cause:
+            faulted = self.status.mode == Mode.FAULTED
+            asked_for = run.cancelled or self.status.mode in (Mode.STOPPING, Mode.HOMED)
+            cause = self.status.cause if faulted else state.stop_cause
+            run.over.set_result((cause, faulted or bool(cause) and not asked_for))
+
+    def _send_ahead(self, run: _Run) -> None:
+        total, tick_s = len(run.plan.target.states), self.options.tick_s
+        while run.sent < min(total, run.index + _AHEAD_S / tick_s) and not run.cancelled:
+            end = min(run.sent + round(_STRETCH_S / tick_s), total)
+            self._send(
+                run,
+                first_index=run.sent,
+                last=end == total,
+                target=runtime.doubles(run.plan.target.states[run.sent : end]),
+                drive=runtime.doubles(run.plan.drive.states[run.sent : end]),
+            )
+            run.sent = end
+
+    def _send(self, run: _Run, **fields: Any) -> None:
+        message = runtime.message_class(topics.SETPOINT)(stream=run.stream, **fields)
+        messages.set_stamp(message, messages.stamp_ns(self._state))
+        self._setpoints.publish(message)
+
+    def _watch(self) -> None:
+        run = self._run
+        if run is None or run.over.done():
+            return
+        if (run.goal.is_cancel_requested or self._closing) and not run.cancelled:
+            run.cancelled = True
+            self._send(run, stop=True)
+        if time.monotonic() - run.heard_s > (
+            _LOCKSTEP_SILENCE_S if self.in_lockstep else _SILENCE_S
+        ):
+            run.over.set_result((self.status.cause or "the controller has gone silent", True))
+        elapsed_s = max(run.index, 0) * self.options.tick_s
+        run.goal.publish_feedback(
+            PlayMotion.Feedback(elapsed_s=elapsed_s, duration_s=run.plan.target.duration_s)
+        )
+
+
+def main() -> None:
+    runtime.run(PlayerNode)
+
+
+if __name__ == "__main__":
+    main()

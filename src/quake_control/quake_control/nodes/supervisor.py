@@ -1,0 +1,164 @@
+"""The supervisor node: services that change the rig's state, and the watch over every topic."""
+
+import time
+from collections.abc import Callable
+from typing import Any
+
+from std_srvs.srv import Trigger
+
+from quake_control.interfaces import Fault
+from quake_control.model import believed_rig
+from quake_control.supervisor import Supervisor
+from quake_control.warm_up import warm_up
+from quake_description.errors import InputError, LimitError
+from quake_description.signals import ControllerState, Mode, PlatformState, Readings, Status
+from quake_graph import messages, topics
+from quake_graph.claim import claim
+from quake_graph.nodes import runtime
+
+_WATCH_S = 0.02
+_HEARTBEAT_S = 0.1
+_LOCKSTEP_PATIENCE_S = 10.0
+_SILENT = {
+    topics.SERVO_STATE: "the servo drives have gone silent",
+    topics.STEPPER_STATE: "the stepper drives have gone silent",
+    topics.CABLE_TENSIONS: "the load cells have gone silent",
+    topics.ROPE_LENGTHS: "the draw-wire sensors have gone silent",
+    topics.IMU: "the IMU has gone silent",
+    topics.INTERLOCKS: "the safety inputs have gone silent",
+    topics.PLATFORM_STATE: "the kinematics node has gone silent",
+    topics.CONTROLLER_STATE: "the controller has gone silent",
+}
+
+
+class SupervisorNode(runtime.RigNode):
+    linger_s = 0.1
+
+    def __init__(self) -> None:
+        super().__init__("supervisor")
+        if self.options.hardware == "real" and not self.has_parameter("occupant"):
+            raise InputError(
+                "real hardware needs the occupant stated: standing, seated or specimen"
+            )
+        self._claim = self.setting("claimed", False) or claim(self.get_namespace())
+        if not self._claim:
+            raise InputError(f"a rig is already running in the namespace {self.get_namespace()}")
+        rig = believed_rig(self.options)
+        warm_up(rig, self.options)
+        self._supervisor = Supervisor(rig, self.options)
+        self._outlet = runtime.Outlet(self, [topics.RIG_STATUS])
+        self._published: Status | None = None
+        self._published_s = self._watched_s = self._observed_s = time.monotonic()
+        self._last_ns = 0
+        self._closing = False
+        self._sensors = topics.sensors(rig)
+        pacing = [topics.SERVO_STATE, topics.PLATFORM_STATE, topics.CONTROLLER_STATE]
+        depth = runtime.DEEP_QUEUE if self.in_lockstep else 5
+        self._inlet = runtime.Inlet(
+            self, [*self._sensors, *pacing[1:]], pacing, self._on_tick, depth
+        )
+        self._heard_s = self._inlet.received_at_s
+        wired = [] if self.in_lockstep else [topics.INTERLOCKS]
+        self._watched = [t for t in _SILENT if t in (*self._inlet.sources, *wired)]
+        self.listen(topics.INTERLOCKS, self._on_interlocks, 10)
+        self.listen(topics.RIG_FAULT, self._on_fault, 10)
+        for name in ("home", "arm", "board", "stop", "disarm", "reset"):
+            self.create_service(Trigger, name, self._service(name))
+        self.create_timer(_WATCH_S, self._watch)
+
+    def health(self) -> runtime.Health:
+        status = self._supervisor.status
+        waiting = "" if self._last_ns and not self._silent() else "waiting for the other nodes"
+        problem = status.cause if status.mode == Mode.FAULTED else waiting
+        return runtime.Health(problem, {"mode": status.mode.name.lower()})
+
+    def begin_shutdown(self) -> None:
+        self._closing = True
+        self._supervisor.stop("the rig was shut down")
+        self._publish()
+
+    def _service(self, name: str) -> Callable[[Any, Any], Any]:
+        def serve(_: Any, response: Any) -> Any:
+            try:
+                if name in ("home", "arm", "board"):
+                    self._require_a_whole_graph()
+                getattr(self._supervisor, name)()
+                response.success = True
+                response.message = self._supervisor.status.mode.name.lower()
+            except LimitError as error:
+                response.message = str(error)
+            self._publish()
+            return response
+
+        return serve
+
+    def _require_a_whole_graph(self) -> None:
+        if self._closing or (silent := self._silent()):
+            raise LimitError("shutting down" if self._closing else f"not ready: {_SILENT[silent]}")
+        if self.count_publishers(self.resolve_topic_name(topics.SERVO_COMMAND.name)) > 1:
+            raise LimitError("more than one node commands the servos. Give each rig a namespace")
+
+    def _on_tick(self, stamp_ns: int, tick: dict[topics.Topic, Any]) -> None:
+        if stamp_ns <= self._last_ns:
+            return
+        time_s, first = stamp_ns / messages.NS_PER_S, not self._last_ns
+        self._last_ns, self._observed_s = stamp_ns, time.monotonic()
+        state, target = topics.PLATFORM_STATE, topics.CONTROLLER_STATE
+        readings = messages.signal(Readings, {t: tick[t] for t in self._sensors}, time_s)
+        if problem := readings.problem(self.rig):
+            self._supervisor.trip(Fault(problem))
+        else:
+            self._supervisor.observe(
+                readings,
+                messages.signal(PlatformState, {state: tick[state]}, time_s),
+                messages.signal(ControllerState, {target: tick[target]}, time_s),
+            )
+        self._publish()
+        if first:
+            self.publish_health()
+
+    def _on_interlocks(self, message: Any) -> None:
+        self._heard_s[topics.INTERLOCKS] = time.monotonic()
+        self._supervisor.read_interlocks(
+            emergency_stop=message.emergency_stop, gate_open=message.gate_open
+        )
+        self._publish()
+
+    def _on_fault(self, message: Any) -> None:
+        self._supervisor.trip(Fault(message.cause, cut_power=message.cut_power))
+        self._publish()
+
+    def _silent(self) -> topics.Topic | None:
+        """The first topic along the flow of data that is stale, or nearly so while another is."""
+        limit_s = _LOCKSTEP_PATIENCE_S if self.in_lockstep else self.rig.trips.stale_s
+        now_s = time.monotonic()
+        ages_s = {topic: now_s - self._heard_s.get(topic, -1e9) for topic in self._watched}
+        if max(ages_s.values()) <= limit_s:
+            return None
+        return next(topic for topic, age_s in ages_s.items() if age_s > 0.7 * limit_s)
+
+    def _watch(self) -> None:
+        now_s = time.monotonic()
+        # After this node has itself been held up, fresh messages may still be in its queues.
+        on_time, self._watched_s = now_s - self._watched_s < 3 * _WATCH_S, now_s
+        if on_time and self._supervisor.status.powered and (silent := self._silent()):
+            self._supervisor.trip(Fault(_SILENT[silent], cut_power=silent is topics.SERVO_STATE))
+        self._supervisor.go_without_measurements(now_s - self._observed_s)
+        self._publish()
+
+    def _publish(self) -> None:
+        status, now_s = self._supervisor.status, time.monotonic()
+        if status != self._published or now_s - self._published_s >= _HEARTBEAT_S:
+            if status.cause and status.cause != (self._published or Status()).cause:
+                self.get_logger().warning(f"{status.mode.name.lower()}: {status.cause}")
+            self._published, self._published_s = status, now_s
+            wall_ns = self.get_clock().now().nanoseconds
+            self._outlet.send(status, self._last_ns if self.in_lockstep else wall_ns)
+
+
+def main() -> None:
+    runtime.run(SupervisorNode)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,20 @@
+"""One rig to a namespace: two graphs on the same topics would command each other's drives."""
+
+import fcntl
+import os
+import tempfile
+from pathlib import Path
+from typing import IO
+
+
+def claim(namespace: str) -> IO[str] | None:
+    """Hold the namespace on this computer until the result is closed. None if it is taken."""
+    domain = os.environ.get("ROS_DOMAIN_ID") or "0"
+    name = f"quake-{os.getuid()}-{domain}-{namespace.strip('/')}.lock".replace("/", ".")
+    lock = (Path(tempfile.gettempdir()) / name).open("a")
+    try:
+        fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except BlockingIOError:
+        lock.close()
+        return None
+    return lock

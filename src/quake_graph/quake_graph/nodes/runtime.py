@@ -1,0 +1,242 @@
+"""The base of every node: options, topics, diagnostics, and a shutdown that waits for rest."""
+
+import array
+import contextlib
+import dataclasses
+import gc
+import importlib
+import os
+import signal
+import sys
+import time
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any
+
+import rclpy
+from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus, KeyValue
+from rclpy.experimental import EventsExecutor
+from rclpy.node import Node
+from rclpy.qos import DurabilityPolicy, QoSProfile
+from rclpy.signals import SignalHandlerOptions
+
+from quake_description.arrays import Array
+from quake_description.errors import QuakeError
+from quake_description.options import RunOptions
+from quake_description.signals import Mode, Status
+from quake_graph import messages, topics
+from quake_graph.topics import Topic
+
+DEEP_QUEUE = 1000
+PARENT_VARIABLE = "QUAKE_PARENT_PID"
+# Launch sends SIGTERM five seconds after SIGINT.
+_LONGEST_SHUTDOWN_S = 4.0
+_SHORTEST_SHUTDOWN_S = 0.1
+
+
+@dataclasses.dataclass
+class Health:
+    """What a node says of itself on `/diagnostics`. With a `problem`, the level is ERROR."""
+
+    problem: str = ""
+    values: dict[str, object] = dataclasses.field(default_factory=dict)
+    hardware_id: str = ""
+
+
+def message_class(topic: Topic) -> Any:
+    package, kind, name = topic.type_name.split("/")
+    return getattr(importlib.import_module(f"{package}.{kind}"), name)
+
+
+def quality(topic: Topic, depth: int) -> QoSProfile:
+    if topic.latched:
+        return QoSProfile(depth=depth, durability=DurabilityPolicy.TRANSIENT_LOCAL)
+    return QoSProfile(depth=depth)
+
+
+def doubles(values: Array) -> array.array:
+    """rclpy takes this type as it is, and checks any other element by element."""
+    return array.array("d", values.tobytes())
+
+
+def status_of(message: Any) -> Status:
+    return Status(**messages.values(message, topics.RIG_STATUS) | {"mode": Mode(message.mode)})
+
+
+class RigNode(Node):
+    """A node whose parameters include the fields of `RunOptions`, and that follows `rig/status`."""
+
+    linger_s = 0.0  # after the platform is at rest, at shutdown
+
+    def __init__(self, name: str, **arguments: Any) -> None:
+        super().__init__(name, automatically_declare_parameters_from_overrides=True, **arguments)
+        given = {
+            field.name: self.setting(field.name, None) for field in dataclasses.fields(RunOptions)
+        }
+        given["twin"] = tuple(given["twin"] or ())
+        self.options = RunOptions(
+            **{key: value for key, value in given.items() if value is not None}
+        )
+        self.rig = self.options.stated_rig
+        self.in_lockstep = self.options.hardware == "twin"
+        self.status = Status()
+        self.status_at_s = -float("inf")
+        self.listen(topics.RIG_STATUS, self._on_status_message, depth=10)
+        self._faults = self.publisher(topics.RIG_FAULT, depth=10)
+        self._diagnostics = self.publisher(topics.DIAGNOSTICS, depth=10)
+        self.create_timer(1.0, self.publish_health)
+
+    def setting(self, name: str, default: Any) -> Any:
+        return self.get_parameter(name).value if self.has_parameter(name) else default
+
+    def publisher(self, topic: Topic, depth: int = DEEP_QUEUE) -> Any:
+        return self.create_publisher(
+            message_class(topic), topic.name, quality(topic, 1 if topic.latched else depth)
+        )
+
+    def listen(
+        self, topic: Topic, callback: Callable[[Any], None], depth: int = 1, *, raw: bool = False
+    ) -> Any:
+        kind = message_class(topic)
+        return self.create_subscription(kind, topic.name, callback, quality(topic, depth), raw=raw)
+
+    def report_fault(self, cause: str, *, cut_power: bool = False) -> None:
+        """Ask the supervisor to stop the rig."""
+        self._faults.publish(message_class(topics.RIG_FAULT)(cause=cause, cut_power=cut_power))
+
+    def publish_health(self) -> None:
+        health = self.health()
+        entry = DiagnosticStatus(
+            level=DiagnosticStatus.ERROR if health.problem else DiagnosticStatus.OK,
+            name=self.get_fully_qualified_name(),
+            message=health.problem or "OK",
+            hardware_id=health.hardware_id or self.rig.name,
+            values=[KeyValue(key=key, value=str(value)) for key, value in health.values.items()],
+        )
+        report = DiagnosticArray(status=[entry])
+        report.header.stamp = self.get_clock().now().to_msg()
+        self._diagnostics.publish(report)
+
+    def health(self) -> Health:
+        return Health()
+
+    def on_status(self) -> None:
+        """Called when `status` has changed."""
+
+    def begin_shutdown(self) -> None:
+        """Called at a signal. The node keeps running until the platform is at rest."""
+
+    def close(self) -> None:
+        """Called last of all."""
+
+    def _on_status_message(self, message: Any) -> None:
+        self.status_at_s = time.monotonic()
+        if (status := status_of(message)) != self.status:
+            self.status = status
+            self.on_status()
+
+
+class Outlet:
+    """Publishes a signal on the topics that carry it."""
+
+    def __init__(self, node: RigNode, carried_on: Sequence[Topic]) -> None:
+        self._channels = [(t, message_class(t)(), node.publisher(t)) for t in carried_on]
+        for topic, message, _ in self._channels:
+            messages.label(message, topic, node.rig)
+
+    def send(self, signal: object, stamp_ns: int) -> None:
+        for topic, message, publisher in self._channels:
+            messages.set_stamp(message, stamp_ns)
+            messages.fill(message, topic, signal, doubles)
+            publisher.publish(message)
+
+    def repeat(self) -> None:
+        for _, message, publisher in self._channels:
+            publisher.publish(message)
+
+
+class Inlet:
+    """Gathers messages into ticks.
+
+    A tick is complete when each topic of `paced_by` has a message with its stamp; the rest give
+    their latest. In lockstep, every topic paces.
+    """
+
+    def __init__(
+        self,
+        node: RigNode,
+        sources: Sequence[Topic],
+        paced_by: Sequence[Topic],
+        on_tick: Callable[[int, dict[Topic, Any]], None],
+        depth: int = 2,
+    ) -> None:
+        self.received_at_s: dict[Topic, float] = {}
+        self.sources = tuple(sources)
+        self._pacing = set(sources if node.in_lockstep else paced_by)
+        self._on_tick = on_tick
+        self._latest: dict[Topic, Any] = {}
+        self._pending: dict[int, dict[Topic, Any]] = {}
+        for topic in sources:
+            node.listen(topic, self._receiver(topic), depth)
+
+    def _receiver(self, topic: Topic) -> Callable[[Any], None]:
+        return lambda message: self._receive(topic, message)
+
+    def _receive(self, topic: Topic, message: Any) -> None:
+        self._latest[topic] = message
+        self.received_at_s[topic] = time.monotonic()
+        if topic not in self._pacing:
+            return
+        stamp_ns = messages.stamp_ns(message)
+        tick = self._pending.setdefault(stamp_ns, {})
+        tick[topic] = message
+        if len(tick) == len(self._pacing) and len(self._latest) == len(self.sources):
+            self._pending = {key: later for key, later in self._pending.items() if key > stamp_ns}
+            self._on_tick(stamp_ns, self._latest | tick)
+        elif len(self._pending) > 2 * DEEP_QUEUE:
+            del self._pending[min(self._pending)]
+
+
+@contextlib.contextmanager
+def ros_context(arguments: list[str] | None = None) -> Iterator[EventsExecutor]:
+    """Start ROS, leaving signals to the caller. Discovery stays local unless the user widens it."""
+    os.environ.setdefault("ROS_AUTOMATIC_DISCOVERY_RANGE", "LOCALHOST")
+    rclpy.init(args=arguments, signal_handler_options=SignalHandlerOptions.NO)
+    try:
+        yield EventsExecutor()
+    finally:
+        rclpy.try_shutdown()
+
+
+def run(make_node: Callable[[], RigNode]) -> None:
+    """Run a node until a signal, or until the `quake` command that started it is gone."""
+    signalled: list[int] = []
+    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+        signal.signal(number, lambda received, _: signalled.append(received))
+    parent = int(os.environ.get(PARENT_VARIABLE, 0))
+    try:
+        with ros_context() as executor:
+            node = make_node()
+            executor.add_node(node)
+            node.publish_health()
+            gc.freeze()  # so that no collection walks the libraries' objects within a tick
+            try:
+                while not signalled and parent in (0, os.getppid()):
+                    executor.spin_once(0.1)
+                node.begin_shutdown()
+                _spin_to_rest(executor, node)
+            finally:
+                node.close()
+                executor.shutdown()
+                node.destroy_node()
+    except QuakeError as error:
+        print(f"quake: {error}", file=sys.stderr)
+        sys.exit(error.exit_status)
+
+
+def _spin_to_rest(executor: EventsExecutor, node: RigNode) -> None:
+    began_s = moved_s = time.monotonic()
+    while (now_s := time.monotonic()) < began_s + _LONGEST_SHUTDOWN_S:
+        moved_s = now_s if node.status.moving else moved_s
+        if now_s > moved_s + _SHORTEST_SHUTDOWN_S + node.linger_s:
+            break
+        executor.spin_once(0.02)
