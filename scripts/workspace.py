@@ -48,6 +48,8 @@ class Workspace:
             env[name] = os.pathsep.join(dict.fromkeys(filter(None, known)))
 
         env.pop("_ROS_WHEELS_BOOTSTRAP_COMPLETE", None)
+        # With no byte code kept, every node would spend seconds compiling its libraries.
+        env.pop("PYTHONDONTWRITEBYTECODE", None)
         prepend("PATH", self.venv / "bin")
         if not self.sourced:
             prepend("AMENT_PREFIX_PATH", self.venv)

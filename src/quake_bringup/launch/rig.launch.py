@@ -4,9 +4,9 @@ import os
 from datetime import datetime
 from pathlib import Path
 
-from launch import Action, LaunchContext, LaunchDescription
 from launch.actions import DeclareLaunchArgument, OpaqueFunction, SetEnvironmentVariable
 
+from launch import Action, LaunchContext, LaunchDescription
 from quake_bringup import launching
 from quake_bringup.graph import NodeSpec, rig_nodes
 from quake_control.model import believed_rig

@@ -1,6 +1,7 @@
 """The options that several commands share."""
 
 from argparse import ArgumentParser, Namespace
+from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -129,3 +130,21 @@ def runner(args: Namespace) -> "Runner":
     from quake_bringup.running import Runner
 
     return Runner(args.headless, args.namespace)
+
+
+def tools(
+    parser: ArgumentParser,
+) -> Callable[[str, str, Callable[[Namespace], int]], ArgumentParser]:
+    """A function that adds a subcommand. Each shows the command's examples, and sets `tool`."""
+    chooser = parser.add_subparsers(title="tools", metavar="TOOL", required=True)
+    examples = "Example:" + (parser.description or "").partition("Example:")[2]
+
+    def add(name: str, summary: str, tool: Callable[[Namespace], int]) -> ArgumentParser:
+        description = f"{summary[0].upper()}{summary[1:]}.\n\n{examples}"
+        added = chooser.add_parser(
+            name, help=summary, description=description, formatter_class=parser.formatter_class
+        )
+        added.set_defaults(tool=tool)
+        return added
+
+    return add

@@ -4,11 +4,11 @@ import sys
 from typing import Any
 
 from ament_index_python import PackageNotFoundError, get_package_prefix, get_package_share_directory
-from launch import Action
 from launch.actions import DeclareLaunchArgument, LogInfo, Shutdown
 from launch_ros.actions import Node
 from launch_ros.parameter_descriptions import ParameterValue
 
+from launch import Action
 from quake_bringup.graph import NodeSpec
 from quake_description.rig import Rig
 from quake_description.urdf import urdf

@@ -2,11 +2,15 @@
 
 import dataclasses
 import json
+import math
 from collections.abc import Iterable, Sequence
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from quake_description.errors import InputError
+
+if TYPE_CHECKING:
+    from quake_control.limits import Usage
 
 
 def require_free(path: Path) -> None:
@@ -48,3 +52,21 @@ def print_lines(lines: Iterable[str]) -> None:
 def table_lines(rows: Sequence[Sequence[str]]) -> list[str]:
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     return ["  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]
+
+
+def usage_table(usages: Sequence["Usage"]) -> list[list[str]]:
+    return [["Limit", "Peak", "Allowed", "Used", "At"]] + [
+        [
+            u.name,
+            f"{u.value:.4g} {u.unit}",
+            f"{u.allowed:.4g}",
+            f"{u.share:.0%}",
+            f"{u.time_s:.2f} s",
+        ]
+        for u in usages
+    ]
+
+
+def usage_rows(usages: Sequence["Usage"]) -> list[dict[str, Any]]:
+    """For JSON, in which a value that is out of reach is null."""
+    return [vars(u) | {"value": u.value if math.isfinite(u.value) else None} for u in usages]

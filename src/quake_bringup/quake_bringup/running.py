@@ -11,8 +11,8 @@ from pathlib import Path
 from tqdm import tqdm
 
 from quake_bringup import run_folder
+from quake_bringup.bags.from_log import write_log
 from quake_bringup.bags.log import read_run
-from quake_bringup.bags.writing import write_log
 from quake_bringup.headless import Simulation
 from quake_bringup.output import new_folder, printable
 from quake_bringup.report.metrics import Metrics
@@ -63,6 +63,7 @@ class Runner:
         with _progress(plan) as progress:
             if self.headless:
                 log, info = Simulation(options).play(plan, progress)
+                run_folder.write_info(folder, info)
                 if record:
                     write_log(bag, log, info, options.stated_rig)
                 return log, info

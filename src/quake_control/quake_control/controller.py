@@ -91,9 +91,8 @@ class Controller:
 
     def _engage(self, state: PlatformState) -> None:
         self._law = self._make_law()
-        pose = np.append(
-            state.pose[:3], state.pose[3:] if not self._rig.stepper_names else (0,) * 3
-        )
+        # A cable table is never asked to turn, whatever yaw it happens to have.
+        pose = state.pose * np.repeat([1, self._rig.kind != "cable"], 3)
         earlier = self.reference
         self.reference = self._new_reference(HOME if np.abs(pose).max() < _NEAR_HOME_M else pose)
         self.reference.stream, self.reference.stop_cause = earlier.stream, earlier.stop_cause

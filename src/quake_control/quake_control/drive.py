@@ -18,6 +18,7 @@ from quake_description.arrays import Array
 from quake_description.errors import InputError
 from quake_description.rig import Rig
 from quake_description.schema import Section, validate
+from quake_seismic.motion import Motion
 
 _MAX_STATES_BYTES = 512 << 20
 
@@ -37,6 +38,10 @@ class Drive:
     header: DriveHeader
     model: Model
     states: Array
+
+    @classmethod
+    def of(cls, header: DriveHeader, model: Model, target: Motion, drive: Motion) -> "Drive":
+        return cls(header, model, np.stack([target.states, drive.states]))
 
     def save(self, path: Path) -> None:
         with zipfile.ZipFile(path, "x") as archive:

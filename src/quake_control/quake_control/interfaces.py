@@ -63,9 +63,13 @@ class Monitor(Protocol):
 
 @dataclass(frozen=True)
 class Demand:
-    """What a motion asks of the rig at each tick, and the most that is allowed."""
+    """What a motion asks of the rig at each tick, and the most that is allowed.
+
+    `of_force` marks those that bound the acceleration at an instant.
+    """
 
     name: str
     unit: str
     values: Array
     allowed: float | Array
+    of_force: bool = False

@@ -5,6 +5,7 @@ from typing import Protocol
 from quake_control.interfaces import Demand, Estimator, Law, Monitor
 from quake_description.arrays import Array
 from quake_description.cable import CableRig
+from quake_description.hexapod import HexapodRig
 from quake_description.log import Log
 from quake_description.options import LawName
 from quake_description.rig import DriveMode, Rig
@@ -34,7 +35,10 @@ class Mechanism(Protocol):
     def actuator_lengths_m(self, poses: Array) -> Array:
         """Of each cable or leg, at each pose."""
 
-    def identify(self, log: Log, drive_mode: DriveMode) -> dict[str, float]:
+    def design_figures(self) -> dict[str, list[float]]:
+        """Stiffness and the like at home, each under a name that ends in its unit."""
+
+    def identify(self, log: Log) -> dict[str, float]:
         """Values for keys of the rig file, from a run that excited every axis."""
 
 
@@ -43,4 +47,7 @@ def mechanism(rig: Rig) -> Mechanism:
         from quake_control.cable.mechanism import CableMechanism
 
         return CableMechanism(rig)
-    raise TypeError(f"no controller for a rig of kind {rig.kind}")
+    from quake_control.hexapod.mechanism import HexapodMechanism
+
+    assert isinstance(rig, HexapodRig)
+    return HexapodMechanism(rig)

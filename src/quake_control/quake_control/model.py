@@ -19,7 +19,6 @@ Parameter = Literal[
     "platform.floor_friction",
     "rope.ea_n",
     "winch.dry_friction_n",
-    "winch.viscous_friction_n_s_m",
     "legs.dry_friction_n",
     "loop.delay_ticks",
 ]

@@ -98,7 +98,7 @@ def _learned_plan(request: Request, options: RunOptions) -> Plan:
         same_files = sorted(dict(record.checksums).values()) == sorted(
             header.source.checksums.values()
         )
-        if not same_files or not record.checksums and record.name != header.source.name:
+        if not same_files or (not record.checksums and record.name != header.source.name):
             raise InputError(f"{path}: learned for {header.source.name}, not for {record.name}")
     if request.scale != 1 and not math.isclose(request.scale, header.source.scale, rel_tol=0.005):
         raise InputError(

@@ -6,11 +6,12 @@ from typing import Any
 
 from quake_description.cable import CableRig
 from quake_description.errors import InputError
+from quake_description.hexapod import HexapodRig
 from quake_description.rig import Rig
 from quake_description.schema import read_yaml, validate
 
 _BUILT_IN = Path(__file__).parent / "rigs"
-_KINDS: dict[str, type[Rig]] = {"cable": CableRig}
+_KINDS: dict[str, type[Rig]] = {"cable": CableRig, "hexapod": HexapodRig}
 
 
 def rig_names() -> list[str]:

@@ -10,6 +10,7 @@ from xml.etree import ElementTree
 
 from quake_description.arrays import Array
 from quake_description.cable import CableRig
+from quake_description.hexapod import HexapodRig
 from quake_description.rig import Camera, Rig
 
 _AXES = {
@@ -40,6 +41,8 @@ def urdf(rig: Rig) -> str:
     robot.link("world")
     if isinstance(rig, CableRig):
         _cable_table(robot, rig)
+    elif isinstance(rig, HexapodRig):
+        _hexapod(robot, rig)
     ElementTree.indent(robot.root)
     return ElementTree.tostring(robot.root, encoding="unicode")
 
@@ -104,6 +107,21 @@ class _Robot:
         self.link(
             f"{side}_camera_optical", f"{side}_camera", rpy_rad=(-math.pi / 2, 0, -math.pi / 2)
         )
+
+
+def _hexapod(robot: _Robot, rig: HexapodRig) -> None:
+    frame = robot.link("frame", "world")
+    for joint_m in rig.base_joints_m:
+        robot.shape(frame, "steel", joint_m, 0.15, 0.1)
+    parent = "world"
+    for joint in ("x", "y", "z", "yaw", "pitch"):
+        robot.link(
+            f"{joint}_carriage", parent, rig.home_m if joint == "x" else _ORIGIN, joint=joint
+        )
+        parent = f"{joint}_carriage"
+    robot.link("base_link", parent, joint="roll")
+    robot.shape(robot.link("deck", "base_link"), "deck", _ORIGIN, rig.platform_radius_m, 0.06)
+    robot.link("imu_link", "deck")
 
 
 def _cable_table(robot: _Robot, rig: CableRig) -> None:

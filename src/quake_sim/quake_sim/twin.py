@@ -4,6 +4,7 @@ from collections import deque
 from typing import Protocol
 
 from quake_description.cable import CableRig
+from quake_description.hexapod import HexapodRig
 from quake_description.rig import Rig
 from quake_description.signals import Commands, Readings, Truth
 
@@ -25,7 +26,10 @@ def make_plant(rig: Rig, seed: int) -> Plant:
         from quake_sim.cable.twin import CableTwin
 
         return CableTwin(rig, seed)
-    raise TypeError(f"no twin for a rig of kind {rig.kind}")
+    from quake_sim.hexapod.twin import HexapodTwin
+
+    assert isinstance(rig, HexapodRig)
+    return HexapodTwin(rig, seed)
 
 
 class Twin:

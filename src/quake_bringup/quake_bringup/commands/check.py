@@ -4,7 +4,6 @@ Example:
   quake check el-centro-1940 --scale 0.5
 """
 
-import math
 from argparse import ArgumentParser, Namespace
 
 from quake_bringup import arguments, output
@@ -38,21 +37,10 @@ def run(args: Namespace) -> int:
         refusal = error
     notes = [*motion.notes, *([] if refusal else warnings(motion, options))]
     if args.json:
-        rows = [vars(u) | {"value": u.value if math.isfinite(u.value) else None} for u in usages]
         verdict = {"fits": not refusal, "scale": motion.scale, "largest_scale": largest}
-        print(output.as_json(verdict | {"limits": rows, "notes": notes}))
+        print(output.as_json(verdict | {"limits": output.usage_rows(usages), "notes": notes}))
     else:
-        table = [["Limit", "Peak", "Allowed", "Used", "At"]] + [
-            [
-                u.name,
-                f"{u.value:.3g} {u.unit}",
-                f"{u.allowed:.4g}",
-                f"{u.share:.0%}",
-                f"{u.time_s:.2f} s",
-            ]
-            for u in usages
-        ]
-        output.print_lines([*notes, "", *output.table_lines(table), ""])
+        output.print_lines([*notes, "", *output.table_lines(output.usage_table(usages)), ""])
         if not refusal:
             output.print_lines(
                 [f"{motion.name} fits '{rig.name}'. The largest --scale is {largest:g}"]

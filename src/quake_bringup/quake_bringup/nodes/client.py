@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from diagnostic_msgs.msg import DiagnosticStatus
+from quake_interfaces.action import PlayMotion
 from rclpy.action import ActionClient
 from rclpy.node import Node
 from std_srvs.srv import Trigger
@@ -17,7 +18,6 @@ from quake_description.errors import FaultError, InputError, LimitError
 from quake_description.signals import Status
 from quake_graph import topics
 from quake_graph.nodes import runtime
-from quake_interfaces.action import PlayMotion
 from quake_seismic.builtin import DESCRIPTIONS
 
 SERVICES = ("home", "arm", "board", "stop", "disarm", "reset")

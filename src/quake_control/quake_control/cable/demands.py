@@ -1,6 +1,7 @@
 """What a motion asks of a cable table, beside what the table allows."""
 
 import math
+from dataclasses import replace
 
 import numpy as np
 from numba import njit
@@ -31,38 +32,25 @@ def demands(rig: CableRig, states: Array, stops: Array, fraction: float) -> list
     pull_out_n_m = screws.holding_torque_n_m / np.hypot(1, lift_rad_s / screws.corner_speed_rad_s)
     reach_m = np.maximum(np.abs(states[:, 0, :3]), np.abs(stops[:, :3]))
     rotation_deg = np.degrees(np.abs(states[:, 0, 3:]).max(axis=1))
+    sustained_n_m = _sustained(loads[:, 2]) * winch.metres_per_rad
+    screw_n_m, tipping_m = dynamics.screw_torque_n_m(rig, states), _weight_line_m(rig, states)
     asked = [
         *(
-            (f"travel in {axis} with room to stop", "m", reach_m[:, i], rig.travel_m[i])
+            Demand(f"travel in {axis} with room to stop", "m", reach_m[:, i], rig.travel_m[i])
             for i, axis in enumerate("xyz")
         ),
-        ("cable tension", "N", tension_n - 1e-6, rope.max_tension_n),
-        ("winch speed", "rpm", speed_m_s / winch.metres_per_rad * _RPM, winch.max_speed_rpm),
-        ("winch torque", "N m", torque_n_m, winch.peak_torque_n_m),
-        (
-            "sustained winch torque",
-            "N m",
-            _sustained(loads[:, 2]) * winch.metres_per_rad,
-            winch.rated_torque_n_m,
-        ),
-        ("screw speed", "rpm", lift_rad_s * _RPM, screws.max_speed_rpm),
-        (
-            "screw torque",
-            "N m",
-            dynamics.screw_torque_n_m(rig, states),
-            screws.torque_fraction * pull_out_n_m,
-        ),
-        ("downward acceleration", "m/s²", np.maximum(-states[:, 2, 2], 0), GRAVITY_M_S2),
-        (
-            "tipping (the weight's line from the centre)",
-            "m",
-            _weight_line_m(rig, states),
-            rig.platform.caster_square_m / 2,
-        ),
+        Demand("cable tension", "N", tension_n - 1e-6, rope.max_tension_n, True),
+        Demand("winch speed", "rpm", speed_m_s / winch.metres_per_rad * _RPM, winch.max_speed_rpm),
+        Demand("winch torque", "N m", torque_n_m, winch.peak_torque_n_m, True),
+        Demand("sustained winch torque", "N m", sustained_n_m, winch.rated_torque_n_m),
+        Demand("screw speed", "rpm", lift_rad_s * _RPM, screws.max_speed_rpm),
+        Demand("screw torque", "N m", screw_n_m, screws.torque_fraction * pull_out_n_m, True),
+        Demand("downward acceleration", "m/s²", np.maximum(-states[:, 2, 2], 0), GRAVITY_M_S2),
+        Demand("the tipping lever", "m", tipping_m, rig.platform.caster_square_m / 2, True),
     ]
     if rotation_deg.any():
-        asked.append(("rotation, which a cable table cannot play,", "°", rotation_deg, 0.0))
-    return [Demand(name, unit, values, fraction * allowed) for name, unit, values, allowed in asked]
+        asked.append(Demand("rotation, which a cable table cannot play,", "°", rotation_deg, 0.0))
+    return [replace(demand, allowed=fraction * demand.allowed) for demand in asked]
 
 
 def _sustained(force_n: Array) -> Array:

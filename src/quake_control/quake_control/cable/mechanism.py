@@ -55,7 +55,15 @@ class CableMechanism:
         lines_m = cable_model(self._rig).lines_m
         return np.array([inverse(lines_m, pose[0], pose[1], pose[5])[0] for pose in poses])
 
-    def identify(self, log: Log, drive_mode: DriveMode) -> dict[str, float]:
+    def design_figures(self) -> dict[str, list[float]]:
+        stiffness = np.diag(linear.stiffness_matrix(self._rig)).tolist()
+        return {
+            "stiffness_xy_n_m": stiffness[:2],
+            "yaw_stiffness_n_m_rad": stiffness[2:],
+            "natural_frequencies_hz": linear.natural_frequencies_hz(self._rig).tolist(),
+        }
+
+    def identify(self, log: Log) -> dict[str, float]:
         from quake_control.cable.identification import identify
 
-        return identify(self._rig, log, drive_mode)
+        return identify(self._rig, log)

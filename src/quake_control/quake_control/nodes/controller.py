@@ -94,7 +94,7 @@ class ControllerNode(runtime.RigNode):
             self._commands.send(*self._withheld)
             self._withheld, self._holding = None, False
         patient = time.monotonic() - self._stepped_s < _LOCKSTEP_PATIENCE_S
-        if self._waiting is None or self.in_lockstep and reference.is_starved() and patient:
+        if self._waiting is None or (self.in_lockstep and reference.is_starved() and patient):
             return
         (stamp_ns, tick), self._waiting = self._waiting, None
         time_s = stamp_ns / messages.NS_PER_S

@@ -4,6 +4,7 @@ import time
 from dataclasses import dataclass, field
 from typing import Any
 
+from quake_interfaces.action import PlayMotion
 from rclpy.action import ActionServer, CancelResponse, GoalResponse
 from rclpy.task import Future
 
@@ -13,7 +14,6 @@ from quake_description.errors import FaultError, LimitError, QuakeError
 from quake_description.signals import Mode
 from quake_graph import messages, topics
 from quake_graph.nodes import runtime
-from quake_interfaces.action import PlayMotion
 from quake_seismic.sources import SourceOptions
 
 _STRETCH_S = 0.25
@@ -141,7 +141,7 @@ class PlayerNode(runtime.RigNode):
             faulted = self.status.mode == Mode.FAULTED
             asked_for = run.cancelled or self.status.mode in (Mode.STOPPING, Mode.HOMED)
             cause = self.status.cause if faulted else state.stop_cause
-            run.over.set_result((cause, faulted or bool(cause) and not asked_for))
+            run.over.set_result((cause, faulted or (bool(cause) and not asked_for)))
 
     def _send_ahead(self, run: _Run) -> None:
         total, tick_s = len(run.plan.target.states), self.options.tick_s

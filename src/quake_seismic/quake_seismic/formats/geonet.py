@@ -14,7 +14,7 @@ _VALUES_A_LINE = 10
 def detects(file: File) -> bool:
     title = file.head.partition("\n")[0]
     return "CORRECTED ACCELEROGRAM" in title and (
-        "GNS SCIENCE" in title or "\nCOMPONENT " in file.head and "\nSITE " in file.head
+        "GNS SCIENCE" in title or ("\nCOMPONENT " in file.head and "\nSITE " in file.head)
     )
 
 

@@ -179,7 +179,7 @@ def _grid(file: File, table: list[Cells], mark: str) -> Grid:
             used = filled if len(rows) < 2 else used
             rows.append(numbers)  # type: ignore[arg-type]
             lines.append(at)
-        elif (numbers[0] is not None or _MISSING.fullmatch(first) and first[-1] not in "-*") and (
+        elif (numbers[0] is not None or (_MISSING.fullmatch(first) and first[-1] not in "-*")) and (
             rows or _is_like_the_next(filled, numbers, table[position + 1 : position + 2], mark)
         ):
             wrong = cells[filled[numbers.index(None)]]

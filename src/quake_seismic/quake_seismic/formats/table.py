@@ -47,7 +47,7 @@ def read(file: File) -> list[Trace]:
     table = values[: ragged * width].reshape(-1, width)
     times_s, columns = _time_column(file, table, titles, dt_s or file.dt_s)
     listed = not any(titles[1:]) and times_s is None and len(columns) == width
-    if listed and (width > _MAX_COLUMNS_OF_MOTION or count and count > len(grid.rows) + 1):
+    if listed and (width > _MAX_COLUMNS_OF_MOTION or (count and count > len(grid.rows) + 1)):
         table, titles, columns = values[:, None], [titles[0]], [0]
     elif not any(titles) and width > 3 and width % 2 == 0 and (np.diff(values[::2]) > 0).all():
         table, titles, columns = values[: values.size // 2 * 2].reshape(-1, 2), ["", ""], [1]

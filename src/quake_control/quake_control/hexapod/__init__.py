@@ -1,0 +1,1 @@
+"""The Stewart-Gough platform: its mechanics, estimator, laws and limits."""

@@ -1,0 +1,80 @@
+"""The rig file of a Stewart-Gough platform: six legs between a base and a moving platform."""
+
+from typing import Annotated, Literal
+
+import numpy as np
+from pydantic import Field
+
+from quake_description.rig import GRAVITY_M_S2, Rig
+from quake_description.schema import NonNegative, Number, Point3, Positive, Section
+
+Joints = Annotated[tuple[Point3, ...], Field(min_length=6, max_length=6)]
+
+
+class Geometry(Section):
+    """Leg i joins `base_joints_m[i]`, in the rig's frame, to `platform_joints_m[i]`, in its own."""
+
+    base_joints_m: Joints
+    platform_joints_m: Joints
+
+
+class Body(Section):
+    """The platform's centre of mass is its origin. The payload is a point mass there."""
+
+    mass_kg: Positive
+    inertia_kg_m2: tuple[Positive, Positive, Positive]
+
+
+class LegPart(Section):
+    """`centre_m` is from the part's own joint. The inertia is across the leg; it has none along."""
+
+    mass_kg: Positive
+    centre_m: NonNegative
+    inertia_kg_m2: Positive
+
+
+class Legs(Section):
+    """`stroke_m` is either way from home. `max_condition` keeps the platform from a singularity."""
+
+    cylinder: LegPart
+    piston: LegPart
+    stroke_m: Positive
+    max_speed_m_s: Positive
+    max_force_n: Positive
+    max_condition: Annotated[Number, Field(gt=1)]
+    force_lag_s: NonNegative
+    dry_friction_n: NonNegative
+    encoder_step_m: Positive
+
+
+class HexapodGains(Section):
+    """The paper's gains are each a pair, for translation and for rotation."""
+
+    paper_kp: tuple[NonNegative, NonNegative]
+    paper_kd: tuple[NonNegative, NonNegative]
+    kp_1_s2: NonNegative
+    kd_1_s: NonNegative
+    ki_1_s3: NonNegative
+
+
+class HexapodRig(Rig, Geometry):
+    """Any 6-6 or 6-3 layout. The platform is level at `home_m`."""
+
+    kind: Literal["hexapod"]
+    home_m: Point3
+    gravity_m_s2: NonNegative = GRAVITY_M_S2
+    platform: Body
+    legs: Legs
+    gains: HexapodGains
+
+    @property
+    def servo_names(self) -> tuple[str, ...]:
+        return tuple(f"leg_{number}" for number in range(1, 7))
+
+    @property
+    def adjustable_keys(self) -> dict[str, str]:
+        return super().adjustable_keys | {"leg_friction_n": "legs.dry_friction_n"}
+
+    @property
+    def platform_radius_m(self) -> float:
+        return float(np.linalg.norm(self.platform_joints_m, axis=1).max())

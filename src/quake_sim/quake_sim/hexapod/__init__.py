@@ -1,0 +1,1 @@
+"""The twin of a Stewart-Gough platform, in MuJoCo."""
