@@ -1,0 +1,69 @@
+"""The launch files, under the real `launch`."""
+
+from pathlib import Path
+
+import pytest
+
+launch = pytest.importorskip("launch", reason="launch comes with a ROS 2 install, not as a wheel")
+launch_pytest = pytest.importorskip("launch_pytest")
+
+from quake_bringup.bags.log import read_run  # noqa: E402
+from quake_bringup.nodes.client import connect  # noqa: E402
+from quake_graph import topics  # noqa: E402
+
+
+def including(name, statuses, **arguments):
+    source = launch.launch_description_sources.PythonLaunchDescriptionSource(
+        str(Path(__file__).parent.parent / "launch" / name)
+    )
+    on_exit = launch.event_handlers.OnProcessExit(
+        on_exit=lambda event, _: statuses.append(event.returncode)
+    )
+    return launch.LaunchDescription(
+        [
+            launch.actions.RegisterEventHandler(on_exit),
+            launch.actions.IncludeLaunchDescription(source, launch_arguments=arguments.items()),
+            launch_pytest.actions.ReadyToTest(),
+        ]
+    )
+
+
+@pytest.fixture
+def statuses():
+    return []
+
+
+@launch_pytest.fixture
+def rig(ros_domain, tmp_path, statuses):
+    return including(
+        "rig.launch.py", statuses, namespace="lab", record="true", bag=str(tmp_path / "bag")
+    )
+
+
+@pytest.mark.launch(fixture=rig)
+def test_the_rig_plays_cancels_and_shuts_down_cleanly(exercise_rig, statuses, tmp_path):
+    with connect("lab") as client:
+        markers = []
+        client.listen(topics.MARKERS, markers.append)
+        exercise_rig(client)
+        assert [marker.ns for marker in markers[-1].markers] == ["actuators", "target", "actual"]
+    yield
+    assert len(statuses) >= 7 and not any(statuses)
+    assert read_run(tmp_path / "bag")[1].outcome == "done"
+
+
+@launch_pytest.fixture
+def hexapod(ros_domain, statuses):
+    return including("rig.launch.py", statuses, rig="hexapod")
+
+
+@pytest.mark.launch(fixture=hexapod)
+def test_a_launched_hexapod_stays_disarmed_and_publishes_its_joints(statuses):
+    with connect() as client:
+        joints = []
+        client.listen(topics.JOINT_STATES, joints.append)
+        assert client.wait(lambda: len(joints) > 50 and not client.unready(["player"]), 200)
+        assert not client.status.powered
+        assert joints[-1].name == ["x", "y", "z", "roll", "pitch", "yaw"]
+    yield
+    assert not any(statuses)
