@@ -7,6 +7,8 @@ from typing import Any
 
 from quake_description.options import RunOptions
 
+_DRIVERS = ("servos", "steppers", "load_cells", "imu", "draw_wires", "safety_io")
+
 
 @dataclass(frozen=True)
 class NodeSpec:
@@ -33,6 +35,10 @@ def rig_nodes(options: RunOptions, bag: Path | None = None, **settings: Any) -> 
     ]
     if options.hardware == "twin":
         names.append(("quake_sim", "twin"))
+    else:
+        names += [("quake_drivers", name) for name in _DRIVERS]
+    if options.hardware == "emulated":
+        names.append(("quake_sim", "emulators"))
     nodes = [NodeSpec(package, name, shared) for package, name in names]
     if bag is not None:
         nodes.append(NodeSpec("quake_bringup", "recorder", shared | {"bag": str(bag)}))

@@ -21,6 +21,7 @@ from quake_control.model import believed_rig
 from quake_control.plan import Plan, Request
 from quake_control.run_info import RunInfo
 from quake_control.supervisor import require_stable
+from quake_control.warm_up import warm_up
 from quake_description.errors import FaultError, InputError, LimitError
 from quake_description.log import Log
 from quake_description.options import RunOptions
@@ -44,6 +45,10 @@ class Runner:
             raise InputError("ROS 2 is not available here. Add --headless, or source ROS 2 Jazzy")
         options.twin_rig  # noqa: B018
         require_stable(believed_rig(options), options)
+        if options.hardware != "twin":
+            from quake_drivers.servos import servo_driver
+
+            servo_driver(options.stated_rig, None, options.drive_mode, options.tick_s)  # type: ignore[arg-type]
 
     def run(
         self,
@@ -69,8 +74,9 @@ class Runner:
                 return log, info
             from quake_bringup.nodes import session
 
-            if options.hardware == "twin":
-                Simulation(options)  # compiles here once, not in every node at the same time
+            # Whatever is not yet compiled is compiled here once, not in every node at the same time.
+            warm_up(believed_rig(options), options)
+            Simulation(options)
             try:
                 cause, fault = session.play(request, options, bag, self.namespace, progress)
             except (FaultError, InputError, LimitError) as error:

@@ -55,7 +55,7 @@ def test_the_other_rigs_and_modes_play_san_fernando(options):
 def test_a_rig_with_three_uneven_cables_plays(rig_file):
     anchors = [(1.8, 0.2), (-1.0, 1.6), (-0.9, -1.7)]
     cables = [{"anchor_m": a, "attachment_m": (0.2 * a[0], 0.2 * a[1])} for a in anchors]
-    log, _ = played("sine-beat-xy", rig=rig_file({"cables": cables}))
+    log, _ = played("sine-beat-xy", rig=rig_file({"cables": cables, "devices": None}))
     assert fidelity(log).error < 0.04
 
 

@@ -48,7 +48,7 @@ class Controller:
         self._caution = Caution.NONE
         self._last_s: float | None = None
         self._spare_ticks = 0.0
-        self.reference = self._new_reference(HOME)
+        self.reference = Reference(options.tick_s, rig.loop.delay_ticks, self._stop_m_s2())
 
     def obey(self, status: Status) -> None:
         """Take a new status from the supervisor."""
@@ -61,6 +61,8 @@ class Controller:
             self.reference.stop(status.cause or f"the rig is {status.mode.name.lower()}")
         if before.powered and not status.powered:
             self._law = None
+            self.reference.stop("the drives were switched off")
+            self.reference.hold(HOME)
 
     def jog(self, velocity_m_s: Array) -> None:
         """Move for a moment, if the rig is armed and at rest or jogging."""
@@ -93,9 +95,7 @@ class Controller:
         self._law = self._make_law()
         # A cable table is never asked to turn, whatever yaw it happens to have.
         pose = state.pose * np.repeat([1, self._rig.kind != "cable"], 3)
-        earlier = self.reference
-        self.reference = self._new_reference(HOME if np.abs(pose).max() < _NEAR_HOME_M else pose)
-        self.reference.stream, self.reference.stop_cause = earlier.stream, earlier.stop_cause
+        self.reference.hold(HOME if np.abs(pose).max() < _NEAR_HOME_M else pose)
 
     def _start_what_is_due(self) -> None:
         mode, reference = self._status.mode, self.reference
@@ -118,15 +118,10 @@ class Controller:
     def _state(self, time_s: float, phase: Phase, target: Array) -> ControllerState:
         reference = self.reference
         number = reference.stream.number if reference.stream else 0
-        index = -1 if phase == Phase.IDLE else reference.index
-        return ControllerState(
-            time_s, phase, number, index, target[0], target[1], target[2], reference.stop_cause
-        )
+        index, cause = reference.index, reference.stop_cause
+        return ControllerState(time_s, phase, number, index, target[0], target[1], target[2], cause)
 
     def _stop_m_s2(self) -> float:
         occupant = self._status.occupant
         known = occupant if occupant in ("seated", "specimen") else "standing"
         return self._rig.limits.stopping_m_s2(known)  # type: ignore[arg-type]
-
-    def _new_reference(self, pose: Array) -> Reference:
-        return Reference(pose, self._tick_s, self._rig.loop.delay_ticks, self._stop_m_s2())

@@ -87,10 +87,14 @@ class Limits:
         """Raises `LimitError`, naming the limit, the time and the scale that would fit."""
         if np.abs(motion.states[[0, -1]]).max() > _AT_REST:
             raise LimitError(f"{motion.name} does not start and end at rest at home")
-        worst = self.usage(motion)[0]
-        if worst.share <= 1:
+        broken = [usage for usage in self.usage(motion) if not usage.share <= 1]
+        if not broken:
             return
-        scale = round_down(self.largest_scale(motion) * motion.scale)
+        # The limit to name is the one that sets the scale.
+        largest = self.largest_scale(motion)
+        binding = self.usage(motion.scaled(min(1.002 * largest or 1, 1)))[0].name
+        worst = next((usage for usage in broken if usage.name == binding), broken[0])
+        scale = round_down(largest * motion.scale)
         remedy = f"The largest --scale that fits is {scale:g}; --fit leaves headroom too."
         raise LimitError(
             f"{motion.name} is refused: {worst}. {remedy if scale else 'No scale would fit.'}"

@@ -28,21 +28,24 @@ class Stream:
 class Reference:
     """A timeline of setpoints. Whatever runs out ends in a ramp to rest, and then holds."""
 
-    def __init__(self, pose: Array, tick_s: float, delay_ticks: int, stop_m_s2: float) -> None:
-        self.phase = Phase.HOLDING
+    def __init__(self, tick_s: float, delay_ticks: int, stop_m_s2: float) -> None:
         self.stop_cause = ""
         self.stream: Stream | None = None
         self.stop_m_s2 = stop_m_s2
         self._tick_s = tick_s
         self._committed = delay_ticks + 1  # ticks ahead that commands on their way depend on
-        # Targets, then drives, from the tick before `_first + NOW`.
-        self._rows = np.zeros((2, WINDOW_TICKS, 3, 6))
-        self._rows[:, :, 0] = pose
-        self._first = self._tick = -NOW
-        self._ends = 0  # the tick at which the present phase is over
-        self._stream_start: int | None = None
         self._jog_m_s = np.zeros(3)
         self._jog_until = 0
+        self.hold(np.zeros(6))
+
+    def hold(self, pose: Array) -> None:
+        """Start afresh, at rest at this pose."""
+        self.phase = Phase.HOLDING
+        self._rows = np.zeros((2, WINDOW_TICKS, 3, 6))  # targets, then drives, from tick `_first`
+        self._rows[:, :, 0] = pose
+        self._first = self._tick = 0
+        self._ends = 0  # the tick at which the present phase is over
+        self._stream_start: int | None = None
 
     @property
     def index(self) -> int:

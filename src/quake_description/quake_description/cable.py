@@ -10,6 +10,7 @@ import numpy as np
 from pydantic import Field, model_validator
 
 from quake_description.arrays import Array
+from quake_description.devices import Devices
 from quake_description.rig import Camera, Payload, Rig, Trips
 from quake_description.schema import Count, NonNegative, Number, Point2, Point3, Positive, Section
 
@@ -139,6 +140,13 @@ class Sensors(Section):
     draw_wire_y: Cable
     draw_wire_z_home_m: Positive
 
+    @property
+    def home_lengths_m(self) -> Array:
+        level = (
+            math.dist(w.anchor_m, w.attachment_m) for w in (self.draw_wire_x, self.draw_wire_y)
+        )
+        return np.array([*level, self.draw_wire_z_home_m])
+
 
 class CableTrips(Trips):
     slack_n: Positive
@@ -173,6 +181,7 @@ class CableRig(Rig):
     screws: Screws
     sensors: Sensors
     gains: Gains
+    devices: Devices | None = None
     cameras: dict[Literal["left", "right"], Camera] = Field(default_factory=dict)
 
     @model_validator(mode="after")
@@ -191,6 +200,8 @@ class CableRig(Rig):
         (ax, ay), (bx, by) = (np.subtract(w.anchor_m, w.attachment_m) for w in wires.values())
         if abs(ax * by - ay * bx) < 0.5 * math.hypot(ax, ay) * math.hypot(bx, by):
             raise ValueError("'sensors': the x and y draw wires must be at least 30° apart")
+        if self.devices:
+            self.devices.require_one_for_each(len(self.cables))
         rope, trips = self.rope, self.trips
         if not (trips.slack_n < rope.min_tension_n and rope.max_tension_n < trips.overload_n):
             raise ValueError("'trips.slack_n' and 'trips.overload_n' must enclose the rope's range")

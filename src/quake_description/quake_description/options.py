@@ -50,8 +50,8 @@ class RunOptions:
     def stated_rig(self) -> Rig:
         """The rig file, with today's load."""
         rig = load_rig(self.rig)
-        if self.hardware != "twin" and rig.kind != "cable":
-            raise InputError(f"there are no drivers for a {rig.kind}: use --hardware twin")
+        if self.hardware != "twin" and not getattr(rig, "devices", None):
+            raise InputError(f"rig '{rig.name}' has no 'devices' section: use --hardware twin")
         if self.payload_kg is None:
             return rig
         return rig.changed({"payload.mass_kg": self.payload_kg}, "--payload-kg")

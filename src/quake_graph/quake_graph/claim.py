@@ -7,11 +7,16 @@ from pathlib import Path
 from typing import IO
 
 
+def scratch_path(namespace: str) -> Path:
+    """A name in the temporary folder that belongs to this user, ROS domain and namespace."""
+    domain = os.environ.get("ROS_DOMAIN_ID") or "0"
+    name = f"quake-{os.getuid()}-{domain}-{namespace.strip('/').replace('/', '-')}"
+    return Path(tempfile.gettempdir()) / name
+
+
 def claim(namespace: str) -> IO[str] | None:
     """Hold the namespace on this computer until the result is closed. None if it is taken."""
-    domain = os.environ.get("ROS_DOMAIN_ID") or "0"
-    name = f"quake-{os.getuid()}-{domain}-{namespace.strip('/')}.lock".replace("/", ".")
-    lock = (Path(tempfile.gettempdir()) / name).open("a")
+    lock = scratch_path(namespace).with_suffix(".lock").open("a")
     try:
         fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
     except BlockingIOError:

@@ -71,6 +71,8 @@ RIG_STATUS = Topic(
     _same("mode", "cause", "occupant", "powered", "release", "moving"),
     latched=True,
 )
+IMU_WITH_ORIENTATION = Topic("imu/data", IMU.type_name, frame="imu_link")
+EMULATOR_FAULT = Topic("emulator/fault", "std_msgs/msg/String")
 RIG_FAULT = Topic("rig/fault", "quake_interfaces/msg/Fault")
 INTERLOCKS = Topic("rig/interlocks", "quake_interfaces/msg/Interlocks")
 SETPOINT = Topic("setpoint", "quake_interfaces/msg/Setpoint")

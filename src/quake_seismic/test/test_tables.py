@@ -92,7 +92,7 @@ def test_uneven_times_are_resampled_and_rounded_ones_are_not(table):
 
 @pytest.mark.parametrize("titles", ["H1,Up,H2", "L,V,T", "EW,UD,NS", "ax,az,ay", "90,vertical,360"])
 def test_titles_say_which_column_is_vertical(table, titles):
-    record = table(f"t,{titles}\n0,1,3,2\n0.5,1,3,2\n", units="m/s2")
+    record = table(f"t,{titles}\n0,1,3,2\n0.5,1,3,2\n1,1,3,2\n", units="m/s2")
     assert record.table()[0, :3].tolist() == [1, 2, 3]
 
 

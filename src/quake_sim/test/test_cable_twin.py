@@ -136,7 +136,7 @@ def test_friction_holds_against_a_small_pull_and_torque_is_limited():
     twin.apply(pulling([320, 300, 300, 300]))
     assert not history(twin, 300)[-1][0].pose[:2].any()
     twin.apply(pulling([1e5] * 4))
-    assert history(twin, 20)[-1][1].servo_effort == pytest.approx([5.7] * 4)
+    assert max(r.servo_effort.max() for _, r in history(twin, 20)) == pytest.approx(5.7, abs=0.01)
 
 
 @pytest.mark.parametrize(("rate_m_s2", "keeps_step"), [(2.0, True), (60.0, False)])

@@ -15,6 +15,7 @@ from quake_description.signals import Mode
 from quake_graph.claim import claim
 
 _START_S = 180.0  # the first start on a computer compiles the inner loops
+_CONNECT_S = 15.0
 _HOMING_S = 90.0
 _REST_S = 4.0
 _ERRORS = {error.exit_status: error for error in (InputError, LimitError)}
@@ -59,8 +60,10 @@ def running_rig(
 
         client.while_waiting = require_every_node
         names = [node.name for node in nodes]
-        if not client.wait(lambda: interrupted() or not client.unready(names), _START_S):
-            raise FaultError(f"the rig did not start: {'; '.join(client.unready(names))}")
+        client.wait(lambda: interrupted() or client.health.keys() >= set(names), _START_S)
+        if not client.wait(lambda: interrupted() or not client.unready(names), _CONNECT_S):
+            waiting = "\n  ".join(client.unready(names))
+            raise FaultError(f"the rig did not become ready. See `quake doctor`.\n  {waiting}")
         if interrupted():
             raise KeyboardInterrupt
         yield client, processes

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 from numba import njit
 
-from quake_control.cable import dynamics
+from quake_control.cable import dynamics, linear
 from quake_control.cable.kinematics import inverse
 from quake_control.cable.model import CableModel, cable_model
 from quake_control.interfaces import Demand
@@ -81,16 +81,26 @@ def free_yaw_rad(rig: CableRig, states: Array, dt_s: float) -> Array:
     servo_n_m = max(model.winch_kg * rig.gains.winch_kp_1_s2, 1.0)
     held_n_m = 1 / (1 / dynamics.stiffness_n_m(model, lengths_m).mean() + 1 / servo_n_m)
     radius_m = _CASTER_RADIUS_RATIO * rig.platform.caster_square_m
-    return _swing(model, np.array(states), dt_s, math.ceil(dt_s / _YAW_STEP_S), held_n_m, radius_m)
+    # An off-centre load that swings shakes the winches, whose feedback damps it.
+    omega = math.tau * linear.natural_frequencies_hz(rig)[0]
+    winches_kg = model.winch_kg * len(rig.cables) / 2
+    feedback_1_s2 = rig.gains.winch_kp_1_s2 + 1j * omega * rig.gains.winch_kd_1_s
+    impedance_n_m = winches_kg * feedback_1_s2 - (winches_kg + model.mass_kg) * omega**2
+    unbalance_kg_m = model.mass_kg * math.hypot(model.centre_x_m, model.centre_y_m)
+    damping_n_m_s = -(unbalance_kg_m**2) * omega**3 * (1 / impedance_n_m).imag
+    return _swing(model, np.array(states), dt_s, held_n_m, radius_m, damping_n_m_s)
 
 
 @njit(cache=True)
 def _swing(
-    p: CableModel, states: Array, dt_s: float, substeps: int, held_n_m: float, radius_m: float
+    p: CableModel, states: Array, dt_s: float, held_n_m: float, radius_m: float, damping: float
 ) -> Array:
     yaws = np.zeros(len(states))
     yaw = spin = 0.0
+    substeps = math.ceil(dt_s / _YAW_STEP_S)
     step_s = dt_s / substeps
+    # The winches hold the centre to its path, so the platform turns about that.
+    inertia_kg_m2 = p.inertia_kg_m2 + p.mass_kg * (p.centre_x_m**2 + p.centre_y_m**2)
     for tick in range(len(states)):
         state = states[tick]
         square_m, _ = inverse(p.lines_m, state[0, 0], state[0, 1], 0.0)
@@ -101,13 +111,13 @@ def _swing(
             taut_n = p.pretension_n + held_n_m * np.mean(lengths_m - square_m)
             tensions, _ = dynamics.tensions_for(structure, wrench, taut_n, p.min_tension_n, np.inf)
             cos, sin = math.cos(yaw), math.sin(yaw)
-            moment = np.sum(structure[2] * tensions)
+            moment = np.sum(structure[2] * tensions) - damping * spin
             moment -= (cos * p.centre_x_m - sin * p.centre_y_m) * wrench[1]
             moment += (sin * p.centre_x_m + cos * p.centre_y_m) * wrench[0]
-            spin += step_s * moment / p.inertia_kg_m2
+            spin += step_s * moment / inertia_kg_m2
             slip = math.sqrt(state[1, 0] ** 2 + state[1, 1] ** 2 + (radius_m * spin) ** 2) + 1e-9
             braking = p.floor_friction * p.mass_kg * GRAVITY_M_S2 * radius_m**2 / slip
-            spin *= max(1 - step_s * braking / p.inertia_kg_m2, 0.0)
+            spin *= max(1 - step_s * braking / inertia_kg_m2, 0.0)
             yaw += step_s * spin
         yaws[tick] = yaw
     return yaws

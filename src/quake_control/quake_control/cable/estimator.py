@@ -25,10 +25,11 @@ _STILL_M_S = 0.05  # draw wires lag, so they count for less above this speed
 class Sensors(NamedTuple):
     wires_m: Array
     lift_m_per_rad: float
+    taut_n: float
 
 
 class CableEstimator:
-    """Takes its zero from the draw wires at the first reading, and keeps from drifting by them.
+    """Takes its zero from the draw wires at first and while a cable is slack, and never drifts from them.
 
     Encoders and load cells give each cable's stretched length, and from those the position. Where
     the cables cannot see yaw, it is the gyroscope's integral, leaking to zero.
@@ -36,7 +37,9 @@ class CableEstimator:
 
     def __init__(self, rig: CableRig) -> None:
         self._model = cable_model(rig)
-        self._sensors = Sensors(draw_wire_lines_m(rig), rig.screws.metres_per_rad)
+        self._sensors = Sensors(
+            draw_wire_lines_m(rig), rig.screws.metres_per_rad, 2 * rig.trips.slack_n
+        )
         self._filter = np.zeros((4, 3))
         self._slow = np.zeros(4)
         self._offsets_m = np.zeros(len(rig.cables))
@@ -85,12 +88,13 @@ def _update(
     slow[_YAW] += dt_s * spin_rad_s
     guess = np.array([fused[0, 0], fused[0, 1], slow[_YAW]])
     by_wires, _ = forward(sensors.wires_m, ropes_m[:2], guess, 2)
-    lengths_m = (
-        inverse(p.lines_m, by_wires[0], by_wires[1], 0.0)[0] if age_s == 0 else offsets_m * 0
-    )
+    lengths_m, _ = inverse(p.lines_m, by_wires[0], by_wires[1], guess[2])
+    homing = age_s == 0 or tensions_n.min() < sensors.taut_n
+    if homing:
+        slow[_DRIFT_X] = slow[_DRIFT_Y] = 0.0
     for i in range(len(lengths_m)):
         wound_m = servo_rad[i] * p.metres_per_rad
-        if age_s == 0:
+        if homing:
             offsets_m[i] = wound_m + dynamics.unstretched_m(p, lengths_m[i], tensions_n[i])
         lengths_m[i] = dynamics.stretched_m(p, offsets_m[i] - wound_m, tensions_n[i])
     position, residual_m = forward(p.lines_m, lengths_m, guess, p.freedoms)

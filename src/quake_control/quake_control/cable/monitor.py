@@ -14,7 +14,7 @@ from quake_description.signals import ControllerState, PlatformState, Readings
 
 _BROKEN_S = 0.04  # slack for this long, though its winch pulls: the cable is gone
 _FROZEN_S, _FROZEN_SPAN_N = 0.3, 120.0
-_WIRE_LAG_S = 0.06
+_WIRE_LAG_S = 0.1
 _READY_SHARE = 0.8  # of the least tension, or of the pretension if that is more
 
 _CAUSES = (

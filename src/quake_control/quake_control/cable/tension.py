@@ -24,6 +24,7 @@ def distribute(
     for row in range(len(wrench)):
         if not _impose(projector, tensions, structure[row], wrench[row]):
             return tensions, False
+    freedoms = round(np.trace(projector))
     sides = np.zeros(count)  # 1 held at the lower bound, -1 at the upper, 0 free
     multipliers = np.zeros(count)
     for _ in range(8 * count):
@@ -35,7 +36,7 @@ def distribute(
                 worst, side, excess = i, -1.0, tensions[i] - high[i]
         if worst < 0:
             return tensions, True
-        if not _hold(projector, tensions, sides, multipliers, worst, side, excess):
+        if not _hold(projector, tensions, sides, multipliers, freedoms, worst, side, excess):
             break
     return tensions, False
 
@@ -66,13 +67,15 @@ def _hold(
     tensions: Array,
     sides: Array,
     multipliers: Array,
+    freedoms: int,
     cable: int,
     side: float,
     excess: float,
 ) -> bool:
     """Bring a cable to its bound, freeing each held one whose multiplier falls to zero."""
     while True:
-        pivot = swept[cable, cable]
+        # With every freedom taken the pivot is zero, whatever rounding has made of it.
+        pivot = swept[cable, cable] if np.count_nonzero(sides) < freedoms else 0.0
         step, freed = excess / pivot if pivot > _TINY else np.inf, -1
         for i in range(len(tensions)):
             falling = sides[i] * side * swept[i, cable]

@@ -17,7 +17,7 @@ trips:                          # assumed: where the supervisor stops the rig
   following_error_m: 0.05
   overtravel_m: 0.02
   acceleration_ratio: 1.6       # times the occupant's limit
-  stale_s: 0.15                 # the longest silence of a sensor, or of the controller
+  stale_s: 0.2                  # the longest silence of a sensor, or of the controller
   slack_n: 20.0
   overload_n: 1200.0
   disagreement_m: 0.015         # between the encoders and the draw wires
@@ -111,3 +111,35 @@ gains:                          # tuned on the twin
 cameras:                        # assumed
   left: {position_m: [-0.1, -1.7, 0.6], looks_at_m: [0.0, -0.5, 0.15]}
   right: {position_m: [0.1, -1.7, 0.6], looks_at_m: [0.0, -0.5, 0.15]}
+
+devices:                        # assumed; the ports are those of udev/99-quake.rules
+  servos:
+    directions: [1, 1, 1, 1]
+    modbus:                     # for speed mode
+      map: a6-rs
+      links:
+        - {port: /dev/quake/winch1}
+        - {port: /dev/quake/winch2}
+        - {port: /dev/quake/winch3}
+        - {port: /dev/quake/winch4}
+    canopen: {interface: slcan, channel: /dev/quake/can, node_ids: [1, 2, 3, 4]}
+  steppers:
+    links:
+      - {port: /dev/quake/screw1}
+      - {port: /dev/quake/screw2}
+      - {port: /dev/quake/screw3}
+      - {port: /dev/quake/screw4}
+  load_cells:
+    zet058: {host: localhost}   # put the unit's address here
+    zeros: [0.0, 0.0, 0.0, 0.0]
+    newtons_per_unit: [981.0, 981.0, 981.0, 981.0]   # 200 kg cells of 2 mV/V
+  imu: {port: /dev/quake/imu}
+  draw_wires:
+    links:
+      - {port: /dev/quake/wires, device_id: 1}
+      - {port: /dev/quake/wires, device_id: 2}
+      - {port: /dev/quake/wires, device_id: 3}
+    home_counts: [0, 0, 0]
+    circumference_m: 0.15
+  safety_io:
+    link: {port: /dev/quake/io}

@@ -76,6 +76,9 @@ def _splitter(
             return _RUN_TOGETHER.sub(" ", line).split()
         return _TITLE.findall(line)
 
+    def whole_titles(line: str) -> list[str]:
+        return by_spaces(line) if re.fullmatch(r"[-+.,\deE\s]+", line) else [line.strip('" ')]
+
     def usual(test: Callable[[str], object]) -> bool:
         return sum(bool(test(line)) for line in sample) * 2 > len(sample)
 
@@ -85,13 +88,13 @@ def _splitter(
             return by_spaces if padded else by(delimiter)
     words = [word for line in sample for word in line.split() if "," in word]
     if not words:
-        return by_spaces if usual(lambda line: len(by_spaces(line)) > 1) else by("\t")
+        return by_spaces if usual(lambda line: len(by_spaces(line)) > 1) else whole_titles
     if not all(map(_COMMA_NUMBER.fullmatch, words)) or any("." in line for line in sample):
         return by(",")
     if usual(lambda line: len(line.split()) > 1):
         return by_spaces
     if any(re.search(r",0\d|^-0,|,\d+[eE]", word) for word in words):
-        return by("\t")
+        return whole_titles
     if any(re.match(r"[^\d,][^,]*,\s*[^\d\s,]", line) for _, line in lines[:20]):
         return by(",")
     raise file.error(
@@ -190,7 +193,9 @@ def _grid(file: File, table: list[Cells], mark: str) -> Grid:
             # A lone number or two above the titles is a count and a step, or part of the title.
             header += [[f"{value:g}" for value in rows.pop()], cells]
             lines.pop()
-        elif not _COMMENT.match(first) and cells not in header:
+        elif _COMMENT.match(first):
+            header[:0] = [cells] * (len(rows) == 1)
+        elif cells not in header:
             footer = footer or (at, cells)
     if not rows:
         raise NotARecordError(f"{file.path}: not a record in any known format: no rows of numbers")

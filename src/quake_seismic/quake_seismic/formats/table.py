@@ -31,6 +31,9 @@ def detects(file: File) -> bool:
 def read(file: File) -> list[Trace]:
     grid = read_grid(file)
     count, dt_s = _take_count_and_step(grid)
+    if len(grid.rows) > 1 and len(grid.rows[0]) == 1 < len(grid.rows[1]):
+        file.note(f"the lone number on line {grid.lines.pop(0) + 1} was left out")
+        del grid.rows[0]
     width = len(grid.rows[0])
     titles = _titles(grid.header, width)
     text = _plain("\n".join(" ".join(cells) for cells in grid.header))
@@ -45,13 +48,15 @@ def read(file: File) -> list[Trace]:
     if not np.isfinite(values).all():
         raise file.error("a value is too large to be a measurement")
     table = values[: ragged * width].reshape(-1, width)
-    times_s, columns = _time_column(file, table, titles, dt_s or file.dt_s)
-    listed = not any(titles[1:]) and times_s is None and len(columns) == width
-    if listed and (width > _MAX_COLUMNS_OF_MOTION or (count and count > len(grid.rows) + 1)):
-        table, titles, columns = values[:, None], [titles[0]], [0]
-    elif not any(titles) and width > 3 and width % 2 == 0 and (np.diff(values[::2]) > 0).all():
-        table, titles, columns = values[: values.size // 2 * 2].reshape(-1, 2), ["", ""], [1]
-        times_s = table[:, 0]
+    untitled, pairs = not any(titles[1:]), values[: values.size // 2 * 2].reshape(-1, 2)
+    listed = count == values.size or untitled and (count or 0) > len(grid.rows) + 1
+    times_s, columns = (
+        _time_column(file, table, titles, dt_s or file.dt_s) if not listed else (None, [])
+    )
+    if untitled and width > 3 and width % 2 == 0 and (np.diff(pairs[:, 0]) > 0).all():
+        table, titles, columns, times_s = pairs, ["", ""], [1], pairs[:, 0]
+    elif listed or untitled and len(columns) == width > _MAX_COLUMNS_OF_MOTION:
+        table, titles, columns = values[:, None], titles if width == 1 else [""], [0]
     elif ragged < len(grid.rows):
         found = len(grid.rows[ragged])
         raise file.error(f"expected {width} values, but found {found}", grid.lines[ragged])
@@ -104,7 +109,7 @@ def _titles(header: list[list[str]], width: int) -> list[str]:
     if not rows or len(rows[-1]) != width or re.search(r"=|: ", "".join(rows[-1][1:])):
         return [""] * width
     last = rows[-1]
-    if width > 1 and not any(last[1:]):
+    if not all(last[1:]) or last[0].endswith(":"):
         return [""] * width
     units = [_plain(cell).strip("()[] ") for cell in last]
     if len(rows) > 1 and len(rows[-2]) == width and parse_unit(units[-1]):
@@ -121,6 +126,8 @@ def _time_column(
         return None, columns
     names = [_plain(title) for title in titles]
     titled = [column for column in columns if _TIME.match(names[column])]
+    # Beyond the first column, a bare T is the transverse component unless it rises.
+    titled = [c for c in titled if c == 0 or names[c][1:2].isalpha() or _rises(table[:, c])]
     counts_rows = len(table) > 1 and (np.diff(table[:, 0]) == 1).all() and table[0, 0] in (0, 1)
     if counts_rows and 0 not in titled and (names[0] == "n" or _ROW_NUMBER.fullmatch(names[0])):
         del columns[0]
@@ -129,7 +136,7 @@ def _time_column(
     column = titled[0] if titled else columns[0]
     times = table[:, column]
     if not titled:
-        rising = len(times) > 2 and (np.diff(times) >= 0).all() and times[-1] > times[0]
+        rising = _rises(times)
         # A digitiser lists its points as they were clicked.
         clicked = len(columns) == 2 and dt_s is None and times.min() > -0.05 * times.max()
         if len(columns) == 1 or _title_unit(file, titles[column]) or not (rising or clicked):
@@ -138,6 +145,10 @@ def _time_column(
     columns.remove(column)
     words = re.split(r"[\W_]+", names[column].replace("μ", "u"))
     return times * next((_SECONDS[word] for word in words if word in _SECONDS), 1.0), columns
+
+
+def _rises(values: Array) -> bool:
+    return len(values) > 2 and bool((np.diff(values) >= 0).all() and values[-1] > values[0])
 
 
 def _title_unit(file: File, title: str) -> Unit | None:

@@ -17,13 +17,14 @@ from quake_description.rig import GRAVITY_M_S2
 POSITION, VELOCITY, ACCELERATION = 0, 1, 2
 # Further rows of the winches' state, which is along the cable, positive winding in.
 FORCE, TENSION, SPEED_SETPOINT, SPEED_INTEGRAL, REST_LENGTH, INTACT, MEAN_SPEED = range(2, 9)
-WINCH_ROWS = 9
+FORCE_LIMIT, WINCH_ROWS = 9, 10
 # Further rows of the screws' state, which is at the shaft.
-FIELD_POSITION, FIELD_VELOCITY, POWERED = 3, 4, 5
-SCREW_ROWS = 6
+FIELD_POSITION, FIELD_VELOCITY, POWERED, BRAKED = 3, 4, 5, 6
+SCREW_ROWS = 7
 
 _STEPPER_DAMPING_RATIO = 0.2
 _SCREW_FRICTION_SPEED_RAD_S = 0.5
+_BRAKE_N_M = 4.0
 _SPEED_AVERAGE_S = 0.0005
 
 
@@ -72,18 +73,18 @@ def _clip(value: float, bound: float) -> float:
 
 @njit(cache=True)
 def _drive_winches(
-    p: Winches, winch: Array, command: Array, speed_mode: bool, step_s: float
+    p: Winches, winch: Array, command: Array, speed_mode: Array, step_s: float
 ) -> None:
     lag = step_s / (p.lag_s + 0.5 * step_s) if p.lag_s > step_s else 1.0
     smoothing = step_s / (p.speed_filter_s + step_s)
     for i in range(winch.shape[1]):
-        speed = winch[VELOCITY, i]
-        if speed_mode:
+        speed, peak_n = winch[VELOCITY, i], min(p.peak_n, winch[FORCE_LIMIT, i])
+        if speed_mode[i]:
             asked = _clip(command[i], p.max_speed_m_s)
             winch[SPEED_SETPOINT, i] += smoothing * (asked - winch[SPEED_SETPOINT, i])
             proportional = p.speed_gain_n_s_m * (winch[SPEED_SETPOINT, i] - speed)
             integral = winch[SPEED_INTEGRAL, i] + proportional * step_s / p.speed_integral_s
-            winch[SPEED_INTEGRAL, i] = _clip(integral, p.peak_n)
+            winch[SPEED_INTEGRAL, i] = _clip(integral, peak_n)
             force = proportional + winch[SPEED_INTEGRAL, i]
         else:
             force = command[i]
@@ -93,7 +94,7 @@ def _drive_winches(
         headroom = 1.0
         if force * speed > 0.0:
             headroom = min(max(11.0 - 10.0 * abs(speed) / p.max_speed_m_s, 0.0), 1.0)
-        winch[FORCE, i] += lag * (_clip(force, headroom * p.peak_n) - winch[FORCE, i])
+        winch[FORCE, i] += lag * (_clip(force, headroom * peak_n) - winch[FORCE, i])
 
 
 @njit(cache=True)
@@ -183,6 +184,8 @@ def _accelerate_screws(
         sliding = speed / math.sqrt(speed**2 + _SCREW_FRICTION_SPEED_RAD_S**2)
         friction = weight * (1.0 / p.efficiency - 1.0) * sliding
         screw[ACCELERATION, i] = (motor - weight - friction) / inertia
+        stopping = speed / step_s + screw[ACCELERATION, i]
+        screw[ACCELERATION, i] -= _clip(stopping, screw[BRAKED, i] * _BRAKE_N_M / inertia)
         screw[VELOCITY, i] += step_s * screw[ACCELERATION, i]
         total += screw[ACCELERATION, i]
     return 0.25 * total * p.metres_per_rad
@@ -204,7 +207,7 @@ def advance(
     winch: Array,
     screw: Array,
     winch_command: Array,
-    speed_mode: bool,
+    speed_mode: Array,
     screw_goal: Array,
     outside: Array,
     period_s: float,

@@ -36,14 +36,14 @@ class CableTwin:
         self._winch = _pretensioned_winches(rig)
         self._screw = _settled_screws(self._parameters[3])
         self._winch_command = np.zeros(self._count)
-        self._speed_mode = True
+        self._speed_mode = np.ones(self._count)
         self._screw_goal = np.zeros((2, 4))
         self._outside = np.zeros(3)
 
     def apply(self, commands: Commands) -> None:
         """Give the drives new commands, at once. They keep them until the next."""
-        self._speed_mode = commands.servo_velocity.size > 0
-        if self._speed_mode:
+        self._speed_mode.fill(commands.servo_velocity.size > 0)
+        if commands.servo_velocity.size:
             self._winch_command = commands.servo_velocity * self._metres_per_rad
         else:
             self._winch_command = commands.servo_effort / self._metres_per_rad
@@ -95,6 +95,21 @@ class CableTwin:
         """Hold an outside force and torque on the platform (rig frame, about its centre)."""
         arm_x, arm_y = self._centre_m
         self._outside[:] = wrench[0], wrench[1], wrench[5] - arm_x * wrench[1] + arm_y * wrench[0]
+
+    def command_winch(
+        self, index: int, value: float, limit_n_m: float, *, speed_mode: bool
+    ) -> None:
+        """Give one drive a speed (rad/s) or a torque (N m), and a limit on its torque."""
+        self._winch[physics.FORCE_LIMIT, index] = limit_n_m / self._metres_per_rad
+        self._speed_mode[index] = speed_mode
+        self._winch_command[index] = value * self._metres_per_rad ** (1 if speed_mode else -1)
+
+    def command_stepper(self, index: int, position_rad: float, speed_rad_s: float) -> None:
+        """Where one stepper's field is to be at the end of the next `advance`."""
+        self._screw_goal[:, index] = position_rad, speed_rad_s
+
+    def brake_deck(self, applied: bool) -> None:
+        self._screw[physics.BRAKED] = applied
 
     def break_cable(self, index: int) -> None:
         self._winch[physics.INTACT, index] = 0.0
@@ -203,6 +218,7 @@ def _pretensioned_winches(rig: CableRig) -> Array:
     state[physics.REST_LENGTH] = (lengths - series_stretch_m) / (1 + tensions / rig.rope.ea_n)
     state[[physics.FORCE, physics.TENSION, physics.SPEED_INTEGRAL]] = tensions
     state[physics.INTACT] = 1.0
+    state[physics.FORCE_LIMIT] = np.inf
     return state
 
 

@@ -1,0 +1,136 @@
+"""The `devices` section of a rig file: what is wired where, and each sensor's calibration."""
+
+from typing import Annotated, Literal, Self
+
+from pydantic import Field, Strict, model_validator
+
+from quake_description.schema import Count, Number, Positive, Section
+
+Word = Annotated[int, Strict(), Field(ge=0, le=0xFFFF)]
+Sign = Literal[1, -1]
+Timeout = Annotated[Number, Field(gt=0, le=0.5)]
+
+
+class Link(Section):
+    """A Modbus device. `port` is a serial port (RTU) or `tcp://host:port`; devices may share one.
+
+    `echo` is for an adapter that repeats each request.
+    """
+
+    port: str
+    device_id: Annotated[int, Strict(), Field(ge=1, le=247)] = 1
+    baud: Count = 115200
+    framing: Literal["8N1", "8N2", "8E1", "8O1"] = "8N1"
+    echo: bool = False
+    timeout_s: Timeout = 0.03
+
+
+class ModbusServos(Section):
+    """`map` is a built-in register map's name, or a file."""
+
+    map: str
+    links: tuple[Link, ...]
+    least_rate_hz: Annotated[Number, Field(ge=10)] = 20.0
+
+
+class CanopenServos(Section):
+    """`interface` and `channel` are python-can's. Speed is taken to be in counts a second."""
+
+    interface: str
+    channel: str
+    bitrate: Count = 1_000_000
+    node_ids: tuple[Annotated[int, Strict(), Field(ge=1, le=127)], ...]
+
+
+class Servos(Section):
+    """Torque mode needs `canopen`. A direction is −1 if the drive counts up as it pays out."""
+
+    directions: tuple[Sign, ...]
+    modbus: ModbusServos | None = None
+    canopen: CanopenServos | None = None
+
+
+class Steppers(Section):
+    """A direction is −1 if the drive counts up as the deck goes down."""
+
+    links: tuple[Link, Link, Link, Link]
+    directions: tuple[Sign, Sign, Sign, Sign] = (1, 1, 1, 1)
+    pulses_per_turn: Annotated[int, Strict(), Field(ge=200, le=51200)] = 10000
+
+
+class Zet058(Section):
+    """`ports` are those of commands, the ADC and the DAC. Cells are on the first channels."""
+
+    host: str
+    ports: tuple[Word, Word, Word] = (1808, 2320, 3344)
+
+
+class Transmitter(Section):
+    map: str
+    link: Link
+
+
+class LoadCells(Section):
+    """Tension is (reading − zero) × newtons a unit. A ZET 058 reads in mV/V."""
+
+    zet058: Zet058 | None = None
+    modbus: Transmitter | None = None
+    zeros: tuple[Number, ...]
+    newtons_per_unit: tuple[Number, ...]
+
+    @model_validator(mode="after")
+    def _has_one_source(self) -> Self:
+        if (self.zet058 is None) == (self.modbus is None):
+            raise ValueError("give either 'zet058' or 'modbus'")
+        return self
+
+
+class ImuPort(Section):
+    """The unit lies level on the deck, with its x along the rig's."""
+
+    port: str
+    baud: Count = 921600
+
+
+class DrawWires(Section):
+    """For x, y and z. `home_counts` are the readings with the platform at home."""
+
+    links: tuple[Link, Link, Link]
+    home_counts: tuple[int, int, int]
+    directions: tuple[Sign, Sign, Sign] = (1, 1, 1)
+    circumference_m: Positive
+    counts_per_turn: Count = 1024
+    turns: Count = 100
+
+
+class SafetyIo(Section):
+    """A Modbus digital module. Two inputs from `first_input` are closed while the emergency stop
+    is out and the gate shut. Two coils from `first_coil` are the heartbeat and the brake's release.
+    """
+
+    link: Link
+    first_input: Word = 0
+    first_coil: Word = 0
+
+
+class Devices(Section):
+    servos: Servos
+    steppers: Steppers
+    load_cells: LoadCells
+    imu: ImuPort
+    draw_wires: DrawWires
+    safety_io: SafetyIo
+
+    def require_one_for_each(self, cables: int) -> None:
+        """Raises `ValueError` unless each list has an entry for each cable."""
+        servos, cells = self.servos, self.load_cells
+        lists = {
+            "servos.directions": servos.directions,
+            "servos.modbus.links": servos.modbus and servos.modbus.links,
+            "servos.canopen.node_ids": servos.canopen and servos.canopen.node_ids,
+            "load_cells.zeros": cells.zeros,
+            "load_cells.newtons_per_unit": cells.newtons_per_unit,
+        }
+        for key, entries in lists.items():
+            if entries is not None and len(entries) != cables:  # type: ignore[arg-type]
+                raise ValueError(f"'devices.{key}' must have {cables} entries, one for each cable")

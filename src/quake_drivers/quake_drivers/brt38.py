@@ -1,0 +1,50 @@
+"""BriterEncoder BRT38 draw-wire sensors."""
+
+from pathlib import Path
+
+import numpy as np
+
+from quake_description.arrays import Array
+from quake_description.cable import CableRig
+from quake_drivers import modbus
+from quake_drivers.driver import Driver
+from quake_drivers.registers import Register, Setting
+
+COUNT = Register(address=0x0000, type="u32")
+_POLLED = Setting(
+    address=0x0006, value=0, why="It reports by itself. Write 0 there to have it polled"
+)
+
+
+def paid_out_m(
+    counts: Array, reference: Array, circumference_m: float, counts_per_turn: int, turns: int
+) -> Array:
+    """Since the reference. The count is unsigned, so the nearer way round is taken."""
+    span = counts_per_turn * turns
+    return ((counts - reference + span / 2) % span - span / 2) * circumference_m / counts_per_turn
+
+
+class DrawWires(Driver):
+    title = "draw-wire sensors"
+    period_s = 0.04
+
+    def __init__(self, rig: CableRig, emulated: Path | None) -> None:
+        super().__init__(rig, emulated)
+        names = [f"the {axis} draw wire" for axis in "xyz"]
+        self.devices = modbus.devices(names, self.wiring.draw_wires.links, emulated)
+
+    def probe(self) -> str:
+        for device in self.devices:
+            device.require(_POLLED)
+        rate_hz = 1 / modbus.shortest_exchange_s(self.devices, COUNT)
+        offsets_m = self.lengths_m() - self.rig.sensors.home_lengths_m
+        return f"BRT38, up to {rate_hz:.0f} Hz; {np.round(1000 * offsets_m, 1)} mm from home"
+
+    def counts(self) -> Array:
+        return np.array(modbus.read_all(self.devices, COUNT))
+
+    def lengths_m(self) -> Array:
+        wires = self.wiring.draw_wires
+        wheel = wires.circumference_m, wires.counts_per_turn, wires.turns
+        moved_m = paid_out_m(self.counts(), np.array(wires.home_counts), *wheel)
+        return self.rig.sensors.home_lengths_m + moved_m * wires.directions

@@ -1,0 +1,232 @@
+"""Servo winches over CANopen (CiA 402), in cyclic torque or cyclic velocity mode."""
+
+import contextlib
+import logging
+import math
+import struct
+import threading
+import time
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import can
+import canopen
+import numpy as np
+from can.interfaces.slcan import slcanBus
+
+from quake_description.arrays import Array
+from quake_description.cable import CableRig
+from quake_drivers.driver import Driver, ServoSample
+from quake_drivers.port import DeviceAlarmError, DeviceError
+from quake_graph import wiring
+
+_SYNC, _COMMAND, _MODE, _MOTION, _STATUS = 0x80, 0x200, 0x300, 0x180, 0x280
+_VELOCITY_MODE, _TORQUE_MODE = 9, 10
+# For each PDO: its parameters' index, its base identifier, and its objects with their bits.
+_PDOS = (
+    (0x1400, _COMMAND, ((0x6040, 16), (0x6071, 16), (0x60FF, 32))),
+    (0x1401, _MODE, ((0x6060, 8),)),
+    (0x1800, _MOTION, ((0x6064, 32), (0x606C, 32))),
+    (0x1801, _STATUS, ((0x6041, 16), (0x6077, 16))),
+)
+_SHUT_DOWN, _SWITCH_ON, _ENABLE, _RESET = 0x06, 0x07, 0x0F, 0x80
+_READY, _SWITCHED_ON, _ENABLED, _FAULT_BIT = 0x21, 0x23, 0x27, 0x08
+_ERRORS = {0x23: "over-current", 0x32: "bus voltage", 0x43: "temperature", 0x86: "following error"}
+_BITS_A_FRAME = 130
+_ANSWER_S = 0.03
+_ENABLING_S = 1.0
+
+for library in ("can", "canopen"):
+    logging.getLogger(library).setLevel(logging.CRITICAL)
+
+
+class _BufferedSlcan(slcanBus):
+    """python-can reads a byte at a time, which takes most of a tick."""
+
+    def _read(self, timeout: float | None) -> str | None:
+        deadline_s = time.monotonic() + (timeout or 0)
+        while (end := self._buffer.find(b"\r")) < 0:
+            self._buffer += self.serialPortOrig.read(max(self.serialPortOrig.in_waiting, 1))
+            if b"\r" not in self._buffer and time.monotonic() > deadline_s:
+                return None
+        line = self._buffer[: end + 1].lstrip(b"\a").decode("ascii", "replace")
+        del self._buffer[: end + 1]
+        return line
+
+
+class CanopenServos(Driver):
+    """Each cycle sends the commands, then a SYNC at which every drive acts and reports."""
+
+    title = "servo drives"
+
+    def __init__(self, rig: CableRig, emulated: Path | None, period_s: float) -> None:
+        super().__init__(rig, emulated)
+        assert self.wiring.servos.canopen is not None
+        self._settings, self.period_s = self.wiring.servos.canopen, period_s
+        self.torque_limit_n_m = rig.winch.peak_torque_n_m
+        self._ids = self._settings.node_ids
+        self._directions = np.array(self.wiring.servos.directions, float)
+        self._rad_per_count = self._directions * math.tau / rig.winch.counts_per_turn
+        self._network: Any = None
+        self._frames: dict[int, bytes] = {}
+        self._answered = threading.Event()
+        self._statuses = [0] * len(self._ids)
+        self._mode = self._missed = 0
+        self._enabled_s: float | None = None
+
+    @property
+    def errors(self) -> int:
+        return self._missed
+
+    def probe(self) -> str:
+        with self._failing():
+            self._open()
+        for name, node_id in zip(self.rig.servo_names, self._ids, strict=True):
+            with self._failing(name):
+                profile = self._network[node_id].sdo.upload(0x1000, 0)[:2]
+            if int.from_bytes(profile, "little") != 402:
+                raise DeviceAlarmError(f"{name} (node {node_id}) is not a CiA 402 drive")
+        rate_hz = 0.6 * self._settings.bitrate / (_BITS_A_FRAME * (3 * len(self._ids) + 1))
+        if rate_hz < 1 / self.period_s:
+            raise DeviceAlarmError(f"the CAN bus can carry {rate_hz:.0f} Hz. Raise its bitrate")
+        return f"CiA 402 over CANopen, up to {rate_hz:.0f} Hz by its bitrate"
+
+    def connect(self) -> None:
+        self.close()
+        self.probe()
+        for name, node_id in zip(self.rig.servo_names, self._ids, strict=True):
+            with self._failing(name):
+                self._configure(self._network[node_id])
+        self._mode, self._enabled_s = 0, None
+
+    def cycle(self, due_s: float, effort: Array | None, velocity: Array | None) -> ServoSample:
+        """Send torques or speeds, and read the drives. With no command, the drives are off."""
+        on = effort is not None or velocity is not None
+        self._enabled_s = (self._enabled_s or time.monotonic()) if on else None
+        still, winch = np.zeros(len(self._ids)), self.rig.winch
+        torque_n_m = np.clip(
+            still if effort is None else effort, -winch.peak_torque_n_m, winch.peak_torque_n_m
+        )
+        speed = np.clip(
+            still if velocity is None else velocity, -winch.max_speed_rad_s, winch.max_speed_rad_s
+        )
+        torques = np.rint(torque_n_m * self._directions * 1000 / winch.rated_torque_n_m).astype(int)
+        speeds = np.rint(speed / self._rad_per_count).astype(int)
+        mode = _VELOCITY_MODE if effort is None else _TORQUE_MODE
+        with self._failing():
+            for index, node_id in enumerate(self._ids):
+                if mode != self._mode:
+                    self._network.send_message(_MODE + node_id, bytes([mode]))
+                word = self._control_word(self._statuses[index])
+                command = struct.pack("<Hhi", word, torques[index], speeds[index])
+                self._network.send_message(_COMMAND + node_id, command)
+            self._mode, self._frames = mode, {}
+            self._answered.clear()
+            self._network.send_message(_SYNC, b"")
+        sampled_s = time.monotonic()
+        self._answered.wait(_ANSWER_S)
+        counts, rates, self._statuses, per_mille = map(list, zip(*self._answers(), strict=True))
+        self._require_running()
+        velocity = rates * self._rad_per_count
+        position = counts * self._rad_per_count - velocity * (sampled_s - due_s)
+        return ServoSample(
+            position, velocity, per_mille * self._directions * winch.rated_torque_n_m / 1000
+        )
+
+    def close(self) -> None:
+        if self._network is None:
+            return
+        if self._enabled_s is not None:
+            with contextlib.suppress(DeviceError):
+                self.cycle(time.monotonic(), None, None)
+        with contextlib.suppress(DeviceError), self._failing():
+            self._network.disconnect()
+        self._network = None
+
+    def _open(self) -> None:
+        if self._network is not None:
+            return
+        settings = self._settings
+        channel = wiring.resolve(self.emulated, settings.channel)
+        if self.emulated or settings.interface == "slcan":
+            bus: Any = _BufferedSlcan(
+                channel, bitrate=settings.bitrate, sleep_after_open=0, timeout=0.05
+            )
+        else:
+            bus = can.Bus(channel, settings.interface, bitrate=settings.bitrate)
+        network = canopen.Network(bus)
+        network.NOTIFIER_CYCLE = 0.1
+        for node_id in self._ids:
+            network.add_node(node_id, canopen.ObjectDictionary())
+            network.subscribe(_MOTION + node_id, self._on_frame)
+            network.subscribe(_STATUS + node_id, self._on_frame)
+        self._network = network.connect()
+
+    def _configure(self, node: Any) -> None:
+        def put(index: int, sub: int, code: str, value: int) -> None:
+            node.sdo.download(index, sub, struct.pack(f"<{code}", value))
+
+        node.nmt.state = "PRE-OPERATIONAL"
+        put(0x6040, 0, "H", 0)
+        put(0x6072, 0, "H", round(1000 * self.torque_limit_n_m / self.rig.winch.rated_torque_n_m))
+        put(0x60C2, 1, "B", min(round(1000 * self.period_s), 255))
+        put(0x60C2, 2, "b", -3)
+        for index, base, objects in _PDOS:
+            put(index, 1, "I", 0x80000000 | base + node.id)
+            put(index, 2, "B", 1)
+            put(index + 0x200, 0, "B", 0)
+            for place, (entry, bits) in enumerate(objects, 1):
+                put(index + 0x200, place, "I", entry << 16 | bits)
+            put(index + 0x200, 0, "B", len(objects))
+            put(index, 1, "I", base + node.id)
+        node.nmt.state = "OPERATIONAL"
+
+    def _on_frame(self, identifier: int, data: bytearray, _: float) -> None:
+        self._frames[identifier] = bytes(data)
+        if len(self._frames) == 2 * len(self._ids):
+            self._answered.set()
+
+    def _answers(self) -> Iterator[tuple[int, ...]]:
+        for name, node_id in zip(self.rig.servo_names, self._ids, strict=True):
+            both = self._frames.get(_MOTION + node_id, b"") + self._frames.get(
+                _STATUS + node_id, b""
+            )
+            if len(both) != 12:
+                self._missed += 1
+                raise DeviceError(f"{name} does not answer on the CAN bus")
+            yield struct.unpack("<iiHh", both)
+
+    def _control_word(self, status: int) -> int:
+        """One step along the CiA 402 state machine. A fault is reset only as the rig is enabled."""
+        if self._enabled_s is None:
+            return 0
+        if status & _FAULT_BIT:
+            return _RESET if time.monotonic() - self._enabled_s < _ENABLING_S / 2 else 0
+        steps = {_READY: _SWITCH_ON, _SWITCHED_ON: _ENABLE, _ENABLED: _ENABLE}
+        return steps.get(status & 0x6F, _SHUT_DOWN)
+
+    def _require_running(self) -> None:
+        if self._enabled_s is None or time.monotonic() - self._enabled_s < _ENABLING_S:
+            return
+        for name, node_id, status in zip(
+            self.rig.servo_names, self._ids, self._statuses, strict=True
+        ):
+            if status & _FAULT_BIT:
+                with self._failing(name):
+                    code = int.from_bytes(self._network[node_id].sdo.upload(0x603F, 0), "little")
+                meaning = _ERRORS.get(code >> 8, "see its manual")
+                raise DeviceAlarmError(f"{name} has an alarm: {code:#06x} ({meaning})")
+            if status & 0x6F != _ENABLED:
+                raise DeviceAlarmError(f"{name} has switched off: has it lost power?")
+
+    @contextlib.contextmanager
+    def _failing(self, name: str = "") -> Iterator[None]:
+        try:
+            yield
+        except canopen.SdoAbortedError as error:
+            raise DeviceError(f"{name} refused a setting: {error}") from None
+        except canopen.SdoCommunicationError:
+            raise DeviceError(f"{name} does not answer on the CAN bus") from None
+        except (can.CanError, OSError, ValueError, RuntimeError) as error:
+            raise DeviceError(f"the CAN adapter {self._settings.channel} failed: {error}") from None

@@ -1,0 +1,172 @@
+"""Servo winches over Modbus, in speed mode. A data file gives each make's registers."""
+
+import contextlib
+import math
+import time
+from pathlib import Path
+from typing import Literal
+
+import numpy as np
+from pydantic import Field
+
+from quake_description.arrays import Array
+from quake_description.cable import CableRig
+from quake_description.schema import Positive, Section
+from quake_drivers import modbus
+from quake_drivers.driver import Driver, ServoSample
+from quake_drivers.port import DeviceAlarmError, DeviceError
+from quake_drivers.registers import Register, Setting, load_map
+
+_RPM = 60 / math.tau
+_LONGEST_WITHOUT_STATUS_S = 0.1
+_ENABLING_S = 1.0
+_RATE_TOLERANCE = 0.9
+
+
+class ServoMap(Section):
+    """docs/hardware.md explains each key."""
+
+    format_version: Literal[1]
+    name: str
+    gap_s: Positive = modbus.RTU_GAP_S
+    low_word_first: bool | Setting
+    ram_only: Setting
+    ram_only_is_writable: bool
+    required: list[Setting] = Field(default_factory=list)
+    set_up: list[Setting]
+    enable: Setting
+    disable: Setting
+    reset: Setting
+    running: Setting
+    faulted: Setting
+    speed_command_rpm: Register
+    position_counts: Register
+    torque_percent: Register
+    torque_limits_percent: list[Register]
+    alarm: Register | None = None
+    alarms: dict[int, str] = Field(default_factory=dict)
+
+
+class ModbusServos(Driver):
+    """Speed is found from position, which saves an exchange in every cycle."""
+
+    title = "servo drives"
+
+    def __init__(self, rig: CableRig, emulated: Path | None, period_s: float) -> None:
+        super().__init__(rig, emulated)
+        assert self.wiring.servos.modbus is not None
+        self._settings, self.period_s = self.wiring.servos.modbus, period_s
+        self._map = load_map(ServoMap, self._settings.map)
+        self.devices = modbus.devices(
+            rig.servo_names, self._settings.links, emulated, gap_s=self._map.gap_s
+        )
+        self.torque_limit_n_m = rig.winch.peak_torque_n_m
+        self._directions = np.array(self.wiring.servos.directions, float)
+        self._effort = self._speed = np.zeros(len(self.devices))
+        self._last: tuple[float, Array] | None = None
+        self._enabled_s: float | None = None
+        self._status_s, self._cycles = 0.0, 0
+
+    def probe(self) -> str:
+        chart = self._map
+        for device in self.devices:
+            order = chart.low_word_first
+            device.read(chart.running)  # before any write, whose echo would pass for an answer
+            device.low_first = order if isinstance(order, bool) else order.holds(device.read(order))
+            for setting in chart.required + [chart.ram_only] * (not chart.ram_only_is_writable):
+                device.require(setting)
+        rate_hz = 0.5 / modbus.shortest_exchange_s(self.devices, chart.position_counts)
+        needed_hz = max(self._settings.least_rate_hz, 1 / self.period_s)
+        if (
+            1 / self.period_s < self._settings.least_rate_hz
+            or rate_hz < _RATE_TOLERANCE * needed_hz
+        ):
+            raise DeviceAlarmError(
+                f"the servo drives can reach {rate_hz:.0f} Hz and the loop is set to "
+                f"{1 / self.period_s:g} Hz, but it must be within reach and at least "
+                f"{self._settings.least_rate_hz:g} Hz. Change 'loop.speed_rate_hz', give each drive "
+                "its own port, or set the adapters' latency_timer to 1"
+            )
+        return f"{chart.name} over Modbus, up to {rate_hz:.0f} Hz"
+
+    def connect(self) -> None:
+        self.probe()
+        self._keep_writes_in_ram()
+        self._switch_off()
+        for setting in self._map.set_up:
+            self._write(setting, setting.value)
+        self._last = None
+
+    def cycle(self, due_s: float, effort: Array | None, velocity: Array | None) -> ServoSample:
+        """Send speeds and read the drives. With no command, the drives are off."""
+        if effort is not None:
+            raise DeviceAlarmError("Modbus is too slow for torque mode")
+        if velocity is None and self._enabled_s is not None:
+            self._switch_off()
+        elif velocity is not None and self._enabled_s is None:
+            self._switch_on()
+        elif velocity is not None:
+            most_rpm = self.rig.winch.max_speed_rpm
+            speeds_rpm = np.clip(velocity * self._directions * _RPM, -most_rpm, most_rpm)
+            modbus.write_all(self.devices, self._map.speed_command_rpm, speeds_rpm.tolist())
+        asked_s = time.monotonic()
+        counts = np.array(modbus.read_all(self.devices, self._map.position_counts))
+        sampled_s = (asked_s + time.monotonic()) / 2
+        position = counts * self._directions * math.tau / self.rig.winch.counts_per_turn
+        if self._last:
+            self._speed = (position - self._last[1]) / (sampled_s - self._last[0])
+        self._last = sampled_s, position
+        self._read_status_if_there_is_time(due_s)
+        return ServoSample(position - self._speed * (sampled_s - due_s), self._speed, self._effort)
+
+    def close(self) -> None:
+        if self._enabled_s is not None:
+            with contextlib.suppress(DeviceError):
+                self._switch_off()
+        super().close()
+
+    def _read_status_if_there_is_time(self, due_s: float) -> None:
+        now_s = time.monotonic()
+        spare = now_s + 1.5 * self.devices[0].bus.exchange_s < due_s + 0.8 * self.period_s
+        if not spare and now_s - self._status_s < _LONGEST_WITHOUT_STATUS_S:
+            return
+        self._status_s, self._cycles, chart = now_s, self._cycles + 1, self._map
+        if self._cycles % 2:
+            percent = np.array(modbus.read_all(self.devices, chart.torque_percent))
+            self._effort = percent * self._directions * self.rig.winch.rated_torque_n_m / 100
+        elif self._enabled_s is not None:
+            for device, state in zip(
+                self.devices, modbus.read_all(self.devices, chart.running), strict=True
+            ):
+                if chart.faulted.holds(state):
+                    code = int(device.read(chart.alarm)) if chart.alarm else None
+                    named = (
+                        "see its panel" if code is None else chart.alarms.get(code, f"{code:#x}")
+                    )
+                    raise DeviceAlarmError(f"{device.name} has an alarm: {named}")
+                if not chart.running.holds(state) and now_s - self._enabled_s > _ENABLING_S:
+                    raise DeviceAlarmError(f"{device.name} has switched off: has it lost power?")
+
+    def _keep_writes_in_ram(self) -> None:
+        """A drive forgets this when its power fails, so it is checked at every enabling."""
+        if self._map.ram_only_is_writable:
+            self._write(self._map.ram_only, self._map.ram_only.value)
+        for device in self.devices:
+            device.require(self._map.ram_only)
+
+    def _switch_on(self) -> None:
+        chart = self._map
+        self._keep_writes_in_ram()
+        self._write(chart.reset, chart.reset.value)
+        for limit in chart.torque_limits_percent:
+            self._write(limit, 100 * self.torque_limit_n_m / self.rig.winch.rated_torque_n_m)
+        self._write(chart.speed_command_rpm, 0)
+        self._enabled_s = time.monotonic()
+        self._write(chart.enable, chart.enable.value)
+
+    def _switch_off(self) -> None:
+        self._write(self._map.disable, self._map.disable.value)
+        self._enabled_s = None
+
+    def _write(self, register: Register, value: float) -> None:
+        modbus.write_all(self.devices, register, [value] * len(self.devices))

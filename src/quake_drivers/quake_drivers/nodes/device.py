@@ -1,0 +1,183 @@
+"""The base of the driver nodes: a thread that polls the device on the steady clock."""
+
+import math
+import os
+import sys
+import threading
+import time
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from rclpy.serialization import deserialize_message
+
+from quake_description.cable import CableRig
+from quake_description.errors import InputError
+from quake_description.signals import Commands, Mode
+from quake_drivers.driver import Driver
+from quake_drivers.port import DeviceAlarmError, DeviceError
+from quake_drivers.watchdog import Fallback
+from quake_graph import messages, topics
+from quake_graph.claim import scratch_path
+from quake_graph.nodes import runtime
+
+# Long enough for the controller to notice first, and to ramp to rest.
+SUPERVISOR_SILENCE_S = 2.5
+_RECONNECT_S = 0.25
+_RIDE_THROUGH_SHARE = 0.5  # of the rig's `trips.stale_s`
+_COMMAND_SILENCE_SHARE = 0.75
+
+
+class DeviceNode(runtime.RigNode):
+    """A failure shorter than half of `trips.stale_s` is ridden through. A longer one is a fault."""
+
+    cuts_power = False  # whether a ramp is impossible without this device
+    linger_s = 0.3
+    rig: CableRig
+    driver: Driver
+
+    def __init__(self, name: str) -> None:
+        super().__init__(name)
+        if self.options.hardware == "twin":
+            raise InputError(f"the {name} node is for hardware:=real or emulated")
+        emulated = self.options.hardware == "emulated"
+        self.ports: Path | None = scratch_path(self.get_namespace()) if emulated else None
+        self._problem, self._closing = "connecting", threading.Event()
+        self._polls: list[tuple[float, float]] = []
+        self._thread = threading.Thread(target=self._keep_polling, daemon=True)
+        self._wall_offset_ns = time.time_ns() - time.monotonic_ns()
+
+    @property
+    def powered(self) -> bool:
+        """Whether the supervisor wants the drives on, and has said so lately."""
+        return self.status.powered and time.monotonic() - self.status_at_s < SUPERVISOR_SILENCE_S
+
+    def start(self) -> None:
+        self._thread.start()
+
+    def poll(self, due_s: float) -> None:
+        """One cycle, due at this time on the steady clock. Raises `DeviceError`."""
+        raise NotImplementedError
+
+    def stamp_ns(self, steady_s: float) -> int:
+        """Wall time that a change of the system's clock does not disturb."""
+        return round(steady_s * messages.NS_PER_S) + self._wall_offset_ns
+
+    def health(self) -> runtime.Health:
+        polls, self._polls = np.array(self._polls).reshape(-1, 2), []
+        values: dict[str, object] = {"errors": self.driver.errors}
+        if len(polls) > 2:
+            periods_s = np.diff(polls[:, 0])
+            values["rate_hz"] = f"{1 / periods_s.mean():.1f}"
+            values["jitter_ms"] = f"{1000 * periods_s.std():.2f}"
+            values["latency_ms"] = f"{1000 * polls[:, 1].mean():.2f}"
+        return runtime.Health(self._problem, values, self.driver.title)
+
+    def close(self) -> None:
+        self._closing.set()
+        self._thread.join(3)
+        self.driver.close()
+
+    def _keep_polling(self) -> None:
+        try:
+            while not self._closing.is_set():
+                try:
+                    self.driver.connect()
+                    self._poll_until_it_fails()
+                except DeviceError as error:
+                    self._fail(str(error))
+                self._closing.wait(_RECONNECT_S)
+        except BaseException:
+            # A node that lived on without its thread would look healthy.
+            threading.excepthook(threading.ExceptHookArgs((*sys.exc_info(), None)))
+            os._exit(1)
+
+    def _poll_until_it_fails(self) -> None:
+        period_s, failing_since_s = self.driver.period_s, None
+        due_s = time.monotonic()
+        while not self._closing.is_set():
+            began_s = time.monotonic()
+            try:
+                self.poll(due_s if period_s else began_s)
+                self._polls.append((began_s, time.monotonic() - began_s))
+                self._problem, failing_since_s = "", None
+            except DeviceError as error:
+                failing_since_s = failing_since_s or began_s
+                patience_s = _RIDE_THROUGH_SHARE * self.rig.trips.stale_s
+                if (
+                    isinstance(error, DeviceAlarmError)
+                    or time.monotonic() - failing_since_s > patience_s
+                ):
+                    raise
+                time.sleep(0.002)
+            if period_s:
+                # A cycle that is a little late is still run; one that is over is skipped.
+                due_s += period_s * max(math.floor((time.monotonic() - due_s) / period_s + 0.4), 1)
+                time.sleep(max(due_s - time.monotonic(), 0))
+
+    def _fail(self, cause: str) -> None:
+        if cause != self._problem:
+            self.get_logger().warning(cause)
+        self._problem = cause
+        if self.status.powered:
+            self.report_fault(cause, cut_power=self.cuts_power)
+
+
+class DriveNode(DeviceNode):
+    """A driver of motors. If commands stop or are not finite, it ramps to rest by itself."""
+
+    cuts_power = True
+
+    def __init__(self, name: str, command_topic: topics.Topic) -> None:
+        super().__init__(name)
+        self._topic = command_topic
+        self._command: bytes | None = None
+        self._target: tuple[bytes, float] | None = None
+        self._command_s = 0.0
+        self._fallback: tuple[Fallback, float] | None = None
+        Fallback(self.rig, np.zeros((3, 6)), 0, 1).winch_speeds_rad_s(0)  # loads compiled code
+        self.listen(command_topic, self._on_command, raw=True)
+        self.listen(topics.CONTROLLER_STATE, self._on_target, raw=True)
+
+    def on_status(self) -> None:
+        if not self.status.powered and self.status.mode != Mode.FAULTED:
+            self._fallback = None
+
+    def latest_commands(self) -> tuple[Commands, int] | None:
+        """With their stamp. None once the watchdog has taken over, until the fault is reset."""
+        silence_s = time.monotonic() - self._command_s
+        if self._fallback or self._command is None:
+            return None
+        if silence_s > _COMMAND_SILENCE_SHARE * self.rig.trips.stale_s:
+            return self._take_over("the controller has gone silent")
+        message = deserialize_message(self._command, runtime.message_class(self._topic))
+        joints = getattr(self.rig, self._topic.joints)
+        arrays = list(messages.values(message, self._topic).values())
+        sized = tuple(message.name) == joints and {a.size for a in arrays} - {0} == {len(joints)}
+        if not (sized and all(np.isfinite(values).all() for values in arrays)):
+            return self._take_over(
+                f"a command on {self._topic.name} is not a finite value for each joint"
+            )
+        return messages.signal(Commands, {self._topic: message}, 0.0), messages.stamp_ns(message)
+
+    def fallback(self) -> tuple[Fallback, float] | None:
+        """The watchdog's ramp, and how far into it this moment is."""
+        return self._fallback and (self._fallback[0], time.monotonic() - self._fallback[1])
+
+    def _on_command(self, serialized: bytes) -> None:
+        self._command, self._command_s = serialized, time.monotonic()
+
+    def _on_target(self, serialized: bytes) -> None:
+        self._target = serialized, time.monotonic()
+
+    def _take_over(self, cause: str) -> None:
+        state, now_s, heard_s = np.zeros((3, 6)), time.monotonic(), time.monotonic()
+        if self._target:
+            serialized, heard_s = self._target
+            target: Any = deserialize_message(
+                serialized, runtime.message_class(topics.CONTROLLER_STATE)
+            )
+            state = np.nan_to_num(np.array([target.pose, target.velocity, target.acceleration]))
+        stop_m_s2 = self.rig.limits.stopping_m_s2(self.options.occupant)
+        self._fallback = Fallback(self.rig, state, now_s - heard_s, stop_m_s2), now_s
+        self.report_fault(cause)

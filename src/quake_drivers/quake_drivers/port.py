@@ -1,0 +1,95 @@
+"""A serial port or TCP connection that reads to a deadline, and reopens itself after a failure."""
+
+import contextlib
+import os
+import select
+import socket
+import termios
+import time
+from collections.abc import Iterator
+from pathlib import Path
+
+import serial
+
+from quake_description.errors import FaultError
+from quake_graph import wiring
+
+_CONNECT_S = 0.5
+
+
+class DeviceError(FaultError):
+    """A device did not do as asked. The message names it, and gives a remedy where one is known."""
+
+
+class DeviceAlarmError(DeviceError):
+    """A device is unfit to go on, so trying again would not help."""
+
+
+class Port:
+    """`emulated` is the folder of the emulators' ports, or None for real devices."""
+
+    def __init__(
+        self, name: str, emulated: Path | None, baud: int = 0, framing: str = "8N1"
+    ) -> None:
+        self.name, self.is_tcp = name, name.startswith("tcp://")
+        self._emulated, self._baud, self._framing = emulated, baud, framing
+        self._open: serial.Serial | socket.socket | None = None
+
+    def open(self) -> int:
+        """The file descriptor. Raises `DeviceError`, as does every method."""
+        if self._open is None:
+            with self._failing_as("cannot be opened"):
+                self._open = self._connect(wiring.resolve(self._emulated, self.name))
+        return self._open.fileno()
+
+    def close(self) -> None:
+        if self._open is not None:
+            with contextlib.suppress(OSError):
+                self._open.close()
+        self._open = None
+
+    def write(self, data: bytes) -> None:
+        descriptor = self.open()
+        with self._failing_as("was lost"):
+            os.write(descriptor, data)
+
+    def read(self, deadline_s: float, most: int = 1 << 16) -> bytes:
+        """Whatever has come, waiting for it until `time.monotonic` reaches the deadline."""
+        descriptor = self.open()
+        with self._failing_as("was lost"):
+            if not select.select([descriptor], [], [], max(deadline_s - time.monotonic(), 0))[0]:
+                return b""
+            if not (data := os.read(descriptor, most)):
+                raise OSError("unplugged or closed")
+            return data
+
+    def read_exactly(self, size: int, timeout_s: float) -> bytes:
+        data, deadline_s = b"", time.monotonic() + timeout_s
+        while len(data) < size:
+            if not (more := self.read(deadline_s, size - len(data))):
+                raise DeviceError(
+                    f"{self.name} sent {len(data)} of {size} bytes in {timeout_s:g} s"
+                )
+            data += more
+        return data
+
+    def _connect(self, name: str) -> serial.Serial | socket.socket:
+        if self.is_tcp:
+            host, _, number = name.removeprefix("tcp://").rpartition(":")
+            connection = socket.create_connection((host, int(number)), _CONNECT_S)
+            connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+            return connection
+        # A pseudo-terminal has no parity.
+        parity = "N" if self._emulated else self._framing[1]
+        stop_bits = int(self._framing[2])
+        return serial.Serial(name, self._baud, parity=parity, stopbits=stop_bits, exclusive=True)
+
+    @contextlib.contextmanager
+    def _failing_as(self, what: str) -> Iterator[None]:
+        try:
+            yield
+        except (OSError, ValueError, OverflowError, termios.error) as error:
+            self.close()
+            number = getattr(error, "errno", None)
+            cause = os.strerror(number) if number and number > 0 else str(error)
+            raise DeviceError(f"the port {self.name} {what} ({cause})") from None

@@ -1,0 +1,33 @@
+"""What a drive node does by itself when the controller goes silent."""
+
+import numpy as np
+
+from quake_control import ramps
+from quake_control.cable.kinematics import winding_rates
+from quake_control.cable.model import cable_model
+from quake_description.arrays import Array
+from quake_description.cable import CableRig
+
+_STEP_S = 0.005
+
+
+class Fallback:
+    """The controller's own ramp to rest, from the last target that it sent.
+
+    It starts from the speed that the drives have kept since then, and works through the geometry,
+    so that all winches stop together with their tension kept.
+    """
+
+    def __init__(self, rig: CableRig, state: Array, held_s: float, stop_m_s2: float) -> None:
+        coasted = np.array([state[0] + held_s * state[1], state[1], np.zeros(6)])
+        self._ramp = ramps.stop_ramp(coasted, stop_m_s2, _STEP_S)
+        self._model = cable_model(rig)
+
+    def state(self, elapsed_s: float) -> Array:
+        return self._ramp[min(round(elapsed_s / _STEP_S), len(self._ramp) - 1)]
+
+    def winch_speeds_rad_s(self, elapsed_s: float) -> Array:
+        return (
+            winding_rates(self._model.lines_m, self.state(elapsed_s))[0]
+            / self._model.metres_per_rad
+        )
