@@ -1,11 +1,13 @@
 """The options that several commands share."""
 
+import sys
 from argparse import ArgumentParser, Namespace
 from collections.abc import Callable
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
-from quake_description.errors import InputError
+from quake_bringup.output import printable
+from quake_description.errors import InputError, LimitError
 from quake_description.loading import rig_names, rig_path
 from quake_description.options import CHOICES, RunOptions
 from quake_description.schema import validate
@@ -132,14 +134,25 @@ def runner(args: Namespace) -> "Runner":
     return Runner(args.headless, args.namespace)
 
 
+def confirm(hardware: str, warning: str) -> None:
+    """On real hardware, someone at the keyboard must agree. Raises `LimitError` otherwise."""
+    if hardware != "real":
+        return
+    print(
+        printable(warning), "Clear the area, and keep the emergency stop at hand.", file=sys.stderr
+    )
+    if not sys.stdin.isatty() or input("Type 'arm' to go on: ").strip().lower() != "arm":
+        raise LimitError("not armed: real hardware needs 'arm' typed at a terminal")
+
+
 def tools(
     parser: ArgumentParser,
-) -> Callable[[str, str, Callable[[Namespace], int]], ArgumentParser]:
+) -> Callable[[str, str, Callable[[Namespace], Any]], ArgumentParser]:
     """A function that adds a subcommand. Each shows the command's examples, and sets `tool`."""
     chooser = parser.add_subparsers(title="tools", metavar="TOOL", required=True)
     examples = "Example:" + (parser.description or "").partition("Example:")[2]
 
-    def add(name: str, summary: str, tool: Callable[[Namespace], int]) -> ArgumentParser:
+    def add(name: str, summary: str, tool: Callable[[Namespace], Any]) -> ArgumentParser:
         description = f"{summary[0].upper()}{summary[1:]}.\n\n{examples}"
         added = chooser.add_parser(
             name, help=summary, description=description, formatter_class=parser.formatter_class

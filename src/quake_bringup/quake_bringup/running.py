@@ -11,6 +11,7 @@ from pathlib import Path
 from tqdm import tqdm
 
 from quake_bringup import run_folder
+from quake_bringup.arguments import confirm
 from quake_bringup.bags.from_log import write_log
 from quake_bringup.bags.log import read_run
 from quake_bringup.headless import Simulation
@@ -93,16 +94,11 @@ class Runner:
 
 def confirm_arming(options: RunOptions, what: str) -> None:
     """On real hardware, someone at the keyboard must agree. Raises `LimitError` otherwise."""
-    if options.hardware != "real":
-        return
-    print(
-        f"The REAL rig '{options.stated_rig.name}' will home and then {printable(what)}, with a "
-        f"{options.occupant} occupant of {believed_rig(options).payload.mass_kg:.0f} kg.\n"
-        "Check that the area is clear and the emergency stop is within reach.",
-        file=sys.stderr,
+    confirm(
+        options.hardware,
+        f"The REAL rig '{options.stated_rig.name}' will home and then {what}, with a "
+        f"{options.occupant} occupant of {believed_rig(options).payload.mass_kg:.0f} kg.",
     )
-    if not sys.stdin.isatty() or input("Type 'arm' to go on: ").strip().lower() != "arm":
-        raise LimitError("not armed: real hardware needs 'arm' typed at a terminal")
 
 
 def conclude(folder: Path, log: Log, info: RunInfo) -> int:

@@ -38,6 +38,9 @@ class Driver:
         """Make the device ready, with any motor off. Raises `DeviceError`."""
         self.probe()
 
+    def use_spare_time(self, due_s: float) -> None:
+        """Do what can wait until the results of the cycle due at this time have gone out."""
+
     def close(self) -> None:
         for device in self.devices:
             device.bus.port.close()

@@ -41,7 +41,8 @@ _ALARMS = {
     0x200: "EEPROM",
 }
 _RPM = 60 / math.tau
-_GENTLEST_M_S2, _HARDEST_M_S2 = 0.3, 5.0
+_GENTLEST_M_S2, _HARDEST_M_S2 = 0.01, 5.0
+_LONGEST_MOVE_M = 0.03
 _CATCH_UP_1_S = 6.0
 _CYCLES_BETWEEN_STATUS = 8
 _ENABLING_S = 1.0
@@ -137,11 +138,12 @@ class Steppers(Driver):
         speeds = speed_rad_s + rate_rad_s2 * period_s + _CATCH_UP_1_S * (height_rad - found_rad)
         speeds = np.clip(speeds, -screws.max_speed_rad_s, screws.max_speed_rad_s)
         # The ramp takes the whole cycle, so the speed has no steps.
-        bounds_rad_s2 = np.array([_GENTLEST_M_S2, _HARDEST_M_S2]) / screws.metres_per_rad
-        ramps = np.clip(np.abs(speeds - self._speed_rad_s) / period_s, *bounds_rad_s2)
-        slowing = (np.abs(speeds) < np.abs(self._speed_rad_s)) | (speeds * self._speed_rad_s < 0)
-        falls = np.where(slowing, ramps, bounds_rad_s2[1] / 2)
         fastest = np.maximum(np.abs(speeds), np.abs(self._speed_rad_s))
+        gentlest, hardest = np.array([_GENTLEST_M_S2, _HARDEST_M_S2]) / screws.metres_per_rad
+        ramps = np.clip(np.abs(speeds - self._speed_rad_s) / period_s, gentlest, hardest)
+        slowing = (np.abs(speeds) < np.abs(self._speed_rad_s)) | (speeds * self._speed_rad_s < 0)
+        shortest = fastest**2 * screws.metres_per_rad / (2 * _LONGEST_MOVE_M)
+        falls = np.where(slowing, np.maximum(ramps, shortest), hardest / 2)
         goals = found_rad + np.sign(speeds) * fastest * (2.5 * period_s + fastest / (2 * falls))
         reach_rad = self.rig.travel_m[2] / screws.metres_per_rad
         pulses = (np.clip(goals, -reach_rad, reach_rad) + self._zero_rad) / self._rad_per_pulse
@@ -155,10 +157,9 @@ class Steppers(Driver):
         modbus.exchange(self.devices, [modbus.write_words(_PATH, words) for words in moves])
 
     def _read_positions(self) -> None:
-        asked_s = time.monotonic()
         pulses = modbus.read_all(self.devices, _POSITION)
         self.position_rad = pulses * self._rad_per_pulse - self._zero_rad
-        self._sampled_s = (asked_s + time.monotonic()) / 2
+        self._sampled_s = self.devices[0].asked_s
 
     def _require_running(self) -> list[dict[str, bool]]:
         flags = [status_flags(int(status)) for status in modbus.read_all(self.devices, _STATUS)]

@@ -112,7 +112,8 @@ class Bus:
     def _frame(self, request: ModbusPDU) -> bytes:
         tcp, echo = self.port.is_tcp, len(self._sent) * self._link.echo
         code_at, wrapping = (7, 7) if tcp else (1, 3)
-        size = echo + wrapping + request.get_response_pdu_size()
+        sizes = {2: 2 + (request.count + 7) // 8, 3: 2 + 2 * request.count}
+        size = echo + wrapping + sizes.get(request.function_code, 5)
         wire_s = (len(self._sent) + size) * _BITS_A_BYTE / self._link.baud
         deadline_s, data = self._sent_s + wire_s + self._link.timeout_s, b""
         while len(data) < size and (more := self.port.read(deadline_s)):
@@ -139,6 +140,7 @@ class Device:
 
     def __init__(self, name: str, bus: Bus, device_id: int, *, low_first: bool = False) -> None:
         self.name, self.bus, self.device_id, self.low_first = name, bus, device_id, low_first
+        self.asked_s = 0.0  # when the last request was sent, on the steady clock
 
     def reading(self, register: Register) -> ModbusPDU:
         return read_words(register.address, register.size)
@@ -197,6 +199,7 @@ def exchange(asked: Sequence[Device], requests: Sequence[ModbusPDU]) -> list[Mod
                 try:
                     if sending:
                         device.bus.send(request)
+                        device.asked_s = time.monotonic()
                     else:
                         replies[index] = device.bus.receive(request)
                 except DeviceError as error:

@@ -63,7 +63,7 @@ class ModbusServos(Driver):
         self.torque_limit_n_m = rig.winch.peak_torque_n_m
         self._directions = np.array(self.wiring.servos.directions, float)
         self._effort = self._speed = np.zeros(len(self.devices))
-        self._last: tuple[float, Array] | None = None
+        self._last: tuple[Array, Array] | None = None
         self._enabled_s: float | None = None
         self._status_s, self._cycles = 0.0, 0
 
@@ -109,14 +109,12 @@ class ModbusServos(Driver):
             most_rpm = self.rig.winch.max_speed_rpm
             speeds_rpm = np.clip(velocity * self._directions * _RPM, -most_rpm, most_rpm)
             modbus.write_all(self.devices, self._map.speed_command_rpm, speeds_rpm.tolist())
-        asked_s = time.monotonic()
         counts = np.array(modbus.read_all(self.devices, self._map.position_counts))
-        sampled_s = (asked_s + time.monotonic()) / 2
+        sampled_s = np.array([device.asked_s for device in self.devices])
         position = counts * self._directions * math.tau / self.rig.winch.counts_per_turn
         if self._last:
             self._speed = (position - self._last[1]) / (sampled_s - self._last[0])
         self._last = sampled_s, position
-        self._read_status_if_there_is_time(due_s)
         return ServoSample(position - self._speed * (sampled_s - due_s), self._speed, self._effort)
 
     def close(self) -> None:
@@ -125,9 +123,10 @@ class ModbusServos(Driver):
                 self._switch_off()
         super().close()
 
-    def _read_status_if_there_is_time(self, due_s: float) -> None:
+    def use_spare_time(self, due_s: float) -> None:
+        """Read the torques or the states, in turn, once the cycle's sample is on its way."""
         now_s = time.monotonic()
-        spare = now_s + 1.5 * self.devices[0].bus.exchange_s < due_s + 0.8 * self.period_s
+        spare = now_s + 1.4 * self.devices[0].bus.exchange_s < due_s + 0.95 * self.period_s
         if not spare and now_s - self._status_s < _LONGEST_WITHOUT_STATUS_S:
             return
         self._status_s, self._cycles, chart = now_s, self._cycles + 1, self._map

@@ -19,6 +19,8 @@ _PATH_COLOURS = {"target": (0.95, 0.95, 0.95), "actual": (0.1, 0.6, 1.0)}
 
 
 class MarkersNode(runtime.RigNode):
+    niceness = 10
+
     def __init__(self) -> None:
         super().__init__("markers")
         self._publisher = self.publisher(topics.MARKERS, depth=1)

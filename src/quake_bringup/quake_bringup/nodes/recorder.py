@@ -18,6 +18,7 @@ class RecorderNode(runtime.RigNode):
     """A recorder that is killed loses at most the last second, of wall or of simulated time."""
 
     linger_s = 0.4
+    niceness = 5
 
     def __init__(self) -> None:
         super().__init__("recorder")

@@ -56,7 +56,9 @@ def running_rig(
                 if status in _ERRORS:
                     raise _ERRORS[status](said)
                 how = f"was killed by signal {-status}" if status < 0 else f"exited ({status})"
-                raise FaultError(f"the {name} node {how}" + (f":\n{said}" if status > 0 else ""))
+                raise FaultError(
+                    f"the {name} node {how}" + (f":\n{said}" if said and status != -9 else "")
+                )
 
         client.while_waiting = require_every_node
         names = [node.name for node in nodes]

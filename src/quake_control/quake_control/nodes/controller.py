@@ -23,6 +23,8 @@ _VALUES_A_TICK = 18
 class ControllerNode(runtime.RigNode):
     """With `hold_until_goal`, simulated time waits for the first motion, so runs are repeatable."""
 
+    niceness = runtime.IN_THE_LOOP
+
     def __init__(self) -> None:
         super().__init__("controller")
         rig = believed_rig(self.options)

@@ -14,6 +14,8 @@ _JOINT_STATES_PERIOD_NS = 20_000_000
 
 
 class KinematicsNode(runtime.RigNode):
+    niceness = runtime.IN_THE_LOOP
+
     def __init__(self) -> None:
         super().__init__("kinematics")
         rig = believed_rig(self.options)

@@ -6,11 +6,10 @@ from typing import Any
 
 from quake_interfaces.action import PlayMotion
 from rclpy.action import ActionServer, CancelResponse, GoalResponse
-from rclpy.task import Future
 
 from quake_control.plan import Plan, Request, make_plan
 from quake_control.run_info import RunInfo
-from quake_description.errors import FaultError, LimitError, QuakeError
+from quake_description.errors import QuakeError
 from quake_description.signals import Mode
 from quake_graph import messages, topics
 from quake_graph.nodes import runtime
@@ -19,6 +18,7 @@ from quake_seismic.sources import SourceOptions
 _STRETCH_S = 0.25
 _AHEAD_S = 1.5
 _FEEDBACK_S = 0.1
+_CATCH_UP_S = 0.02
 _SILENCE_S = 3.0
 _LOCKSTEP_SILENCE_S = 10.0
 
@@ -27,15 +27,28 @@ _LOCKSTEP_SILENCE_S = 10.0
 class _Run:
     goal: Any
     plan: Plan
-    stream: int
-    over: Future = field(default_factory=Future)
+    stream: int = 0
     heard_s: float = field(default_factory=time.monotonic)
     sent: int = 0
     index: int = -1
     cancelled: bool = False
 
+    @property
+    def info(self) -> RunInfo:
+        return self.plan.info.model_copy(update={"stream": self.stream})
+
+
+class _DeferringServer(ActionServer):
+    """`goal.execute()` only marks a goal as executing. Its outcome is given later."""
+
+    def notify_execute(self, goal_handle: Any, execute_callback: Any) -> None:
+        if execute_callback is not None:
+            super().notify_execute(goal_handle, execute_callback)
+
 
 class PlayerNode(runtime.RigNode):
+    niceness = 5
+
     def __init__(self) -> None:
         super().__init__("player")
         self._setpoints = self.publisher(topics.SETPOINT)
@@ -45,11 +58,12 @@ class PlayerNode(runtime.RigNode):
         self._state: Any = None
         self.listen(topics.CONTROLLER_STATE, self._on_state)
         self.create_timer(_FEEDBACK_S, self._watch)
-        self._server = ActionServer(
+        self._server = _DeferringServer(
             self,
             PlayMotion,
             topics.PLAY_MOTION,
-            self._execute,
+            lambda _: PlayMotion.Result(),
+            handle_accepted_callback=self._on_accepted,
             goal_callback=self._on_goal,
             cancel_callback=lambda _: CancelResponse.ACCEPT,
         )
@@ -71,65 +85,61 @@ class PlayerNode(runtime.RigNode):
         self._busy = True
         return GoalResponse.ACCEPT
 
-    async def _execute(self, goal: Any) -> PlayMotion.Result:
-        try:
-            info = await self._play(goal)
-            code = PlayMotion.Result.DONE if info.outcome == "done" else PlayMotion.Result.STOPPED
-            message = info.message or f"played {info.source.name}"
-        except QuakeError as error:
-            code, message = error.exit_status, str(error)
-        finally:
-            self._run, self._busy = None, False
-        if code == PlayMotion.Result.DONE:
-            goal.succeed()
-        elif goal.is_cancel_requested:
-            goal.canceled()
-        else:
-            goal.abort()
-        return PlayMotion.Result(code=code, message=message)
-
-    async def _play(self, goal: Any) -> RunInfo:
+    def _on_accepted(self, goal: Any) -> None:
+        """The goal is played from callbacks, since the executor would busy-wait on a coroutine."""
+        goal.execute()
         asked = goal.request
-        request = Request(
-            tuple(asked.sources),
-            asked.scale,
-            asked.fit_by if asked.fit else None,
-            SourceOptions.from_pairs(asked.source_options),
-            asked.drive_file or None,
-        )
-        plan = make_plan(request, self.options)
-        await self._catch_up()
-        if self.status.mode != Mode.ARMED:
+        try:
+            request = Request(
+                tuple(asked.sources),
+                asked.scale,
+                asked.fit_by if asked.fit else None,
+                SourceOptions.from_pairs(asked.source_options),
+                asked.drive_file or None,
+            )
+            self._run = _Run(goal, make_plan(request, self.options))
+        except QuakeError as error:
+            self._finish(goal, error.exit_status, str(error))
+
+    def _begin(self, run: _Run) -> None:
+        """Called a moment after planning, when the messages that came meanwhile are in."""
+        if self.status.mode != Mode.ARMED or self._state is None:
             cause = f" ({self.status.cause})" if self.status.cause else ""
-            raise LimitError(
+            refusal = (
                 f"the rig is {self.status.mode.name.lower()}{cause}. Arm it first: "
                 "ros2 service call arm std_srvs/srv/Trigger"
             )
-        if self._state is None:
-            raise FaultError("the controller is not running")
-        run = self._run = _Run(goal, plan, self._state.stream + 1)
-        info = plan.info.model_copy(update={"stream": run.stream})
-        self._announce(info)
+            self._finish(run.goal, PlayMotion.Result.REFUSED, refusal)
+            return
+        run.stream, run.heard_s = self._state.stream + 1, time.monotonic()
+        self._announce(run.info)
         self._send_ahead(run)
-        cause, fault = await run.over
-        info = info.ended(cause, fault=fault)
-        self._announce(info)
-        return info
 
-    async def _catch_up(self) -> None:
-        """Let the messages in that came while the plan was being made."""
-        done = Future(executor=self.executor)
-        timer = self.create_timer(0.02, lambda: done.done() or done.set_result(None))
-        await done
-        timer.cancel()
-        self.destroy_timer(timer)
+    def _end(self, run: _Run, cause: str, *, fault: bool) -> None:
+        self._announce(run.info.ended(cause, fault=fault))
+        code = PlayMotion.Result.STOPPED if cause else PlayMotion.Result.DONE
+        self._finish(run.goal, code, cause or f"played {run.plan.target.name}")
+
+    def _finish(self, goal: Any, code: int, message: str) -> None:
+        def conclude(_: Any) -> PlayMotion.Result:
+            self._busy = False
+            if code == PlayMotion.Result.DONE:
+                goal.succeed()
+            elif goal.is_cancel_requested:
+                goal.canceled()
+            else:
+                goal.abort()
+            return PlayMotion.Result(code=code, message=message)
+
+        self._run = None
+        self._server.notify_execute(goal, conclude)
 
     def _announce(self, info: RunInfo) -> None:
         self._info.publish(runtime.message_class(topics.RUN_INFO)(data=info.model_dump_json()))
 
     def _on_state(self, state: Any) -> None:
         self._state, run = state, self._run
-        if run is None or run.over.done():
+        if run is None or not run.stream:
             return
         run.heard_s = time.monotonic()
         if state.stream != run.stream:
@@ -141,7 +151,7 @@ class PlayerNode(runtime.RigNode):
             faulted = self.status.mode == Mode.FAULTED
             asked_for = run.cancelled or self.status.mode in (Mode.STOPPING, Mode.HOMED)
             cause = self.status.cause if faulted else state.stop_cause
-            run.over.set_result((cause, faulted or (bool(cause) and not asked_for)))
+            self._end(run, cause, fault=faulted or bool(cause) and not asked_for)
 
     def _send_ahead(self, run: _Run) -> None:
         total, tick_s = len(run.plan.target.states), self.options.tick_s
@@ -163,19 +173,25 @@ class PlayerNode(runtime.RigNode):
 
     def _watch(self) -> None:
         run = self._run
-        if run is None or run.over.done():
+        if run is None:
             return
-        if (run.goal.is_cancel_requested or self._closing) and not run.cancelled:
+        silent_s, cancel = (
+            time.monotonic() - run.heard_s,
+            run.goal.is_cancel_requested or self._closing,
+        )
+        if not run.stream:
+            if cancel:
+                self._finish(run.goal, PlayMotion.Result.STOPPED, "cancelled")
+            elif silent_s > _CATCH_UP_S:
+                self._begin(run)
+            return
+        if cancel and not run.cancelled:
             run.cancelled = True
             self._send(run, stop=True)
-        if time.monotonic() - run.heard_s > (
-            _LOCKSTEP_SILENCE_S if self.in_lockstep else _SILENCE_S
-        ):
-            run.over.set_result((self.status.cause or "the controller has gone silent", True))
-        elapsed_s = max(run.index, 0) * self.options.tick_s
-        run.goal.publish_feedback(
-            PlayMotion.Feedback(elapsed_s=elapsed_s, duration_s=run.plan.target.duration_s)
-        )
+        elapsed_s, duration_s = max(run.index, 0) * self.options.tick_s, run.plan.target.duration_s
+        run.goal.publish_feedback(PlayMotion.Feedback(elapsed_s=elapsed_s, duration_s=duration_s))
+        if silent_s > (_LOCKSTEP_SILENCE_S if self.in_lockstep else _SILENCE_S):
+            self._end(run, self.status.cause or "the controller has gone silent", fault=True)
 
 
 def main() -> None:

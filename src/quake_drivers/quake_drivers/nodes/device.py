@@ -100,6 +100,7 @@ class DeviceNode(runtime.RigNode):
             try:
                 self.poll(due_s if period_s else began_s)
                 self._polls.append((began_s, time.monotonic() - began_s))
+                self.driver.use_spare_time(due_s)
                 self._problem, failing_since_s = "", None
             except DeviceError as error:
                 failing_since_s = failing_since_s or began_s
@@ -116,7 +117,7 @@ class DeviceNode(runtime.RigNode):
                 time.sleep(max(due_s - time.monotonic(), 0))
 
     def _fail(self, cause: str) -> None:
-        if cause != self._problem:
+        if cause != self._problem and self.status_at_s > 0:
             self.get_logger().warning(cause)
         self._problem = cause
         if self.status.powered:

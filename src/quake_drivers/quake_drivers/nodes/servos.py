@@ -10,6 +10,8 @@ from quake_graph.nodes import runtime
 
 
 class ServosNode(DriveNode):
+    niceness = runtime.IN_THE_LOOP
+
     def __init__(self) -> None:
         super().__init__("servos", topics.SERVO_COMMAND)
         options = self.options

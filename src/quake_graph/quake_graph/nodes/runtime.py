@@ -10,6 +10,7 @@ import signal
 import sys
 import time
 from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
 from typing import Any
 
 import rclpy
@@ -27,6 +28,7 @@ from quake_graph import messages, topics
 from quake_graph.topics import Topic
 
 DEEP_QUEUE = 1000
+IN_THE_LOOP = -10
 PARENT_VARIABLE = "QUAKE_PARENT_PID"
 # Launch sends SIGTERM five seconds after SIGINT.
 _LONGEST_SHUTDOWN_S = 4.0
@@ -66,6 +68,7 @@ class RigNode(Node):
     """A node whose parameters include the fields of `RunOptions`, and that follows `rig/status`."""
 
     linger_s = 0.0  # after the platform is at rest, at shutdown
+    niceness = 0  # on the wall clock; a negative one is taken only where the user may
 
     def __init__(self, name: str, **arguments: Any) -> None:
         super().__init__(name, automatically_declare_parameters_from_overrides=True, **arguments)
@@ -218,6 +221,8 @@ def run(make_node: Callable[[], RigNode]) -> None:
             node = make_node()
             executor.add_node(node)
             node.publish_health()
+            if not node.in_lockstep:
+                _set_niceness(node.niceness)
             gc.freeze()  # so that no collection walks the libraries' objects within a tick
             try:
                 while not signalled and parent in (0, os.getppid()):
@@ -231,6 +236,13 @@ def run(make_node: Callable[[], RigNode]) -> None:
     except QuakeError as error:
         print(f"quake: {error}", file=sys.stderr)
         sys.exit(error.exit_status)
+
+
+def _set_niceness(niceness: int) -> None:
+    """Linux keeps one for each thread."""
+    for thread in Path("/proc/self/task").iterdir():
+        with contextlib.suppress(OSError):
+            os.setpriority(os.PRIO_PROCESS, int(thread.name), niceness)
 
 
 def _spin_to_rest(executor: EventsExecutor, node: RigNode) -> None:

@@ -1,6 +1,6 @@
 """The older layout of Turkey's AFAD. Its recent files follow the ESM layout."""
 
-from quake_seismic.formats.columns import read_columns
+from quake_seismic.formats.triples import read_triples
 from quake_seismic.formats.file import File, Trace
 from quake_seismic.units import GAL
 
@@ -18,5 +18,5 @@ def read(file: File) -> list[Trace]:
     titles_at, titles = file.find(
         r"^\s*([NEU]-[SWD])\s+([NEU]-[SWD])\s+([NEU]-[SWD])\s*$", header, "the titles N-S E-W U-D"
     )
-    columns = file.counted(read_columns(file, titles_at + 1), count).T
+    columns = file.counted(read_triples(file, titles_at + 1), count).T
     return [Trace(n, c, GAL, dt_s) for n, c in zip(titles.groups(), columns, strict=True)]

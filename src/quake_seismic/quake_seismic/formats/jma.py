@@ -1,6 +1,6 @@
 """The Japan Meteorological Agency's CSV files."""
 
-from quake_seismic.formats.columns import read_columns
+from quake_seismic.formats.triples import read_triples
 from quake_seismic.formats.file import File, Trace
 
 NAME = "JMA CSV"
@@ -19,7 +19,7 @@ def read(file: File) -> list[Trace]:
     titles_at, titles = file.find(
         r"^\s*(NS|EW|UD)\s*,\s*(NS|EW|UD)\s*,\s*(NS|EW|UD)", header, "the titles NS,EW,UD"
     )
-    columns = read_columns(file, titles_at + 1).T
+    columns = read_triples(file, titles_at + 1).T
     return [
         Trace(name, column, file.unit(unit[1], unit_at), 1 / rate_hz)
         for name, column in zip(titles.groups(), columns, strict=True)

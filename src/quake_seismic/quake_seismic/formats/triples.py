@@ -6,7 +6,7 @@ from quake_description.arrays import Array
 from quake_seismic.formats.file import File
 
 
-def read_columns(file: File, first: int) -> Array:
+def read_triples(file: File, first: int) -> Array:
     """The rows of three values from line `first` to the end."""
     rows = []
     for index in range(first, len(file.lines)):

@@ -1,0 +1,26 @@
+"""Probe each device of a rig without moving anything, and say what to mend.
+
+Example:
+  quake doctor --hardware emulated
+"""
+
+from argparse import ArgumentParser, Namespace
+
+from quake_bringup import arguments, bench, output
+from quake_description.errors import FaultError
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    bench.add_arguments(parser)
+    arguments.add_json(parser)
+
+
+def run(args: Namespace) -> int:
+    from quake_drivers.commissioning import examine
+
+    with bench.devices(args) as (rig, ports):
+        findings = list(examine(rig, ports))
+    rows = [["OK" if f.sound else "FAILED", f.device, f.detail] for f in findings]
+    as_json = output.as_json({"devices": [finding._asdict() for finding in findings]})
+    output.print_lines([as_json] if args.json else output.table_lines(rows))
+    return 0 if all(finding.sound for finding in findings) else FaultError.exit_status

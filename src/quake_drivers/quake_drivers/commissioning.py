@@ -1,0 +1,142 @@
+"""Checks and slow single motions, for setting a rig up with nobody aboard. None of it needs ROS."""
+
+import contextlib
+import time
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from quake_description.arrays import Array
+from quake_description.cable import CableRig
+from quake_description.errors import FaultError, InputError, LimitError
+from quake_description.rig import DriveMode
+from quake_drivers.brt38 import DrawWires
+from quake_drivers.driver import Driver
+from quake_drivers.fdilink import Imu
+from quake_drivers.leadshine import Steppers
+from quake_drivers.load_cells import load_cell_driver
+from quake_drivers.port import DeviceError
+from quake_drivers.safety_io import SafetyIo
+from quake_drivers.servos import servo_driver
+
+MOST_SPEED_M_S, MOST_FORCE_N, LONGEST_S = 0.03, 150.0, 30.0
+_SPOOLING_PERIOD_S = 0.05
+_LEVELLING_S = 60.0
+_ENABLING_S = 0.4
+_AVERAGED_READINGS = 50
+
+
+class Finding(NamedTuple):
+    device: str
+    sound: bool
+    detail: str
+
+
+def examine(rig: CableRig, emulated: Path | None) -> Iterator[Finding]:
+    """Probe every configured device. Nothing is written to any of them."""
+    assert rig.devices is not None
+    loop, servos = rig.loop, rig.devices.servos
+    modes: list[tuple[DriveMode, float | None]] = [
+        ("speed", servos.modbus and loop.speed_rate_hz),  # type: ignore[list-item]
+        ("torque", servos.canopen and loop.torque_rate_hz),  # type: ignore[list-item]
+    ]
+    drivers: list[Driver] = [servo_driver(rig, emulated, mode, 1 / hz) for mode, hz in modes if hz]
+    drivers += [
+        make(rig, emulated) for make in (Steppers, load_cell_driver, Imu, DrawWires, SafetyIo)
+    ]
+    for driver in drivers:
+        with contextlib.closing(driver):
+            try:
+                yield Finding(driver.title, True, driver.probe())
+            except DeviceError as error:
+                yield Finding(driver.title, False, f"{error}{_remedy(str(error))}")
+
+
+def _remedy(problem: str) -> str:
+    remedies = {
+        "Permission denied": "Join the group dialout",
+        "No such file": "Plug it in, and install udev/99-quake.rules",
+        "temporarily unavailable": "Another program has the port open",
+        "refused)": "Check its power and its address in the rig file",
+        "does not answer": "Check its power, wiring, id, baud rate and framing",
+    }
+    return next((f". {remedy}" for sign, remedy in remedies.items() if sign in problem), "")
+
+
+def spool(
+    rig: CableRig,
+    emulated: Path | None,
+    winch: int,
+    speed_m_s: float,
+    force_n: float,
+    duration_s: float,
+) -> float:
+    """Turn one winch slowly, with its torque limited. Returns how far it says that it wound in."""
+    if not (
+        abs(speed_m_s) <= MOST_SPEED_M_S
+        and 0 < force_n <= MOST_FORCE_N
+        and 0 < duration_s <= LONGEST_S
+    ):
+        raise LimitError(
+            f"spooling is limited to {MOST_SPEED_M_S} m/s, {MOST_FORCE_N:g} N and {LONGEST_S:g} s"
+        )
+    if not 1 <= winch <= len(rig.cables):
+        raise InputError(f"there is no winch {winch}: they are 1 to {len(rig.cables)}")
+    ratio_m = rig.winch.metres_per_rad
+    speeds = np.eye(len(rig.cables))[winch - 1] * speed_m_s / ratio_m
+    drives = servo_driver(rig, emulated, "speed", _SPOOLING_PERIOD_S)
+    drives.torque_limit_n_m = force_n * ratio_m
+    with _guarded(rig, emulated) as beat, contextlib.closing(drives):
+        drives.connect()
+        positions, end_s = [], time.monotonic() + duration_s
+        while (now_s := time.monotonic()) < end_s:
+            beat(False)
+            positions.append(drives.cycle(now_s, None, speeds).servo_position[winch - 1])
+            drives.use_spare_time(now_s)
+            time.sleep(max(now_s + _SPOOLING_PERIOD_S - time.monotonic(), 0))
+    return float(positions[-1] - positions[0]) * ratio_m
+
+
+def level(rig: CableRig, emulated: Path | None) -> None:
+    """Run each screw to its home switch."""
+    with _guarded(rig, emulated) as beat, contextlib.closing(Steppers(rig, emulated)) as steppers:
+        steppers.connect()
+        beat(False)
+        steppers.cycle(np.zeros(3))
+        began_s, started = time.monotonic(), False
+        while not (started and steppers.is_homed()):
+            beat(time.monotonic() > began_s + _ENABLING_S / 2)
+            if not started and time.monotonic() > began_s + _ENABLING_S:
+                steppers.start_homing()
+                started = True
+            if time.monotonic() > began_s + _LEVELLING_S:
+                raise FaultError(f"the screws did not find their switches in {_LEVELLING_S:g} s")
+        beat(False)
+        time.sleep(_ENABLING_S / 2)
+
+
+def load_cell_readings(rig: CableRig, emulated: Path | None) -> Array:
+    """Averaged, in the device's own unit."""
+    with contextlib.closing(load_cell_driver(rig, emulated)) as cells:
+        cells.connect()
+        return np.mean([cells.read() for _ in range(_AVERAGED_READINGS)], axis=0)
+
+
+def draw_wire_counts(rig: CableRig, emulated: Path | None) -> list[int]:
+    with contextlib.closing(DrawWires(rig, emulated)) as wires:
+        return wires.counts().astype(int).tolist()
+
+
+@contextlib.contextmanager
+def _guarded(rig: CableRig, emulated: Path | None) -> Iterator[Callable[[bool], None]]:
+    """A function to call at every cycle: it feeds the watchdog, and obeys the emergency stop."""
+    with contextlib.closing(SafetyIo(rig, emulated)) as module:
+
+        def beat(release_brake: bool) -> None:
+            if module.read().emergency_stop:
+                raise FaultError("the emergency stop is pressed")
+            module.write(alive=True, release_brake=release_brake)
+
+        yield beat

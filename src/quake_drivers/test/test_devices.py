@@ -1,0 +1,182 @@
+"""The drivers against the emulators, over pseudo-terminals and loopback TCP."""
+
+import contextlib
+import json
+import time
+
+import numpy as np
+import pytest
+import yaml
+from pymodbus.client import ModbusSerialClient
+
+from quake_description.loading import load_rig
+from quake_drivers import commissioning
+from quake_drivers.brt38 import DrawWires
+from quake_drivers.load_cells import tensions_n
+from quake_drivers.port import DeviceError
+from quake_drivers.servos import servo_driver
+from quake_graph import wiring
+from quake_sim.emulators.bench import Bench
+
+RIG = load_rig("reference")
+
+
+def links(port, **more):
+    return [
+        {"port": port.format(i), "device_id": i + 1, "timeout_s": 0.3, **more} for i in range(4)
+    ]
+
+
+@pytest.fixture
+def bench_for(tmp_path):
+    with contextlib.ExitStack() as stack:
+
+        def start(changes=None):
+            rig = RIG.changed(changes or {})
+            return rig, stack.enter_context(Bench(rig, tmp_path / "ports"))
+
+        yield start
+
+
+def inject(bench, words):
+    bench.inject(words)
+    time.sleep(0.05)
+
+
+@pytest.mark.parametrize(
+    "changes",
+    [
+        {
+            "devices.servos.modbus.links": links("/dev/w{}"),
+            "devices.servos.directions": [1, -1, 1, 1],
+        },
+        {"devices.servos.modbus.links": links("tcp://drives:502")},
+        {"devices.servos.modbus.links": links("/dev/w{}", echo=True)},
+        {"devices.servos.modbus": {"map": "asda-b2", "links": links("/dev/w{}", framing="8N2")}},
+        {"devices.servos.modbus": None},
+    ],
+)
+def test_one_winch_spools_the_right_way_within_its_force_limit(bench_for, changes):
+    rig, bench = bench_for(changes)
+    wound_m = commissioning.spool(rig, bench.folder, 2, 0.02, 100, 1.6)
+    truth = bench.machine.twin.truth()
+    assert 0.01 < wound_m < 0.035
+    assert truth.pose[1] > 0.001 and truth.pose[0] < -0.001
+    assert not any(winch.enabled for winch in bench.machine.winches)
+    assert bench.machine.winches[1].limit_n_m == pytest.approx(0.2, abs=0.015)
+    assert not any(getattr(drive, "saved_writes", 0) > 1 for drive in bench.devices["winch_2"])
+
+
+def test_a_drive_that_saves_every_write_is_not_written_to(bench_for):
+    rig, bench = bench_for()
+    drive = bench.devices["winch_3"][0]
+    drive.settings[0x0A05] = 1
+    with contextlib.closing(servo_driver(rig, bench.folder, "speed", 0.02)) as driver:
+        with pytest.raises(DeviceError, match=r"winch_3.*EEPROM"):
+            driver.connect()
+    assert drive.saved_writes == 0
+
+
+def test_a_shared_bus_that_cannot_keep_the_rate_is_refused(bench_for):
+    rig, bench = bench_for({"devices.servos.modbus.links": links("/dev/bus")})
+    with contextlib.closing(servo_driver(rig, bench.folder, "speed", 0.02)) as driver:
+        with pytest.raises(DeviceError, match=r"can reach \d+ Hz.*its own port"):
+            driver.connect()
+
+
+def test_damaged_and_late_replies_never_become_readings(bench_for):
+    rig, bench = bench_for({"devices.draw_wires.home_counts": [100, 2000, 30000]})
+    with contextlib.closing(DrawWires(rig, bench.folder)) as wires:
+        for fault in ("crc", "short", "late", "late"):
+            inject(bench, f"{fault} wire_y")
+            before, found = wires.errors, []
+            for _ in range(5):
+                with contextlib.suppress(DeviceError):
+                    found.append(wires.counts())
+            assert wires.errors > before and found
+            assert np.abs(np.array(found) - [100, 2000, 30000]).max() < 20
+        inject(bench, "unplug wire_x")
+        with pytest.raises(DeviceError, match="/dev/quake/wires"):
+            wires.counts()
+        inject(bench, "replug wire_x")
+        assert wires.lengths_m() == pytest.approx([0.95, 0.95, 0.2], abs=0.003)
+
+
+def test_pymodbus_own_client_reads_the_emulator(bench_for):
+    _, bench = bench_for()
+    with ModbusSerialClient(
+        wiring.resolve(bench.folder, "/dev/quake/screw1"), baudrate=115200
+    ) as client:
+        assert client.read_holding_registers(1).registers == [10000]
+        assert client.read_holding_registers(0x7777).exception_code == 2
+
+
+@pytest.mark.parametrize(
+    "cells",
+    [
+        {"zet058": {"host": "unit"}, "zeros": [0.01] * 4, "newtons_per_unit": [900.0] * 4},
+        {
+            "modbus": {"map": "dgt4x", "link": links("/dev/c")[0]},
+            "zeros": [-50.0] * 4,
+            "newtons_per_unit": [0.1] * 4,
+        },
+    ],
+)
+def test_load_cells_read_the_twins_tension(bench_for, cells):
+    rig, bench = bench_for({"devices.load_cells": cells, "winch.dry_friction_n": 400.0})
+    found_n = tensions_n(
+        rig.devices.load_cells, commissioning.load_cell_readings(rig, bench.folder)
+    )
+    assert found_n == pytest.approx([300] * 4, abs=0.5)
+
+
+def test_doctor_names_what_is_wrong_and_enables_nothing(bench_for):
+    rig, bench = bench_for()
+    inject(bench, "silent screw_2")
+    inject(bench, "unplug imu")
+    failed = {f.device: f.detail for f in commissioning.examine(rig, bench.folder) if not f.sound}
+    assert "screw_2 does not answer. Check its power" in failed["stepper drives"]
+    assert "udev" in failed["IMU"]
+    assert not any(axis.enabled for axis in [*bench.machine.winches, *bench.machine.screws])
+
+
+def test_the_commissioning_commands(quake):
+    assert len(json.loads(quake("doctor", "--hardware", "emulated", "--json").out)["devices"]) == 7
+    assert quake("commission", "level", "--hardware", "emulated").status == 0
+    assert (
+        len(
+            yaml.safe_load(quake("commission", "wires", "--hardware", "emulated").out)[
+                "home_counts"
+            ]
+        )
+        == 3
+    )
+    assert quake("commission", "winch", 1, "--speed", 0.5, "--hardware", "emulated").status == 3
+    assert (
+        "reads no pull"
+        in quake("commission", "weigh", 1, "--newtons", 98, "--hardware", "emulated").err
+    )
+
+
+def test_anchors_are_fitted_to_poses(quake, tmp_path):
+    random = np.random.default_rng(0)
+    anchors_m, poses_m = (
+        RIG.anchors_m + random.normal(0, 0.03, (4, 2)),
+        random.uniform(-0.45, 0.45, (25, 2)),
+    )
+    lengths_m = np.linalg.norm(anchors_m - RIG.attachments_m - poses_m[:, None], axis=2)
+    wound_m = 2.0 - lengths_m / (1 + 300 / 250e3) + random.normal(0, 2e-5, lengths_m.shape)
+    titles = "X (m);y_m;" + ";".join(f"wound_{n}_m" for n in "1234")
+    np.savetxt(
+        tmp_path / "poses.csv",
+        np.hstack([poses_m, wound_m]),
+        delimiter=";",
+        header=titles,
+        comments="",
+    )
+    fitted = yaml.safe_load(quake("commission", "anchors", tmp_path / "poses.csv").out)["cables"]
+    np.testing.assert_allclose([cable["anchor_m"] for cable in fitted], anchors_m, atol=5e-4)
+    np.savetxt(
+        tmp_path / "one.csv", np.ones((9, 6)) / 10, delimiter=";", header=titles, comments=""
+    )
+    assert "too close" in quake("commission", "anchors", tmp_path / "one.csv").err
