@@ -73,7 +73,7 @@ class Supervisor:
         self._most_m_s2 = rig.trips.acceleration_ratio * rig.limits.occupant_m_s2(options.occupant)
         self._memory = np.zeros((5, 3))
         self._latest: tuple[Readings, PlatformState, ControllerState] | None = None
-        self._arm_when_homed = False
+        self._arm_when_homed = self._homed = False
         self._since_s = self._moved_s = self._time_s = -math.inf
         self._emergency_stop, self._gate_open = False, False
         self.status = Status(occupant=options.occupant)
@@ -163,8 +163,7 @@ class Supervisor:
         if (moving := readings.time_s - self._moved_s < _STILL_FOR_S) != self.status.moving:
             self.status = replace(self.status, moving=moving)
         if self.status.powered:
-            homed = self.status.mode != Mode.HOMING
-            fault = self._monitor.check(readings, state, target, homed)
+            fault = self._monitor.check(readings, state, target, self._homed)
             if fault or kind:
                 self.trip(fault or Fault(_CAUSES[kind].format(value=value, limit=limit)))
             self._follow(target)
@@ -191,7 +190,7 @@ class Supervisor:
             elif not self.status.moving and mode == Mode.FAULTED:
                 self.status = replace(self.status, powered=False)
             elif not self.status.moving:
-                ready = self._latest is not None and self._monitor.is_ready(self._latest[0])
+                ready = self._homed
                 self._enter(Mode.HOMED if ready else Mode.DISARMED, powered=ready)
 
     def _is_home(self) -> bool:
@@ -211,6 +210,8 @@ class Supervisor:
 
     def _enter(self, mode: Mode, **changes: object) -> None:
         self._since_s = self._time_s
+        if mode not in (Mode.STOPPING, Mode.FAULTED):
+            self._homed = mode not in (Mode.DISARMED, Mode.HOMING)
         self.status = replace(self.status, **{"mode": mode, "cause": "", **changes})  # type: ignore[arg-type]
 
 

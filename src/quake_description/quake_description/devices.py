@@ -105,7 +105,8 @@ class DrawWires(Section):
 
 class SafetyIo(Section):
     """A Modbus digital module. Two inputs from `first_input` are closed while the emergency stop
-    is out and the gate shut. Two coils from `first_coil` are the heartbeat and the brake's release.
+    is out and the gate shut. Three coils from `first_coil` are the heartbeat, the release of the
+    deck's brake, and the drives' contactor, which is in series with the watchdog relay.
     """
 
     link: Link

@@ -25,7 +25,7 @@ class SafetyIo(Driver):
         super().__init__(rig, emulated)
         self._settings = self.wiring.safety_io
         self.devices = modbus.devices(["the safety module"], [self._settings.link], emulated)
-        self._beat = self._released = False
+        self._beat = self._alive = False
 
     def probe(self) -> str:
         stop, gate = self.read()
@@ -36,13 +36,14 @@ class SafetyIo(Driver):
         return Interlocks(not bits[0], not bits[1])
 
     def write(self, *, alive: bool, release_brake: bool) -> None:
-        """While `alive`, the heartbeat changes at each call."""
-        self._beat, self._released = alive and not self._beat, release_brake
-        coils = modbus.write_coils(self._settings.first_coil, [self._beat, release_brake])
+        """While `alive`, the heartbeat changes at each call and the drives may have power."""
+        self._beat, self._alive = alive and not self._beat, alive
+        outputs = [self._beat, release_brake, alive]
+        coils = modbus.write_coils(self._settings.first_coil, outputs)
         self.devices[0].ask(coils)
 
     def close(self) -> None:
-        if self._released:
+        if self._alive:
             with contextlib.suppress(DeviceError):
                 self.write(alive=False, release_brake=False)
         super().close()

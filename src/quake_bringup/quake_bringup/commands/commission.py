@@ -83,7 +83,7 @@ def _weigh(args: Namespace) -> None:
             raise InputError(f"give a cell from 1 to {len(rig.cables)}, and a positive pull")
         change = load_cell_readings(rig, ports)[index] - cells.zeros[index]
     factors = list(cells.newtons_per_unit)
-    if abs(change * factors[index]) < min(_LEAST_WEIGHT_SHARE * args.newtons, 5):
+    if abs(change * factors[index]) < _LEAST_WEIGHT_SHARE * args.newtons:
         raise InputError(f"load cell {args.number} reads no pull. Tare it, then hang the weight")
     factors[index] = float(f"{args.newtons / change:.6g}")
     print(f"newtons_per_unit: {factors}")

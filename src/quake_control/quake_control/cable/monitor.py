@@ -130,7 +130,7 @@ def _check(
 
     wires_m, _ = inverse(p.wires_m, pose[0], pose[1], pose[5])
     for axis in range(3):
-        if abs(pose[axis]) > p.travel_m[axis] + p.overtravel_m:
+        if homed and abs(pose[axis]) > p.travel_m[axis] + p.overtravel_m:
             return _TRAVEL, axis, pose[axis], p.travel_m[axis]
         expected_m = wires_m[axis] if axis < 2 else p.wire_z_home_m + pose[2]
         allowed_m = p.disagreement_m + _WIRE_LAG_S * abs(velocity[axis])

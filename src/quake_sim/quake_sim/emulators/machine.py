@@ -90,7 +90,7 @@ class Machine:
         self.supplied, self.gate_open, self.brake_released = True, False, False
         self.emergency_stop_s: float | None = None
         self.heartbeat_s = -math.inf
-        self.has_power = False
+        self.has_power = self.contactor = False
         self.twin.advance(_SHORTEST_STEP_S)
         self._readings, _ = self.twin.read(), self.twin.truth()
         self.time_s = time.monotonic()
@@ -102,7 +102,8 @@ class Machine:
             stopped = (
                 self.emergency_stop_s is not None and now_s - self.emergency_stop_s > _STOP_DELAY_S
             )
-            self.has_power = self.supplied and now_s - self.heartbeat_s < _RELAY_S and not stopped
+            relay = now_s - self.heartbeat_s < _RELAY_S
+            self.has_power = self.supplied and self.contactor and relay and not stopped
             self.twin.brake_deck(not (self.brake_released and self.has_power))
             for winch in self.winches:
                 winch.drive(self.twin)

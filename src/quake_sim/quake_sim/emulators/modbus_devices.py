@@ -140,7 +140,7 @@ class Dgt4x(Slave):
 
 
 class SafetyModule(Slave):
-    """Its first coil feeds the watchdog relay, and its second releases the deck's brake."""
+    """Its coils feed the watchdog relay, release the deck's brake, and close the contactor."""
 
     def __init__(self, machine: Machine, devices: Devices) -> None:
         super().__init__()
@@ -150,10 +150,10 @@ class SafetyModule(Slave):
         asked, machine = struct.unpack_from(">BHH", request), self._machine
         if asked == (2, self._wiring.first_input, 2):
             return bytes([2, 1, (machine.emergency_stop_s is None) | (not machine.gate_open) << 1])
-        if asked != (15, self._wiring.first_coil, 2):
+        if asked != (15, self._wiring.first_coil, 3):
             raise KeyError(asked)
         machine.readings()
         if request[6] & 1 != self._beat:
             self._beat, machine.heartbeat_s = request[6] & 1, time.monotonic()
-        machine.brake_released = bool(request[6] & 2)
+        machine.brake_released, machine.contactor = bool(request[6] & 2), bool(request[6] & 4)
         return request[:5]

@@ -1,0 +1,1 @@
+"""The harness as a Kirchhoff rod, and synthetic cameras that see it."""

@@ -1,0 +1,134 @@
+"""The 3D centerline of a cable from a stereo pair."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from quake_description.arrays import Array
+from quake_vision import spline
+from quake_vision.cameras import SIDES, Image, Stereo, VisionError
+from quake_vision.matching import match
+from quake_vision.tracing import Trace, trace
+from quake_vision.twist import measure_twist
+
+POINTS = 150
+_SPAN_PX, _CONTROL_POINTS = 55.0, (10, 70)
+_WORST_MISS_PX, _WORST_SHARE_OFF = 0.5, 0.15
+_LEAST_MATCHED = 0.8
+_WIDTH_TOLERANCE = 0.2
+_UNSURE_END = 4.0  # times the median uncertainty
+_BORDER_PX = 12
+_MISMATCH = "the views do not match ({}): is it one cable, one moment, and this calibration?"
+
+
+@dataclass(frozen=True)
+class Centerline:
+    """Evenly spaced points in the left optical frame. Each end stops about a radius short.
+
+    `sigma_m` is the RMS distance to the truth to expect. `twist_rad` is NaN without stripes.
+    """
+
+    arc_m: Array
+    points_m: Array
+    sigma_m: Array
+    curvature_1_m: Array
+    twist_rad: Array
+    radius_m: float
+
+    @property
+    def length_m(self) -> float:
+        return float(self.arc_m[-1])
+
+
+def reconstruct(stereo: Stereo, left: Image, right: Image) -> Centerline:
+    """Raises `VisionError` rather than give a curve that the images do not bear out."""
+    cameras, traces = (stereo.left, stereo.right), []
+    for side, camera, image in zip(SIDES, cameras, (left, right), strict=True):
+        if image.shape != camera.size[::-1]:
+            size, wanted = ("×".join(map(str, s)) for s in (image.shape[::-1], camera.size))
+            raise VisionError(f"the {side} image is {size}, but the calibration is for {wanted}")
+        try:
+            traces.append(trace(image))
+        except VisionError as error:
+            raise VisionError(f"{side} image: {error}") from None
+    rays = [camera.rays(one.pixels) for camera, one in zip(cameras, traces, strict=True)]
+    matched = match(stereo, rays[0], rays[1], [one.seen for one in traces])
+    _require_overlap(traces, [matched.left, matched.right], left.shape)
+
+    progress = matched.left - matched.left[0] + np.abs(matched.right - matched.right[0])
+    length_px = np.hypot(*np.diff(traces[0].pixels[matched.left], axis=0).T).sum()
+    count = int(np.clip(length_px / _SPAN_PX + 3, *_CONTROL_POINTS))
+    places = progress / progress[-1] * (count - 3)
+    sightings, used = [], []
+    for camera, one, own_rays, indices in zip(cameras, traces, rays, matched[:2], strict=True):
+        indices, first = np.unique(indices, return_index=True)
+        used.append(indices[one.seen[indices]])
+        sightings.append(spline.Sighting(camera, own_rays[used[-1]], places[first][one.seen[indices]]))
+    widths_px = [one.widths_px[i] for one, i in zip(traces, used, strict=True)]
+    try:
+        fit = spline.refine(spline.through(matched.points_m, places, count), sightings, 3)
+        # The cable is equally thick all along, so what is missing of its width was hidden.
+        radii_m = _radii_m(stereo, fit, widths_px)
+        radius_m = float(np.quantile(np.concatenate(radii_m), 0.8))
+        for index, (camera, own_rays, _) in enumerate(sightings):
+            hidden_px = widths_px[index] * np.clip(radius_m / radii_m[index] - 1, 0, 0.2)
+            shifts = traces[index].leans[used[index]] * hidden_px[:, None] / camera.focal_px
+            sightings[index] = spline.Sighting(camera, own_rays + shifts, fit.places[index])
+        fit = spline.refine(fit.spline, sightings, 5)
+    except (np.linalg.LinAlgError, ValueError):
+        raise VisionError(_MISMATCH.format("the fit did not converge")) from None
+    _require_agreement(stereo, fit, widths_px)
+
+    places, arc_m = _evenly_spaced(fit)
+    points_m, heading, bending = (fit.spline.at(places, order) for order in range(3))
+    speed = np.linalg.norm(heading, axis=1)
+    gaps = [np.abs(places[:, None] - seen).min(axis=1) for seen in fit.places]
+    clear = np.maximum(*gaps) < 0.15
+    return Centerline(
+        arc_m=arc_m,
+        points_m=points_m,
+        sigma_m=fit.sigma_m(places),
+        curvature_1_m=np.linalg.norm(np.cross(heading, bending), axis=1) / speed**3,
+        twist_rad=measure_twist(stereo, (left, right), points_m, heading / speed[:, None], radius_m, clear),
+        radius_m=radius_m,
+    )
+
+
+def _require_overlap(traces: list[Trace], indices: list[np.ndarray], shape: tuple[int, ...]) -> None:
+    """One view may show more than the other, as where the cable leaves the picture, but not both."""
+    shares, cut_off = [], False
+    for one, matched in zip(traces, indices, strict=True):
+        shares.append((np.ptp(matched) + 1) / len(one.pixels))
+        room = np.minimum(one.pixels[[0, -1]], np.subtract(shape[::-1], one.pixels[[0, -1]]))
+        cut_off |= bool(room.min() < _BORDER_PX + 1.5 * one.widths_px.max())
+    if max(shares) < (0.5 if cut_off else 0.95) or not cut_off and min(shares) < _LEAST_MATCHED:
+        raise VisionError(_MISMATCH.format(f"only {min(shares):.0%} of it pairs up"))
+
+
+def _radii_m(stereo: Stereo, fit: spline.Fit, widths_px: list[Array]) -> list[Array]:
+    return [
+        widths / 2 * (fit.spline.at(places) @ c.rotation[2] + c.translation_m[2]) / c.focal_px
+        for c, places, widths in zip((stereo.left, stereo.right), fit.places, widths_px, strict=True)
+    ]
+
+
+def _require_agreement(stereo: Stereo, fit: spline.Fit, widths_px: list[Array]) -> None:
+    """The curve must lie on both traces, and be as thick everywhere."""
+    misses_px = np.abs(np.concatenate(fit.misses_px))
+    if not np.median(misses_px) < _WORST_MISS_PX or np.mean(misses_px > 3 * _WORST_MISS_PX) > _WORST_SHARE_OFF:
+        raise VisionError(_MISMATCH.format(f"the best curve is {misses_px.mean():.1f} px off"))
+    low, middle, high = np.quantile(np.concatenate(_radii_m(stereo, fit, widths_px)), [0.1, 0.5, 0.9])
+    blur = 1.5 / np.median(widths_px[0])
+    if not (low > 0 and high - low < 2 * (_WIDTH_TOLERANCE + blur) * middle):
+        raise VisionError(_MISMATCH.format("its thickness would change along it"))
+
+
+def _evenly_spaced(fit: spline.Fit) -> tuple[Array, Array]:
+    """Over what both views saw, less any end whose depth is little more than a guess."""
+    fine = np.linspace(max(p.min() for p in fit.places), min(p.max() for p in fit.places), 2 * POINTS)
+    sigma_m = fit.sigma_m(fine)
+    sure = np.flatnonzero(sigma_m <= _UNSURE_END * np.median(sigma_m))
+    fine = fine[sure[0] : sure[-1] + 1]
+    along_m = np.append(0, np.cumsum(np.linalg.norm(np.diff(fit.spline.at(fine), axis=0), axis=1)))
+    arc_m = np.linspace(0, along_m[-1], POINTS)
+    return np.interp(arc_m, along_m, fine), arc_m

@@ -1,0 +1,1 @@
+"""The stereo source and the reconstruction node."""

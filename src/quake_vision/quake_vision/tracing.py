@@ -1,0 +1,171 @@
+"""The centerline of a cable in one image, in order from one end to the other."""
+
+import math
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+from scipy.ndimage import gaussian_filter1d, median_filter
+
+from quake_description.arrays import Array
+from quake_vision import edges
+from quake_vision.cameras import Image, VisionError
+from quake_vision.strands import WIDENED, find_strands
+
+_BACKGROUND_CELLS, _BACKGROUND_MEDIAN = 80, 21
+_CONTRAST_SHARE, _NOISE_MULTIPLE = 0.12, 4.0
+_CLOSING_WIDTHS = 0.4
+_SEED_STRIDE_PX = 10
+_LONGEST_GAP_SHARE, _LONGEST_GAP_WIDTHS = 0.09, 5  # of the image's diagonal, and of the cable
+_WORST_LINK = 2.2
+_END_TRIM_WIDTHS = 0.35
+_CLEAR_LEAN = 0.1
+_SAMPLES = 360
+
+
+class Trace(NamedTuple):
+    """Evenly spaced points. Where `seen` is false, the point only bridges a gap or a crossing."""
+
+    pixels: Array
+    widths_px: Array
+    seen: np.ndarray
+    leans: Array  # how far the centre moves for each pixel of width that a stripe has hidden
+
+
+def trace(image: Image) -> Trace:
+    """Of the longest cable, lighter or darker than its background. Raises `VisionError`."""
+    if min(image.shape) < 32:
+        raise VisionError("no cable in view: the image is under 32 px")
+    noise = _noise(image)
+    mask = foreground(image, noise)
+    strands = _strands(mask)
+    if strands:
+        # A stripe or a highlight as bright as the background splits the cable along its length.
+        widths = np.concatenate([points[:, 2] for points in strands])
+        if (size := int(_CLOSING_WIDTHS * np.quantile(widths, 0.8)) | 1) > 3:
+            x, y, w, h = cv2.boundingRect(mask)
+            part = mask[max(y - size, 0) : y + h + size, max(x - size, 0) : x + w + size]
+            part[:] = cv2.morphologyEx(part, cv2.MORPH_CLOSE, np.ones((size, size), np.uint8))
+            strands = _strands(mask)
+    chain = _longest_chain(strands, math.hypot(*image.shape)) if strands else []
+    length_px = sum(map(_length, chain))
+    if not chain or length_px < max(3.5 * np.median(chain[0][:, 2]), 0.04 * min(image.shape)):
+        raise VisionError("no cable in view. It must stand out from a plain or smooth background")
+    return _refined(image, chain, noise)
+
+
+def _noise(image: Image) -> float:
+    steps = np.abs(np.diff(image[::37].astype(np.int16), axis=1))
+    return max(0.9 * float(np.mean(np.minimum(steps, 3 * np.median(steps) + 2))), 0.7)
+
+
+def foreground(image: Image, noise: float) -> np.ndarray:
+    """Whatever differs from the median of its wide surroundings."""
+    cell = max(max(image.shape) // _BACKGROUND_CELLS, 2)
+    sparse = np.ascontiguousarray(image[cell // 2 :: cell, cell // 2 :: cell])
+    background = cv2.medianBlur(cv2.medianBlur(sparse, _BACKGROUND_MEDIAN), 3)
+    # A range, so that the background's own edges and slopes are not taken for a cable.
+    low, high = (
+        cv2.resize(bound(background, np.ones((3, 3))), image.shape[::-1], interpolation=cv2.INTER_NEAREST)
+        for bound in (cv2.erode, cv2.dilate)
+    )
+    if noise > 4:
+        image, noise = cv2.blur(image, (3, 3)), noise / 2.5  # type: ignore[assignment]
+    contrast = cv2.max(cv2.subtract(image, high), cv2.subtract(low, image))
+    floor = _NOISE_MULTIPLE * noise
+    standing_out = (sample := contrast[::3, ::3])[sample > floor + 3]
+    typical = float(np.quantile(standing_out, 0.6)) if standing_out.size else 255.0
+    return cv2.threshold(contrast, max(floor, _CONTRAST_SHARE * typical), 1, cv2.THRESH_BINARY)[1]
+
+
+def _strands(mask: np.ndarray) -> list[Array]:
+    return [
+        points
+        for points, first, last in find_strands(mask, _SEED_STRIDE_PX)
+        # A short piece that widens at both ends is the middle of a shallow crossing.
+        if _length(points) > (2.5 if first == last == WIDENED else 1.0) * np.median(points[:, 2]) + 8
+    ]
+
+
+def _length(points: Array) -> float:
+    return float(np.hypot(*np.diff(points[:, :2], axis=0).T).sum())
+
+
+def _tip(points: Array) -> tuple[complex, complex, float]:
+    """Where a strand ends, its direction there and its curvature, from a parabola through its end."""
+    near = points[max(len(points) - 16, 0) : len(points) - 2 * (len(points) > 7), :2] @ [1, 1j]
+    along = np.append(0, np.cumsum(np.abs(np.diff(near))))
+    powers = np.vander(along - along[-1], 3 if len(near) > 7 else 2, increasing=True)
+    place, way, bend = [*np.linalg.lstsq(powers, near, rcond=None)[0], 0][:3]
+    return place, way / (abs(way) + 1e-12), 2 * (bend / (way + 1e-12)).imag
+
+
+def _longest_chain(strands: list[Array], diagonal_px: float) -> list[Array]:
+    """Join ends two by two, the smoothest continuation first. End 2i is strand i's first point."""
+    strands = sorted(strands, key=_length, reverse=True)[:60]
+    oriented = [points[::way] for points in strands for way in (-1, 1)]
+    tips, ways, bends = map(np.array, zip(*map(_tip, oriented), strict=True))
+    widths = np.array([np.median(points[-15:, 2]) for points in oriented])
+    chords = tips[None] - tips[:, None]
+    reach = np.maximum(_LONGEST_GAP_SHARE * diagonal_px, _LONGEST_GAP_WIDTHS * widths)[:, None]
+    # A circular arc leaves and arrives at equal angles to its chord. A short chord says little.
+    leaving, arriving = np.angle(chords / ways[:, None]), np.angle(-ways[None] * chords.conj())
+    trust = np.minimum(np.abs(chords) / (1.5 * widths[:, None] + 6), 1)
+    expected = np.abs(chords) * (bends[:, None] - bends[None]) / 2
+    costs = 2 * np.abs(np.angle(-ways[None] / ways[:, None]) - expected)
+    costs += 1.5 * trust * np.abs(leaving - arriving)
+    costs += np.abs(chords) / reach + 3 * np.abs(np.log((widths[None] + 2) / (widths[:, None] + 2)))
+    costs[(np.abs(chords) > 2 * reach) | (trust * np.abs(leaving) > 1.3)] = np.inf
+
+    partner: dict[int, int] = {}
+    far_end = {end: end ^ 1 for end in range(len(tips))}
+    for a, b in zip(*np.unravel_index(np.argsort(costs, axis=None), costs.shape), strict=True):
+        if not costs[a, b] < _WORST_LINK:
+            break
+        if a != b and a not in partner and b not in partner and far_end[a] != b:
+            partner |= {a: b, b: a}
+            far_end[far_end[a]], far_end[far_end[b]] = far_end[b], far_end[a]
+    chains = []
+    for end in sorted(far_end.keys() - partner.keys()):
+        chains.append([oriented[end ^ 1]])
+        while (end := partner.get(end ^ 1, -1)) >= 0:
+            chains[-1].append(oriented[end ^ 1])
+    return max(chains, key=lambda chain: sum(map(_length, chain)))
+
+
+def _bridge(before: Array, after: Array) -> Array:
+    """A cubic across a gap, which leaves and arrives along the strands."""
+    gap = math.dist(before[-1, :2], after[0, :2])
+    u = np.linspace(0, 1, max(int(gap / 3), 1) + 2)[1:-1, None]
+    bend = gap * u * (1 - u) * ((1 - u) * _tip(before)[1] + u * _tip(after[::-1])[1])
+    bend = np.hstack([bend.real, bend.imag])
+    return before[-1] + (3 - 2 * u) * u**2 * (after[0] - before[-1]) + np.pad(bend, ((0, 0), (0, 1)))
+
+
+def _refined(image: Image, chain: list[Array], noise: float) -> Trace:
+    pieces = []
+    for index, points in enumerate(chain):
+        # The last sections before a gap are already bent by what ends the strand.
+        cut = 2 * (len(points) > 7)
+        points = points[cut * (index > 0) : len(points) - cut * (index < len(chain) - 1)]
+        if pieces:
+            pieces.append(np.pad(_bridge(pieces[-1][:, :3], points), ((0, 0), (0, 1))))
+        pieces.append(np.pad(points, ((0, 0), (0, 1)), constant_values=1))
+    rows = np.vstack(pieces)
+    along = np.append(0, np.cumsum(np.hypot(*np.diff(rows[:, :2], axis=0).T)))
+    width_px = float(np.median(rows[:, 2]))
+    trim = _END_TRIM_WIDTHS * width_px
+    places = np.linspace(trim, along[-1] - trim, int(np.clip(along[-1] / 3, 20, _SAMPLES + along[-1] / 20)))
+    x, y, widths, seen = (np.interp(places, along, column) for column in rows.T)
+    pixels, spread = np.column_stack([x, y]), max(0.25 * width_px, 4) / (places[1] - places[0])
+    tangents = gaussian_filter1d(np.gradient(pixels, axis=0), spread, axis=0, mode="nearest")
+    normals = tangents[:, ::-1] * [-1, 1] / np.maximum(np.hypot(*tangents.T), 1e-9)[:, None]
+    offsets, found, leans = edges.centres(image, pixels, normals, median_filter(widths, 15, mode="nearest"), noise)
+    good = (seen == 1) & np.isfinite(offsets)
+    if good.sum() < 10:
+        raise VisionError("no cable in view: its edges are not clear")
+    found = np.interp(places, places[good], found[good])
+    usual = median_filter(found, 41, mode="mirror")
+    good &= np.abs(found - usual) < (0.6 + 0.03 * usual if width_px > 7 else 0.3 * usual)
+    leans = np.tanh(gaussian_filter1d(leans * good, 4) / _CLEAR_LEAN)[:, None] * normals / 2
+    return Trace(pixels + normals * np.where(good, offsets, 0)[:, None], found, good, leans)

@@ -1,0 +1,140 @@
+"""Twist from stripes along the sheath.
+
+The surface is unwrapped in a frame that does not turn about the centerline, so a stripe's angle in
+it is the twist. A line counts only if both cameras put it at one angle, which a highlight is not.
+"""
+
+import math
+
+import cv2
+import numpy as np
+from numba import njit
+
+from quake_description.arrays import Array
+from quake_vision.cameras import Camera, Image, Stereo
+
+_STEP_RAD = math.radians(2)
+_ANGLES = np.arange(-48, 49) * _STEP_RAD
+_WIDEST_STRIPE = np.ones((1, 29), np.uint8)
+_LEAST_FACING = math.cos(math.radians(76))
+_OUTER_RAD = math.radians(48)
+_LEAST_CONTRAST = 0.15  # of the logarithm of brightness
+_LEAST_RADIUS_PX = 4.0
+_LEAST_COVERAGE = 0.15
+_LINKING_RAD, _SNAP_RAD = 0.2, 0.35
+
+
+def measure_twist(
+    stereo: Stereo, images: tuple[Image, Image], points_m: Array, tangents: Array, radius_m: float, clear: np.ndarray
+) -> Array:
+    """Right-handed about the tangent, from the first point measured. NaN where there is no stripe."""
+    twist = np.full(len(points_m), np.nan)
+    radius_px = radius_m * stereo.left.focal_px / float(np.median(points_m[:, 2]))
+    if radius_px < _LEAST_RADIUS_PX:
+        return twist
+    first = _untwisted(tangents)
+    second = np.cross(tangents, first)
+    towards = stereo.right.centre_m / 2 - points_m
+    facing = np.unwrap(np.arctan2(np.sum(towards * second, axis=1), np.sum(towards * first, axis=1)))
+    angles = (facing[:, None] + _ANGLES).astype(np.float32)
+    frames = [values.astype(np.float32)[:, None] for values in (points_m, first, second)]
+    normals = np.cos(angles)[..., None] * frames[1] + np.sin(angles)[..., None] * frames[2]
+    views = [
+        _unwrap(camera, image, frames[0], normals, radius_m)
+        for camera, image in zip((stereo.left, stereo.right), images, strict=True)
+    ]
+    agreement = max(math.radians(3), 0.5 / radius_px) / _STEP_RAD
+    visible = [sees & clear[:, None] for _, sees in views]
+    both, candidates = visible[0] & visible[1], []
+    for kind in (cv2.MORPH_BLACKHAT, cv2.MORPH_TOPHAT):
+        left, right = (cv2.morphologyEx(levels, kind, _WIDEST_STRIPE) for levels, _ in views)
+        candidates.append((_stripes(left, right, both, agreement), left, right))
+    sightings, *marked = max(candidates, key=lambda candidate: candidate[0][:, 2].sum())
+    # Near its edge, a stripe shows to one camera only. A highlight seldom lies that far round.
+    for levels, sees in zip(marked, visible, strict=True):
+        alone = _stripes(levels, levels, sees, agreement)
+        outer = np.abs(_ANGLES[0] + _STEP_RAD * alone[:, 1]) > _OUTER_RAD
+        sightings = np.vstack([sightings, alone[outer & ~np.isin(alone[:, 0], sightings[:, 0])]])
+    sightings = sightings[np.argsort(sightings[:, 0], kind="stable")]
+    rows = sightings[:, 0].astype(int)
+    if np.unique(rows).size < _LEAST_COVERAGE * len(points_m):
+        return twist
+    return _join(rows, facing[rows] + _ANGLES[0] + _STEP_RAD * sightings[:, 1], twist)
+
+
+@njit(cache=True)
+def _untwisted(tangents: Array) -> Array:
+    normals = np.empty_like(tangents)
+    normal = np.eye(3)[np.abs(tangents[0]).argmin()]
+    for i in range(len(tangents)):
+        normal = normal - np.sum(normal * tangents[i]) * tangents[i]
+        normal = normal / math.sqrt(np.sum(normal * normal))
+        normals[i] = normal
+    return normals
+
+
+def _unwrap(camera: Camera, image: Image, points_m: np.ndarray, normals: np.ndarray, radius_m: float) -> tuple[np.ndarray, np.ndarray]:
+    """The logarithm of the surface's brightness, and where it faces the camera well enough."""
+    pixels = camera.pixels(points_m + radius_m * normals).astype(np.float32)
+    levels = np.log(cv2.remap(image, pixels, None, cv2.INTER_LINEAR).astype(np.float32) + 10)  # type: ignore[call-overload]
+    towards = camera.centre_m - points_m[:, 0]
+    facing = np.einsum("sak,sk->sa", normals, towards.astype(np.float32))
+    return cv2.blur(levels, (3, 1)), facing > _LEAST_FACING * facing.max(axis=1, keepdims=True)
+
+
+@njit(cache=True)
+def _stripes(left: np.ndarray, right: np.ndarray, visible: np.ndarray, agreement: float) -> Array:
+    """Rows of section, angle (in steps) and strength, for each whole stripe that both views show."""
+    found = [(0.0, 0.0, 0.0)]
+    for row in range(len(left)):
+        level, start = 0.0, -1
+        for k in range(left.shape[1]):
+            level = max(level, 0.4 * min(left[row, k], right[row, k]) * visible[row, k])
+        for k in range(left.shape[1]):
+            inside = visible[row, k] and max(left[row, k], right[row, k]) > level
+            if inside and start < 0:
+                start = k
+            elif not inside and start >= 0:
+                weights, moments = np.zeros(2), np.zeros(2)
+                for j in range(start, k):
+                    for view, values in enumerate((left, right)):
+                        weight = min(max(values[row, j] - level, 0.0), level)
+                        weights[view] += weight
+                        moments[view] += weight * j
+                whole = start > 0 and visible[row, start - 1] and visible[row, k]
+                if whole and level > 0.4 * _LEAST_CONTRAST and weights.min() > max(0.4 * weights.max(), level):
+                    one, other = moments[0] / weights[0], moments[1] / weights[1]
+                    if abs(one - other) < agreement:
+                        found.append((float(row), (one + other) / 2, weights.sum()))
+                start = -1
+    return np.array(found)[1:]
+
+
+def _join(rows: np.ndarray, angles: Array, twist: Array) -> Array:
+    """One smooth twist through all sightings, each unbroken line of which has its own offset."""
+    lines: list[list[int]] = []
+    for index, (row, angle) in enumerate(zip(rows.tolist(), angles.tolist(), strict=True)):
+        near = (line for line in lines if 0 < row - rows[line[-1]] <= 4 and abs(angle - angles[line[-1]]) < _LINKING_RAD)
+        if line := next(near, None):
+            line.append(index)
+        else:
+            lines.append([index])
+    lines = sorted((line for line in lines if len(line) >= 5), key=len, reverse=True)
+    kept = [index for line in lines for index in line]
+    if np.unique(rows[kept]).size < _LEAST_COVERAGE * twist.size:
+        return twist
+    rows, angles, count = rows[kept], angles[kept], twist.size
+    owners = np.repeat(np.eye(len(lines)), [len(line) for line in lines], axis=0)[:, 1:]
+    design = np.hstack([np.eye(count)[rows], owners])
+    bends = np.diff(np.eye(count, design.shape[1]), 2, axis=0)
+    normal = design.T @ design + 100 * bends.T @ bends + 1e-9 * np.eye(design.shape[1])
+    solution = np.linalg.solve(normal, design.T @ angles)
+    # Stripes are usually spaced evenly. If so, that is more exact than bridging between them.
+    for stripes in (1, 2, 3, 4):
+        even = np.rint(solution[count:] * stripes / math.tau) * math.tau / stripes
+        if np.abs(even - solution[count:]).max(initial=0) < _SNAP_RAD / stripes**0.5:
+            solution = np.linalg.solve(normal[:count, :count], design[:, :count].T @ (angles - owners @ even))
+            break
+    measured = slice(rows.min(), rows.max() + 1)
+    twist[measured] = solution[measured] - solution[rows.min()]
+    return twist
