@@ -149,7 +149,7 @@ def test_a_jog_is_limited_and_stops_when_its_commands_do(rig, direction):
     rig.supervisor.arm()
     truth = run(rig, 0.8, lambda: rig.controller.jog(5.0 * np.array(direction)))
     assert rig.supervisor.status.mode == Mode.JOGGING
-    assert 0.04 < truth.pose[-1, :3] @ direction and np.abs(truth.velocity[:, :3]).max() < 0.11
+    assert truth.pose[-1, :3] @ direction > 0.04 and np.abs(truth.velocity[:, :3]).max() < 0.11
     after = run(rig, 1)
     assert np.abs(after.pose[-1] - truth.pose[-1])[:3].max() < 0.05
     assert (rig.supervisor.status.mode, rig.supervisor.status.moving) == (Mode.ARMED, False)

@@ -109,7 +109,7 @@ class Imu(Driver):
     def probe(self) -> str:
         samples: list[Inertial] = []
         end_s = time.monotonic() + _PROBE_S
-        while time.monotonic() < end_s or len(samples) < 2 and time.monotonic() < end_s + 1:
+        while time.monotonic() < end_s or (len(samples) < 2 and time.monotonic() < end_s + 1):
             samples += [packet for packet in self.read() if isinstance(packet, Inertial)]
         up_m_s2 = np.mean([sample.specific_force_m_s2[2] for sample in samples] or [math.nan])
         if len(samples) < 2 or not 9 < up_m_s2 < 10.6:

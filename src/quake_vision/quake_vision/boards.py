@@ -72,7 +72,9 @@ class Board:
         spacing = min(np.linalg.norm(np.diff(grid, axis=axis), axis=2).min() for axis in (0, 1))
         half = max(round(window_share * spacing), 2)
         stop = (cv2.TERM_CRITERIA_EPS + cv2.TERM_CRITERIA_COUNT, 50, 1e-3)
-        pixels = cv2.cornerSubPix(image, corners.pixels.astype(np.float32), (half, half), (-1, -1), stop)
+        pixels = cv2.cornerSubPix(
+            image, corners.pixels.astype(np.float32), (half, half), (-1, -1), stop
+        )
         return Corners(corners.ids, pixels.reshape(-1, 2))
 
     def _find_charuco(self, image: Image) -> Corners | None:

@@ -43,7 +43,11 @@ def image_pairs(folder: Path) -> dict[str, tuple[Path, Path]]:
         name = str(path.relative_to(folder).with_suffix("")).lower()
         if path.suffix.lower() in _SUFFIXES and (side := re.search("left|right", name)):
             sides[side[0]][re.sub("left|right", "*", name)] = path
-    pairs = {left.name: (left, sides["right"][k]) for k, left in sides["left"].items() if k in sides["right"]}
+    pairs = {
+        left.name: (left, sides["right"][k])
+        for k, left in sides["left"].items()
+        if k in sides["right"]
+    }
     if not 0 < len(pairs) <= MAX_PAIRS:
         raise InputError(
             f"{folder}: holds {len(pairs)} pairs named like left01.png and right01.png, "
@@ -62,10 +66,15 @@ def calibrate(files: Mapping[str, tuple[Path, Path]], board: Board) -> Calibrati
         size = size if any(size) else (images[0].shape[1], images[0].shape[0])
         left, right = (board.find(i) if i.shape == size[::-1] else None for i in images)
         if left is None or right is None:
-            notes.append(f"Dropped {name}: the board is not found in both views, or their size differs")
+            notes.append(
+                f"Dropped {name}: the board is not found in both views, or their size differs"
+            )
             continue
         for share, pairs in trials.items():
-            pairs[name] = board.refined(images[0], left, share), board.refined(images[1], right, share)
+            pairs[name] = (
+                board.refined(images[0], left, share),
+                board.refined(images[1], right, share),
+            )
     _require_enough(trials[_WINDOW_SHARES[0]], len(files), board)
     try:
         pairs = min(trials.values(), key=lambda trial: _alone(board, trial, 0, size, 0)[0])
@@ -75,9 +84,13 @@ def calibrate(files: Mapping[str, tuple[Path, Path]], board: Board) -> Calibrati
         while True:
             stereo, rms_px, errors_px = _together(board, pairs, size, model)
             worst = max(errors_px, key=lambda name: errors_px[name])
-            if errors_px[worst] < max(_BAD_PAIR_RATIO * np.median([*errors_px.values()]), _BAD_PAIR_PX):
+            if errors_px[worst] < max(
+                _BAD_PAIR_RATIO * np.median([*errors_px.values()]), _BAD_PAIR_PX
+            ):
                 break
-            notes.append(f"Dropped {worst}: it is {errors_px[worst]:.1f} px off. Did the board move?")
+            notes.append(
+                f"Dropped {worst}: it is {errors_px[worst]:.1f} px off. Did the board move?"
+            )
             del pairs[worst]
             _require_enough(pairs, len(files), board)
     except cv2.error as error:
@@ -89,7 +102,9 @@ def calibrate(files: Mapping[str, tuple[Path, Path]], board: Board) -> Calibrati
     return Calibration(stereo, rms_px, len(pairs), notes)
 
 
-def locate(stereo: Stereo, image: Image, board: Board, centre_m: Array, yaw_rad: float) -> CameraPose:
+def locate(
+    stereo: Stereo, image: Image, board: Board, centre_m: Array, yaw_rad: float
+) -> CameraPose:
     """From the left view of a board lying face up, centred at `centre_m` in the rig's frame.
 
     Its rows run `yaw_rad` from x. Of a plain board's two ends, the first is the one to the left.
@@ -101,11 +116,17 @@ def locate(stereo: Stereo, image: Image, board: Board, centre_m: Array, yaw_rad:
     if not board.marker_m and corners.pixels[0, 0] > corners.pixels[board.columns - 1, 0]:
         corners = Corners(corners.ids[::-1], corners.pixels)
     # OpenCV's board has y down and z into its face.
-    flat_m = (board.points_m(corners.ids) - [*(np.array(board.grid) - 1) * board.square_m / 2, 0]) * [1, -1, 1]
+    flat_m = (
+        board.points_m(corners.ids) - [*(np.array(board.grid) - 1) * board.square_m / 2, 0]
+    ) * [1, -1, 1]
     points_m = Rotation.from_euler("z", yaw_rad).apply(flat_m) + centre_m
-    _, rotvec, shift_m = cv2.solvePnP(points_m, corners.pixels.astype(float), camera.matrix, camera.distortion)
+    _, rotvec, shift_m = cv2.solvePnP(
+        points_m, corners.pixels.astype(float), camera.matrix, camera.distortion
+    )
     turn = Rotation.from_rotvec(rotvec.ravel()).inv()
-    return CameraPose(position_m=(-turn.apply(shift_m.ravel())).tolist(), rotvec_rad=turn.as_rotvec().tolist())
+    return CameraPose(
+        position_m=(-turn.apply(shift_m.ravel())).tolist(), rotvec_rad=turn.as_rotvec().tolist()
+    )
 
 
 def _require_enough(pairs: Mapping[str, Pair], offered: int, board: Board) -> None:
@@ -116,7 +137,9 @@ def _require_enough(pairs: Mapping[str, Pair], offered: int, board: Board) -> No
         )
 
 
-def _alone(board: Board, pairs: Mapping[str, Pair], side: int, size: tuple[int, int], model: int) -> Any:
+def _alone(
+    board: Board, pairs: Mapping[str, Pair], side: int, size: tuple[int, int], model: int
+) -> Any:
     """One camera's RMS error, matrix, distortion, and the boards' rotations and translations."""
     views = [pair[side] for pair in pairs.values()]
     points = [board.points_m(view.ids) for view in views]
@@ -124,10 +147,13 @@ def _alone(board: Board, pairs: Mapping[str, Pair], side: int, size: tuple[int, 
     return cv2.calibrateCamera(points, pixels, size, None, None, flags=model)  # type: ignore[call-overload]
 
 
-def _mend_orders(board: Board, pairs: dict[str, Pair], size: tuple[int, int], model: int) -> list[str]:
+def _mend_orders(
+    board: Board, pairs: dict[str, Pair], size: tuple[int, int], model: int
+) -> list[str]:
     """Number each right view so that its pair agrees with the others on how the cameras are turned."""
     left, right = (
-        Rotation.from_rotvec(np.reshape(_alone(board, pairs, side, size, model)[3], (-1, 3))) for side in (0, 1)
+        Rotation.from_rotvec(np.reshape(_alone(board, pairs, side, size, model)[3], (-1, 3)))
+        for side in (0, 1)
     )
     normals = left.apply([0, 0, 1])
     if np.linalg.norm(normals - normals.mean(axis=0), axis=1).max() < _LEAST_TILT_RAD / 2:

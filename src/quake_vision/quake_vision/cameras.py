@@ -18,7 +18,12 @@ from quake_description.schema import Point3, Section, load_yaml_model, read_yaml
 SIDES = ("left", "right")
 MAX_IMAGE_BYTES, MAX_PIXELS = 100 << 20, 50_000_000
 _MODELS = {"plumb_bob": 5, "rational_polynomial": 8}
-_MATRICES = {"k": "camera_matrix", "d": "distortion_coefficients", "r": "rectification_matrix", "p": "projection_matrix"}
+_MATRICES = {
+    "k": "camera_matrix",
+    "d": "distortion_coefficients",
+    "r": "rectification_matrix",
+    "p": "projection_matrix",
+}
 
 Image = NDArray[np.uint8]
 
@@ -61,7 +66,10 @@ class Camera:
 
     def pixels(self, points_m: Array) -> Array:
         seen = points_m @ self.rotation.T + self.translation_m
-        return self._distort(seen[..., :2] / seen[..., 2:]) * np.diag(self.matrix)[:2] + self.matrix[:2, 2]
+        return (
+            self._distort(seen[..., :2] / seen[..., 2:]) * np.diag(self.matrix)[:2]
+            + self.matrix[:2, 2]
+        )
 
     def rays(self, pixels: Array) -> Array:
         """x/z and y/z of each pixel, by Newton's method, which also serves wide lenses."""
@@ -71,8 +79,13 @@ class Camera:
             found = self._distort(rays)
             if np.abs(miss := wanted - found).max() < 1e-9:
                 break
-            (a, c), (b, d) = (((self._distort(rays + 1e-6 * e) - found) / 1e-6).T for e in np.eye(2))
-            rays += (np.array([d * miss[:, 0] - b * miss[:, 1], a * miss[:, 1] - c * miss[:, 0]]) / (a * d - b * c)).T
+            (a, c), (b, d) = (
+                ((self._distort(rays + 1e-6 * e) - found) / 1e-6).T for e in np.eye(2)
+            )
+            rays += (
+                np.array([d * miss[:, 0] - b * miss[:, 1], a * miss[:, 1] - c * miss[:, 0]])
+                / (a * d - b * c)
+            ).T
         return rays
 
     def _distort(self, rays: Array) -> Array:
@@ -104,8 +117,15 @@ class Stereo:
             {
                 "width": camera.size[0],
                 "height": camera.size[1],
-                "distortion_model": "plumb_bob" if camera.distortion.size == 5 else "rational_polynomial",
-                **{"k": camera.matrix, "d": camera.distortion[None], "r": rectified[i], "p": rectified[2 + i]},
+                "distortion_model": "plumb_bob"
+                if camera.distortion.size == 5
+                else "rational_polynomial",
+                **{
+                    "k": camera.matrix,
+                    "d": camera.distortion[None],
+                    "r": rectified[i],
+                    "p": rectified[2 + i],
+                },
             }
             for i, camera in enumerate((left, right))
         ]
@@ -115,13 +135,24 @@ class Stereo:
         """The pair's geometry is in the rectification. Raises `InputError`."""
         try:
             shapes = {"k": (3, 3), "d": (-1,), "r": (3, 3), "p": (3, 4)}
-            left, right = ({k: np.array(info[k], float).reshape(s) for k, s in shapes.items()} for info in infos)
+            left, right = (
+                {k: np.array(info[k], float).reshape(s) for k, s in shapes.items()}
+                for info in infos
+            )
             sizes = [(int(info["width"]), int(info["height"])) for info in infos]
             for info, arrays in zip(infos, (left, right), strict=True):
-                if not 4 <= arrays["d"].size <= _MODELS.get(info["distortion_model"], 0) and arrays["d"][8:].any() or info["distortion_model"] not in _MODELS:
+                if (
+                    (not 4 <= arrays["d"].size <= _MODELS.get(info["distortion_model"], 0)
+                    and arrays["d"][8:].any())
+                    or info["distortion_model"] not in _MODELS
+                ):
                     raise ValueError(f"the lens model must be one of {', '.join(_MODELS)}")
                 finite = all(np.isfinite(values).all() for values in arrays.values())
-                if not (finite and arrays["k"][0, 0] > 0 and np.allclose(arrays["r"] @ arrays["r"].T, np.eye(3), atol=1e-3)):
+                if not (
+                    finite
+                    and arrays["k"][0, 0] > 0
+                    and np.allclose(arrays["r"] @ arrays["r"].T, np.eye(3), atol=1e-3)
+                ):
                     raise ValueError("a matrix is zero, not finite or not a rotation")
                 arrays["d"] = np.pad(arrays["d"][:8], (0, max(5 - arrays["d"].size, 0)))
             shift_m = np.linalg.solve(right["p"][:, :3], right["p"][:, 3])
@@ -131,12 +162,18 @@ class Stereo:
             raise InputError(f"{origin}: has no baseline. Calibrate the two cameras as a pair")
         return cls(
             Camera(sizes[0], left["k"], left["d"], np.eye(3), np.zeros(3)),
-            Camera(sizes[1], right["k"], right["d"], right["r"].T @ left["r"], right["r"].T @ shift_m),
+            Camera(
+                sizes[1], right["k"], right["d"], right["r"].T @ left["r"], right["r"].T @ shift_m
+            ),
         )
 
     def save(self, folder: Path) -> None:
         for side, info in zip(SIDES, self.infos(), strict=True):
-            data = {"image_width": info["width"], "image_height": info["height"], "camera_name": side}
+            data = {
+                "image_width": info["width"],
+                "image_height": info["height"],
+                "camera_name": side,
+            }
             data["distortion_model"] = info["distortion_model"]
             for key, name in _MATRICES.items():
                 rows, columns = info[key].shape
@@ -150,7 +187,11 @@ def load_stereo(folder: Path) -> Stereo:
     infos: list[Mapping[str, Any]] = []
     for side in SIDES:
         data = read_yaml(folder / f"{side}.yaml")
-        info = {key: data[name].get("data") for key, name in _MATRICES.items() if isinstance(data.get(name), dict)}
+        info = {
+            key: data[name].get("data")
+            for key, name in _MATRICES.items()
+            if isinstance(data.get(name), dict)
+        }
         info |= {"width": data.get("image_width"), "height": data.get("image_height")}
         infos.append(info | {"distortion_model": str(data.get("distortion_model", "plumb_bob"))})
     return Stereo.from_infos(infos, folder)

@@ -63,7 +63,9 @@ def reconstruct(stereo: Stereo, left: Image, right: Image) -> Centerline:
     for camera, one, own_rays, indices in zip(cameras, traces, rays, matched[:2], strict=True):
         indices, first = np.unique(indices, return_index=True)
         used.append(indices[one.seen[indices]])
-        sightings.append(spline.Sighting(camera, own_rays[used[-1]], places[first][one.seen[indices]]))
+        sightings.append(
+            spline.Sighting(camera, own_rays[used[-1]], places[first][one.seen[indices]])
+        )
     widths_px = [one.widths_px[i] for one, i in zip(traces, used, strict=True)]
     try:
         fit = spline.refine(spline.through(matched.points_m, places, count), sightings, 3)
@@ -89,35 +91,46 @@ def reconstruct(stereo: Stereo, left: Image, right: Image) -> Centerline:
         points_m=points_m,
         sigma_m=fit.sigma_m(places),
         curvature_1_m=np.linalg.norm(np.cross(heading, bending), axis=1) / speed**3,
-        twist_rad=measure_twist(stereo, (left, right), points_m, heading / speed[:, None], radius_m, clear),
+        twist_rad=measure_twist(
+            stereo, (left, right), points_m, heading / speed[:, None], radius_m, clear
+        ),
         radius_m=radius_m,
     )
 
 
-def _require_overlap(traces: list[Trace], indices: list[np.ndarray], shape: tuple[int, ...]) -> None:
+def _require_overlap(
+    traces: list[Trace], indices: list[np.ndarray], shape: tuple[int, ...]
+) -> None:
     """One view may show more than the other, as where the cable leaves the picture, but not both."""
     shares, cut_off = [], False
     for one, matched in zip(traces, indices, strict=True):
         shares.append((np.ptp(matched) + 1) / len(one.pixels))
         room = np.minimum(one.pixels[[0, -1]], np.subtract(shape[::-1], one.pixels[[0, -1]]))
         cut_off |= bool(room.min() < _BORDER_PX + 1.5 * one.widths_px.max())
-    if max(shares) < (0.5 if cut_off else 0.95) or not cut_off and min(shares) < _LEAST_MATCHED:
+    if max(shares) < (0.5 if cut_off else 0.95) or (not cut_off and min(shares) < _LEAST_MATCHED):
         raise VisionError(_MISMATCH.format(f"only {min(shares):.0%} of it pairs up"))
 
 
 def _radii_m(stereo: Stereo, fit: spline.Fit, widths_px: list[Array]) -> list[Array]:
     return [
         widths / 2 * (fit.spline.at(places) @ c.rotation[2] + c.translation_m[2]) / c.focal_px
-        for c, places, widths in zip((stereo.left, stereo.right), fit.places, widths_px, strict=True)
+        for c, places, widths in zip(
+            (stereo.left, stereo.right), fit.places, widths_px, strict=True
+        )
     ]
 
 
 def _require_agreement(stereo: Stereo, fit: spline.Fit, widths_px: list[Array]) -> None:
     """The curve must lie on both traces, and be as thick everywhere."""
     misses_px = np.abs(np.concatenate(fit.misses_px))
-    if not np.median(misses_px) < _WORST_MISS_PX or np.mean(misses_px > 3 * _WORST_MISS_PX) > _WORST_SHARE_OFF:
+    if (
+        not np.median(misses_px) < _WORST_MISS_PX
+        or np.mean(misses_px > 3 * _WORST_MISS_PX) > _WORST_SHARE_OFF
+    ):
         raise VisionError(_MISMATCH.format(f"the best curve is {misses_px.mean():.1f} px off"))
-    low, middle, high = np.quantile(np.concatenate(_radii_m(stereo, fit, widths_px)), [0.1, 0.5, 0.9])
+    low, middle, high = np.quantile(
+        np.concatenate(_radii_m(stereo, fit, widths_px)), [0.1, 0.5, 0.9]
+    )
     blur = 1.5 / np.median(widths_px[0])
     if not (low > 0 and high - low < 2 * (_WIDTH_TOLERANCE + blur) * middle):
         raise VisionError(_MISMATCH.format("its thickness would change along it"))
@@ -125,7 +138,9 @@ def _require_agreement(stereo: Stereo, fit: spline.Fit, widths_px: list[Array]) 
 
 def _evenly_spaced(fit: spline.Fit) -> tuple[Array, Array]:
     """Over what both views saw, less any end whose depth is little more than a guess."""
-    fine = np.linspace(max(p.min() for p in fit.places), min(p.max() for p in fit.places), 2 * POINTS)
+    fine = np.linspace(
+        max(p.min() for p in fit.places), min(p.max() for p in fit.places), 2 * POINTS
+    )
     sigma_m = fit.sigma_m(fine)
     sure = np.flatnonzero(sigma_m <= _UNSURE_END * np.median(sigma_m))
     fine = fine[sure[0] : sure[-1] + 1]

@@ -41,7 +41,9 @@ def _edge(profile: Array, noise: float) -> tuple[float, float]:
     slopes = profile[2:] - profile[:-2]
     strong = min(max(_EDGE_SHARE * np.abs(slopes).max(), 2.2 * noise), 0.7 * np.abs(slopes).max())
     k = 1
-    while k < len(slopes) - 2 and not (abs(slopes[k]) > strong and abs(slopes[k]) >= abs(slopes[k + 1])):
+    while k < len(slopes) - 2 and not (
+        abs(slopes[k]) > strong and abs(slopes[k]) >= abs(slopes[k + 1])
+    ):
         k += 1
     weights = moment = 0.0
     for j in range(max(k - _HALF_WINDOW, 0), min(k + _HALF_WINDOW + 1, len(slopes))):

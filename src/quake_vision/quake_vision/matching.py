@@ -39,16 +39,27 @@ def match(stereo: Stereo, left_rays: Array, right_rays: Array, reliable: list[np
     spacing_px = max(float(np.median(np.hypot(*np.diff(view[:, :2], axis=0).T))) for view in views)
 
     backward = right[::-1] * [1, 1, -1, -1]
-    scores, paths = zip(*(_align(left, view, 1.5 * spacing_px + 2) for view in (right, backward)), strict=True)
+    scores, paths = zip(
+        *(_align(left, view, 1.5 * spacing_px + 2) for view in (right, backward)), strict=True
+    )
     i, j = paths[int(np.argmax(scores))].T
     j = j if scores[0] >= scores[1] else len(right) - 1 - j
 
     crossing = (np.abs(left[i, 2]) > _LEAST_CROSSING) & (np.abs(right[j, 2]) > _LEAST_CROSSING)
-    sure = crossing & reliable[0][i] & reliable[1][j] & (np.abs(left[i, 0] - right[j, 0]) < 0.7 * spacing_px)
+    sure = (
+        crossing
+        & reliable[0][i]
+        & reliable[1][j]
+        & (np.abs(left[i, 0] - right[j, 0]) < 0.7 * spacing_px)
+    )
     if len(np.unique(i)) < 0.3 * min(len(left), len(right)):
-        raise VisionError("the views do not match: is it one cable, one moment, and this calibration?")
+        raise VisionError(
+            "the views do not match: is it one cable, one moment, and this calibration?"
+        )
     if sure.sum() < _LEAST_POINTS:
-        raise VisionError("the cable runs along the epipolar lines, so it has no depth. Turn the cameras")
+        raise VisionError(
+            "the cable runs along the epipolar lines, so it has no depth. Turn the cameras"
+        )
     a, b = left[i[sure]], right[j[sure]]
     disparity_px = a[:, 1] - b[:, 1] - (a[:, 0] - b[:, 0]) * b[:, 3] / b[:, 2]
     disparity_px = np.interp(i, i[sure], np.maximum(disparity_px, 1e-3))
@@ -70,7 +81,11 @@ def _align(left: Array, right: Array, tolerance_px: float) -> tuple[float, np.nd
             if apart < 3 and left[i, 1] > right[j, 1]:
                 agreeing = left[i, 2] * right[j, 2] + left[i, 3] * right[j, 3]
                 gain = 0.5 + 0.5 * agreeing - apart
-            both, one, other = score[i, j] + 2 * gain, score[i, j + 1] + gain - 0.2, score[i + 1, j] + gain - 0.2
+            both, one, other = (
+                score[i, j] + 2 * gain,
+                score[i, j + 1] + gain - 0.2,
+                score[i + 1, j] + gain - 0.2,
+            )
             value = max(both, one, other)
             if value > 0:
                 score[i + 1, j + 1] = value

@@ -51,7 +51,9 @@ class Fit:
     def sigma_m(self, places: Array) -> Array:
         """The RMS distance to the true centerline that the fit expects."""
         basis = np.repeat(self.spline.basis(places), 2, axis=1)
-        return np.sqrt(np.sum(basis @ (self._covariance * (self._moves @ self._moves.T)) * basis, axis=1))
+        return np.sqrt(
+            np.sum(basis @ (self._covariance * (self._moves @ self._moves.T)) * basis, axis=1)
+        )
 
 
 def _basis(places: Array, count: int, derivative: int = 0) -> Array:
@@ -59,7 +61,9 @@ def _basis(places: Array, count: int, derivative: int = 0) -> Array:
     u, one = places - span, np.ones(places.size)
     powers = ([one, u, u * u, u**3], [0 * u, one, 2 * u, 3 * u * u], [0 * u, 0 * u, 2 * one, 6 * u])
     matrix = np.zeros((places.size, count))
-    matrix[np.arange(places.size)[:, None], span[:, None] + np.arange(4)] = np.transpose(powers[derivative]) @ _CUBIC
+    matrix[np.arange(places.size)[:, None], span[:, None] + np.arange(4)] = (
+        np.transpose(powers[derivative]) @ _CUBIC
+    )
     return matrix
 
 
@@ -90,11 +94,17 @@ def refine(spline: Spline, sightings: list[Sighting], iterations: int) -> Fit:
         scatter_px = max(1.48 * float(np.median(np.abs(miss))), _LEAST_SCATTER_PX)
         weights = 1 / (1 + (miss / (2.5 * scatter_px)) ** 2) / (_CORRELATION * scatter_px) ** 2
         span_m = np.linalg.norm(np.diff(spline.control_m, axis=0), axis=1).mean()
-        prior_m = max(_PRIOR_SLACK * np.sqrt(np.mean((bends @ spline.control_m) ** 2)), 0.003 * span_m)
+        prior_m = max(
+            _PRIOR_SLACK * np.sqrt(np.mean((bends @ spline.control_m) ** 2)), 0.003 * span_m
+        )
         stiffness = np.kron(roughness, np.ones((2, 2))) * (moves @ moves.T) / prior_m**2
-        pull = np.sum(np.repeat(roughness @ spline.control_m, 2, axis=0) * moves, axis=1) / prior_m**2
+        pull = (
+            np.sum(np.repeat(roughness @ spline.control_m, 2, axis=0) * moves, axis=1) / prior_m**2
+        )
         weighted = jacobian.T * weights
-        normal = linalg.cho_factor(weighted @ jacobian + stiffness + np.eye(2 * count) / (20 * span_m) ** 2)
+        normal = linalg.cho_factor(
+            weighted @ jacobian + stiffness + np.eye(2 * count) / (20 * span_m) ** 2
+        )
         step = linalg.cho_solve(normal, weighted @ miss - pull)
         spline = Spline(spline.control_m + (step[:, None] * moves).reshape(count, 2, 3).sum(axis=1))
         if np.abs(step).max() < 0.002 * span_m:
@@ -113,7 +123,9 @@ def _across(tangents: Array) -> Array:
     return both / np.linalg.norm(both, axis=1, keepdims=True)
 
 
-def _linearise(spline: Spline, sighting: Sighting, places: Array, moves: Array) -> tuple[Array, Array, Array]:
+def _linearise(
+    spline: Spline, sighting: Sighting, places: Array, moves: Array
+) -> tuple[Array, Array, Array]:
     """Slide each place to its point's foot. Returns those, the Jacobian and the misses in pixels."""
     camera = sighting.camera
     control = spline.control_m @ camera.rotation.T + camera.translation_m
@@ -127,5 +139,11 @@ def _linearise(spline: Spline, sighting: Sighting, places: Array, moves: Array) 
             slide = np.clip(np.sum(apart * tangent, axis=1) / speed**2, -1, 1)
             places = np.clip(places + slide, -0.5, len(control) - 2.5)
     normal = tangent[:, ::-1] * [-1, 1] * (camera.focal_px / speed)[:, None]
-    gradient = np.column_stack([normal, -np.sum(normal * image, axis=1)]) / seen[:, 2:] @ camera.rotation
-    return places, np.repeat(basis, 2, axis=1) * (gradient @ moves.T), np.sum(normal * apart, axis=1)
+    gradient = (
+        np.column_stack([normal, -np.sum(normal * image, axis=1)]) / seen[:, 2:] @ camera.rotation
+    )
+    return (
+        places,
+        np.repeat(basis, 2, axis=1) * (gradient @ moves.T),
+        np.sum(normal * apart, axis=1),
+    )

@@ -17,7 +17,11 @@ ENDED, WIDENED = 0.0, 1.0
 
 @njit(cache=True, inline="always")
 def is_set(mask: np.ndarray, x: float, y: float) -> bool:
-    return 0 <= x <= mask.shape[1] - 1 and 0 <= y <= mask.shape[0] - 1 and mask[int(y + 0.5), int(x + 0.5)] > 0
+    return (
+        0 <= x <= mask.shape[1] - 1
+        and 0 <= y <= mask.shape[0] - 1
+        and mask[int(y + 0.5), int(x + 0.5)] > 0
+    )
 
 
 @njit(cache=True)
@@ -46,7 +50,12 @@ def _seed(mask: np.ndarray, x: float, y: float) -> tuple[float, float, float, fl
         if ahead + behind - 0.5 < width:
             width, angle, shift = ahead + behind - 0.5, k * math.pi / _ANGLES, (ahead - behind) / 2
     usable = width < WIDEST_PX and longest > 1.8 * width + 2
-    return x + shift * math.cos(angle), y + shift * math.sin(angle), angle + math.pi / 2, width * usable
+    return (
+        x + shift * math.cos(angle),
+        y + shift * math.sin(angle),
+        angle + math.pi / 2,
+        width * usable,
+    )
 
 
 @njit(cache=True)
@@ -77,7 +86,9 @@ def _march(
         out[count, 0], out[count, 1], out[count, 2] = x, y, left + right
         width += (0.4 if count < 3 else 0.06) * (left + right - width)
         back = 2 if width > 6 else 4
-        from_x, from_y = (out[count - back, 0], out[count - back, 1]) if count >= back else (start_x, start_y)
+        from_x, from_y = (
+            (out[count - back, 0], out[count - back, 1]) if count >= back else (start_x, start_y)
+        )
         angle = math.atan2(y - from_y, x - from_x)
     return len(out), ENDED
 
@@ -87,7 +98,9 @@ def _claim(owner: np.ndarray, points: Array) -> None:
     """Mark a strand's middle, so that it is not followed twice."""
     for x, y, width in points:
         half = int(max(0.3 * width, 1.5) + 0.5)
-        owner[max(int(y) - half, 0) : int(y) + half + 2, max(int(x) - half, 0) : int(x) + half + 2] = 1
+        owner[
+            max(int(y) - half, 0) : int(y) + half + 2, max(int(x) - half, 0) : int(x) + half + 2
+        ] = 1
 
 
 @njit(cache=True)

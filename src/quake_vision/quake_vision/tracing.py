@@ -66,7 +66,9 @@ def foreground(image: Image, noise: float) -> np.ndarray:
     background = cv2.medianBlur(cv2.medianBlur(sparse, _BACKGROUND_MEDIAN), 3)
     # A range, so that the background's own edges and slopes are not taken for a cable.
     low, high = (
-        cv2.resize(bound(background, np.ones((3, 3))), image.shape[::-1], interpolation=cv2.INTER_NEAREST)
+        cv2.resize(
+            bound(background, np.ones((3, 3))), image.shape[::-1], interpolation=cv2.INTER_NEAREST
+        )
         for bound in (cv2.erode, cv2.dilate)
     )
     if noise > 4:
@@ -83,7 +85,8 @@ def _strands(mask: np.ndarray) -> list[Array]:
         points
         for points, first, last in find_strands(mask, _SEED_STRIDE_PX)
         # A short piece that widens at both ends is the middle of a shallow crossing.
-        if _length(points) > (2.5 if first == last == WIDENED else 1.0) * np.median(points[:, 2]) + 8
+        if _length(points)
+        > (2.5 if first == last == WIDENED else 1.0) * np.median(points[:, 2]) + 8
     ]
 
 
@@ -139,7 +142,9 @@ def _bridge(before: Array, after: Array) -> Array:
     u = np.linspace(0, 1, max(int(gap / 3), 1) + 2)[1:-1, None]
     bend = gap * u * (1 - u) * ((1 - u) * _tip(before)[1] + u * _tip(after[::-1])[1])
     bend = np.hstack([bend.real, bend.imag])
-    return before[-1] + (3 - 2 * u) * u**2 * (after[0] - before[-1]) + np.pad(bend, ((0, 0), (0, 1)))
+    return (
+        before[-1] + (3 - 2 * u) * u**2 * (after[0] - before[-1]) + np.pad(bend, ((0, 0), (0, 1)))
+    )
 
 
 def _refined(image: Image, chain: list[Array], noise: float) -> Trace:
@@ -155,12 +160,16 @@ def _refined(image: Image, chain: list[Array], noise: float) -> Trace:
     along = np.append(0, np.cumsum(np.hypot(*np.diff(rows[:, :2], axis=0).T)))
     width_px = float(np.median(rows[:, 2]))
     trim = _END_TRIM_WIDTHS * width_px
-    places = np.linspace(trim, along[-1] - trim, int(np.clip(along[-1] / 3, 20, _SAMPLES + along[-1] / 20)))
+    places = np.linspace(
+        trim, along[-1] - trim, int(np.clip(along[-1] / 3, 20, _SAMPLES + along[-1] / 20))
+    )
     x, y, widths, seen = (np.interp(places, along, column) for column in rows.T)
     pixels, spread = np.column_stack([x, y]), max(0.25 * width_px, 4) / (places[1] - places[0])
     tangents = gaussian_filter1d(np.gradient(pixels, axis=0), spread, axis=0, mode="nearest")
     normals = tangents[:, ::-1] * [-1, 1] / np.maximum(np.hypot(*tangents.T), 1e-9)[:, None]
-    offsets, found, leans = edges.centres(image, pixels, normals, median_filter(widths, 15, mode="nearest"), noise)
+    offsets, found, leans = edges.centres(
+        image, pixels, normals, median_filter(widths, 15, mode="nearest"), noise
+    )
     good = (seen == 1) & np.isfinite(offsets)
     if good.sum() < 10:
         raise VisionError("no cable in view: its edges are not clear")

@@ -25,7 +25,12 @@ _LINKING_RAD, _SNAP_RAD = 0.2, 0.35
 
 
 def measure_twist(
-    stereo: Stereo, images: tuple[Image, Image], points_m: Array, tangents: Array, radius_m: float, clear: np.ndarray
+    stereo: Stereo,
+    images: tuple[Image, Image],
+    points_m: Array,
+    tangents: Array,
+    radius_m: float,
+    clear: np.ndarray,
 ) -> Array:
     """Right-handed about the tangent, from the first point measured. NaN where there is no stripe."""
     twist = np.full(len(points_m), np.nan)
@@ -35,7 +40,9 @@ def measure_twist(
     first = _untwisted(tangents)
     second = np.cross(tangents, first)
     towards = stereo.right.centre_m / 2 - points_m
-    facing = np.unwrap(np.arctan2(np.sum(towards * second, axis=1), np.sum(towards * first, axis=1)))
+    facing = np.unwrap(
+        np.arctan2(np.sum(towards * second, axis=1), np.sum(towards * first, axis=1))
+    )
     angles = (facing[:, None] + _ANGLES).astype(np.float32)
     frames = [values.astype(np.float32)[:, None] for values in (points_m, first, second)]
     normals = np.cos(angles)[..., None] * frames[1] + np.sin(angles)[..., None] * frames[2]
@@ -73,7 +80,9 @@ def _untwisted(tangents: Array) -> Array:
     return normals
 
 
-def _unwrap(camera: Camera, image: Image, points_m: np.ndarray, normals: np.ndarray, radius_m: float) -> tuple[np.ndarray, np.ndarray]:
+def _unwrap(
+    camera: Camera, image: Image, points_m: np.ndarray, normals: np.ndarray, radius_m: float
+) -> tuple[np.ndarray, np.ndarray]:
     """The logarithm of the surface's brightness, and where it faces the camera well enough."""
     pixels = camera.pixels(points_m + radius_m * normals).astype(np.float32)
     levels = np.log(cv2.remap(image, pixels, None, cv2.INTER_LINEAR).astype(np.float32) + 10)  # type: ignore[call-overload]
@@ -102,7 +111,11 @@ def _stripes(left: np.ndarray, right: np.ndarray, visible: np.ndarray, agreement
                         weights[view] += weight
                         moments[view] += weight * j
                 whole = start > 0 and visible[row, start - 1] and visible[row, k]
-                if whole and level > 0.4 * _LEAST_CONTRAST and weights.min() > max(0.4 * weights.max(), level):
+                if (
+                    whole
+                    and level > 0.4 * _LEAST_CONTRAST
+                    and weights.min() > max(0.4 * weights.max(), level)
+                ):
                     one, other = moments[0] / weights[0], moments[1] / weights[1]
                     if abs(one - other) < agreement:
                         found.append((float(row), (one + other) / 2, weights.sum()))
@@ -114,7 +127,11 @@ def _join(rows: np.ndarray, angles: Array, twist: Array) -> Array:
     """One smooth twist through all sightings, each unbroken line of which has its own offset."""
     lines: list[list[int]] = []
     for index, (row, angle) in enumerate(zip(rows.tolist(), angles.tolist(), strict=True)):
-        near = (line for line in lines if 0 < row - rows[line[-1]] <= 4 and abs(angle - angles[line[-1]]) < _LINKING_RAD)
+        near = (
+            line
+            for line in lines
+            if 0 < row - rows[line[-1]] <= 4 and abs(angle - angles[line[-1]]) < _LINKING_RAD
+        )
         if line := next(near, None):
             line.append(index)
         else:
@@ -133,7 +150,9 @@ def _join(rows: np.ndarray, angles: Array, twist: Array) -> Array:
     for stripes in (1, 2, 3, 4):
         even = np.rint(solution[count:] * stripes / math.tau) * math.tau / stripes
         if np.abs(even - solution[count:]).max(initial=0) < _SNAP_RAD / stripes**0.5:
-            solution = np.linalg.solve(normal[:count, :count], design[:, :count].T @ (angles - owners @ even))
+            solution = np.linalg.solve(
+                normal[:count, :count], design[:, :count].T @ (angles - owners @ even)
+            )
             break
     measured = slice(rows.min(), rows.max() + 1)
     twist[measured] = solution[measured] - solution[rows.min()]

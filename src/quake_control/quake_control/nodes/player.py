@@ -151,7 +151,7 @@ class PlayerNode(runtime.RigNode):
             faulted = self.status.mode == Mode.FAULTED
             asked_for = run.cancelled or self.status.mode in (Mode.STOPPING, Mode.HOMED)
             cause = self.status.cause if faulted else state.stop_cause
-            self._end(run, cause, fault=faulted or bool(cause) and not asked_for)
+            self._end(run, cause, fault=faulted or (bool(cause) and not asked_for))
 
     def _send_ahead(self, run: _Run) -> None:
         total, tick_s = len(run.plan.target.states), self.options.tick_s

@@ -36,8 +36,8 @@ class SteppersNode(DriveNode):
             off_m = np.abs(steppers.position_rad * self.rig.screws.metres_per_rad - height_m).max()
             if (
                 not self._zeroed
-                or off_m > self.rig.trips.skew_m / 3
-                and np.ptp(steppers.position_rad) < 0.5
+                or (off_m > self.rig.trips.skew_m / 3
+                and np.ptp(steppers.position_rad) < 0.5)
             ):
                 steppers.zero(height_m)
                 self._zeroed = True

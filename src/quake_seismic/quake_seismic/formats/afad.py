@@ -1,7 +1,7 @@
 """The older layout of Turkey's AFAD. Its recent files follow the ESM layout."""
 
-from quake_seismic.formats.triples import read_triples
 from quake_seismic.formats.file import File, Trace
+from quake_seismic.formats.triples import read_triples
 from quake_seismic.units import GAL
 
 NAME = "AFAD"

@@ -1,7 +1,7 @@
 """The Japan Meteorological Agency's CSV files."""
 
-from quake_seismic.formats.triples import read_triples
 from quake_seismic.formats.file import File, Trace
+from quake_seismic.formats.triples import read_triples
 
 NAME = "JMA CSV"
 

@@ -49,13 +49,13 @@ def read(file: File) -> list[Trace]:
         raise file.error("a value is too large to be a measurement")
     table = values[: ragged * width].reshape(-1, width)
     untitled, pairs = not any(titles[1:]), values[: values.size // 2 * 2].reshape(-1, 2)
-    listed = count == values.size or untitled and (count or 0) > len(grid.rows) + 1
+    listed = count == values.size or (untitled and (count or 0) > len(grid.rows) + 1)
     times_s, columns = (
         _time_column(file, table, titles, dt_s or file.dt_s) if not listed else (None, [])
     )
     if untitled and width > 3 and width % 2 == 0 and (np.diff(pairs[:, 0]) > 0).all():
         table, titles, columns, times_s = pairs, ["", ""], [1], pairs[:, 0]
-    elif listed or untitled and len(columns) == width > _MAX_COLUMNS_OF_MOTION:
+    elif listed or (untitled and len(columns) == width > _MAX_COLUMNS_OF_MOTION):
         table, titles, columns = values[:, None], titles if width == 1 else [""], [0]
     elif ragged < len(grid.rows):
         found = len(grid.rows[ragged])

@@ -79,7 +79,7 @@ class Bench:
         if screw:
             actions["alarm"] = lambda: setattr(screw, "alarm", True)
             actions["weak"] = lambda: setattr(screw, "strength", 0.01)
-        if fault not in actions or name and name not in self.devices:
+        if fault not in actions or (name and name not in self.devices):
             raise InputError(f"cannot inject '{words}'. Devices: {', '.join(self.devices)}")
         self._injected.put(actions[fault])
 
