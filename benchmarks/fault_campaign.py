@@ -54,7 +54,7 @@ FAULTS = [
     Fault("drive power lost", "power", "lost power"),
     Fault("lost steps", "weak screw_3", "out of level", True),
     Fault("broken cable", "break winch_1", "cable 1", True),
-    Fault("killed controller", "kill controller", "controller has gone silent", True),
+    Fault("killed controller", "kill controller", "controller", True),
     Fault("killed drive node", "kill servos", "servo drives have gone silent", True),
     Fault("killed supervisor", "kill supervisor", "supervisor has gone silent", True),
     Fault("full disk", "disk", "the recording failed", True),

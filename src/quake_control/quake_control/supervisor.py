@@ -24,6 +24,7 @@ from quake_description.signals import (
 _HOME_TOLERANCE_M = 0.005
 _HOMING_S = 60.0
 _LONGEST_STOP_S = 3.0
+_LONGEST_CAUSE = 240
 _STILL_M_S = 0.02
 _STILL_FOR_S = 0.2
 _SMOOTHING_S = 0.03  # of the acceleration that is held against the occupant's limit
@@ -122,14 +123,18 @@ class Supervisor:
         self._monitor = mechanism(self._rig).monitor()
         self._enter(Mode.DISARMED, powered=False, release=False)
 
-    def trip(self, fault: Fault) -> None:
-        """Latch a fault. A later one adds its cause only if it calls for a harsher reaction."""
+    def trip(self, fault: Fault, *, from_a_device: bool = False) -> None:
+        """Latch a fault. A later one adds its cause if it calls for a harsher reaction, or comes
+        from a device's node: that takes a moment to be sure, but knows the reason."""
         status = self.status
         release, powered = status.release or fault.release, status.powered and not fault.cut_power
         if status.mode != Mode.FAULTED:
             self._enter(Mode.FAULTED, cause=fault.cause, release=release, powered=powered)
-        elif (release, powered) != (status.release, status.powered):
-            cause = f"{status.cause}; then {fault.cause}"
+            return
+        harsher = (release, powered) != (status.release, status.powered)
+        news = fault.cause not in status.cause and len(status.cause) < _LONGEST_CAUSE
+        cause = status.cause + f"; then {fault.cause}" * (news and (harsher or from_a_device))
+        if harsher or cause != status.cause:
             self.status = replace(status, cause=cause, release=release, powered=powered)
 
     def read_interlocks(self, *, emergency_stop: bool, gate_open: bool) -> None:

@@ -2,6 +2,7 @@
 
 import math
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -24,7 +25,7 @@ class Corners(NamedTuple):
 @dataclass
 class Board:
     """A chessboard is counted by its inner corners. With `marker_m` it is ChArUco, counted by its
-    squares, and its dictionary and layout are found from the first image that shows it."""
+    squares, and its dictionary and layout are found from its pictures."""
 
     columns: int
     rows: int
@@ -78,15 +79,28 @@ class Board:
         return Corners(corners.ids, pixels.reshape(-1, 2))
 
     def _find_charuco(self, image: Image) -> Corners | None:
-        best, most = None, _LEAST_CORNERS - 1
-        for detector in [self._detector] if self._detector else self._candidates():
-            pixels, ids, *_ = detector.detectBoard(image)
-            if ids is not None and len(ids) > most:
-                best, most = (detector, Corners(ids.ravel(), pixels.reshape(-1, 2))), len(ids)
-        if best is None:
+        if self._detector is None:
+            self.recognise([image])
+        if self._detector is None:
             return None
-        self._detector, corners = best
+        pixels, ids, *_ = self._detector.detectBoard(image)
+        if ids is None or len(ids) < _LEAST_CORNERS:
+            return None
+        corners = Corners(ids.ravel(), pixels.reshape(-1, 2))
         return corners if np.ptp(self.points_m(corners.ids), axis=0)[:2].all() else None
+
+    def recognise(self, images: Iterable[Image]) -> None:
+        """Find a ChArUco board's dictionary and layout. In a picture of a part of the board, the
+        wrong layout gives corners too, so several pictures are better than one."""
+        detectors = self._candidates() if self.marker_m else []
+        counts = dict.fromkeys(detectors, 0)
+        for image in images if detectors else ():
+            for detector in detectors:
+                ids = detector.detectBoard(image)[1]
+                counts[detector] += 0 if ids is None else len(ids)
+            if max(counts.values()) >= _LEAST_CORNERS:
+                detectors = sorted(detectors, key=lambda d: -counts[d])[:2]
+                self._detector = detectors[0]
 
     def _candidates(self) -> list[Any]:
         detectors = []

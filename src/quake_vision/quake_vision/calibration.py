@@ -21,6 +21,7 @@ _WINDOW_SHARES = (0.15, 0.22, 0.3)
 _WORTH_MORE_TERMS = 0.9
 _BAD_PAIR_RATIO, _BAD_PAIR_PX = 3.5, 0.8
 _WORST_RMS_PX = 2.0
+_PICTURES_FOR_LAYOUT = 15
 _LEAST_TILT_RAD = 0.1
 
 Pair = tuple[Corners, Corners]
@@ -61,6 +62,7 @@ def calibrate(files: Mapping[str, tuple[Path, Path]], board: Board) -> Calibrati
     notes: list[str] = []
     trials: dict[float, dict[str, Pair]] = {share: {} for share in _WINDOW_SHARES}
     size = (0, 0)
+    board.recognise(read_image(left) for left, _ in list(files.values())[:_PICTURES_FOR_LAYOUT])
     for name, paths in files.items():
         images = [read_image(path) for path in paths]
         size = size if any(size) else (images[0].shape[1], images[0].shape[0])

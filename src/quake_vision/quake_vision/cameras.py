@@ -8,6 +8,7 @@ from typing import Any, Self
 import cv2
 import numpy as np
 import yaml
+from numba import njit
 from numpy.typing import NDArray
 from scipy.spatial.transform import Rotation
 
@@ -65,7 +66,7 @@ class Camera:
         return -self.rotation.T @ self.translation_m
 
     def pixels(self, points_m: Array) -> Array:
-        seen = points_m @ self.rotation.T + self.translation_m
+        seen = (points_m.reshape(-1, 3) @ self.rotation.T + self.translation_m).reshape(points_m.shape)
         return (
             self._distort(seen[..., :2] / seen[..., 2:]) * np.diag(self.matrix)[:2]
             + self.matrix[:2, 2]
@@ -89,12 +90,21 @@ class Camera:
         return rays
 
     def _distort(self, rays: Array) -> Array:
-        k1, k2, p1, p2, k3, k4, k5, k6 = [*self.distortion.tolist(), 0, 0, 0][:8]
-        x, y = rays[..., 0], rays[..., 1]
+        terms = np.append(self.distortion, [0.0, 0.0, 0.0])
+        return _distort(np.ascontiguousarray(rays, float).reshape(-1, 2), terms).reshape(rays.shape)
+
+
+@njit(cache=True)
+def _distort(rays: Array, terms: Array) -> Array:
+    k1, k2, p1, p2, k3, k4, k5, k6 = terms[:8]
+    out = np.empty_like(rays)
+    for i in range(len(rays)):
+        x, y = rays[i, 0], rays[i, 1]
         r2 = x * x + y * y
         radial = (1 + r2 * (k1 + r2 * (k2 + r2 * k3))) / (1 + r2 * (k4 + r2 * (k5 + r2 * k6)))
         shared = radial + 2 * (p1 * y + p2 * x)
-        return np.stack([x * shared + p2 * r2, y * shared + p1 * r2], axis=-1)
+        out[i, 0], out[i, 1] = x * shared + p2 * r2, y * shared + p1 * r2
+    return out
 
 
 @dataclass(frozen=True)

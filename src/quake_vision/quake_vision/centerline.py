@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from quake_description.arrays import Array
-from quake_vision import spline
+from quake_vision import limbs, spline
 from quake_vision.cameras import SIDES, Image, Stereo, VisionError
 from quake_vision.matching import match
 from quake_vision.tracing import Trace, trace
@@ -66,20 +66,19 @@ def reconstruct(stereo: Stereo, left: Image, right: Image) -> Centerline:
         sightings.append(
             spline.Sighting(camera, own_rays[used[-1]], places[first][one.seen[indices]])
         )
-    widths_px = [one.widths_px[i] for one, i in zip(traces, used, strict=True)]
+    traces = [one.part(indices) for one, indices in zip(traces, used, strict=True)]
     try:
         fit = spline.refine(spline.through(matched.points_m, places, count), sightings, 3)
-        # The cable is equally thick all along, so what is missing of its width was hidden.
-        radii_m = _radii_m(stereo, fit, widths_px)
-        radius_m = float(np.quantile(np.concatenate(radii_m), 0.8))
-        for index, (camera, own_rays, _) in enumerate(sightings):
-            hidden_px = widths_px[index] * np.clip(radius_m / radii_m[index] - 1, 0, 0.2)
-            shifts = traces[index].leans[used[index]] * hidden_px[:, None] / camera.focal_px
-            sightings[index] = spline.Sighting(camera, own_rays + shifts, fit.places[index])
-        fit = spline.refine(fit.spline, sightings, 5)
+        radius_m, shifts_px = limbs.corrections(stereo, fit, traces)
+        sightings = [
+            spline.Sighting(camera, own_rays + shift_px / camera.focal_px, places)
+            for (camera, own_rays, _), shift_px, places in zip(sightings, shifts_px, fit.places, strict=True)
+        ]
+        doubt_px = float(np.sqrt(np.mean(np.vstack(shifts_px) ** 2)))
+        fit = spline.refine(fit.spline, sightings, 5, doubt_px)
     except (np.linalg.LinAlgError, ValueError):
         raise VisionError(_MISMATCH.format("the fit did not converge")) from None
-    _require_agreement(stereo, fit, widths_px)
+    _require_agreement(stereo, fit, traces)
 
     places, arc_m = _evenly_spaced(fit)
     points_m, heading, bending = (fit.spline.at(places, order) for order in range(3))
@@ -111,16 +110,7 @@ def _require_overlap(
         raise VisionError(_MISMATCH.format(f"only {min(shares):.0%} of it pairs up"))
 
 
-def _radii_m(stereo: Stereo, fit: spline.Fit, widths_px: list[Array]) -> list[Array]:
-    return [
-        widths / 2 * (fit.spline.at(places) @ c.rotation[2] + c.translation_m[2]) / c.focal_px
-        for c, places, widths in zip(
-            (stereo.left, stereo.right), fit.places, widths_px, strict=True
-        )
-    ]
-
-
-def _require_agreement(stereo: Stereo, fit: spline.Fit, widths_px: list[Array]) -> None:
+def _require_agreement(stereo: Stereo, fit: spline.Fit, traces: list[Trace]) -> None:
     """The curve must lie on both traces, and be as thick everywhere."""
     misses_px = np.abs(np.concatenate(fit.misses_px))
     if (
@@ -129,9 +119,9 @@ def _require_agreement(stereo: Stereo, fit: spline.Fit, widths_px: list[Array]) 
     ):
         raise VisionError(_MISMATCH.format(f"the best curve is {misses_px.mean():.1f} px off"))
     low, middle, high = np.quantile(
-        np.concatenate(_radii_m(stereo, fit, widths_px)), [0.1, 0.5, 0.9]
+        np.concatenate(limbs.radii_m(stereo, fit, traces)), [0.1, 0.5, 0.9]
     )
-    blur = 1.5 / np.median(widths_px[0])
+    blur = 1.5 / np.median(traces[0].widths_px)
     if not (low > 0 and high - low < 2 * (_WIDTH_TOLERANCE + blur) * middle):
         raise VisionError(_MISMATCH.format("its thickness would change along it"))
 

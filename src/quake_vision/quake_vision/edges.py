@@ -37,7 +37,7 @@ def _profile(image: np.ndarray, x: float, y: float, nx: float, ny: float, out: A
 
 @njit(cache=True)
 def _edge(profile: Array, noise: float) -> tuple[float, float]:
-    """The first strong slope from outside: where it is, and how lopsided it is."""
+    """The first strong slope from outside: where it is, and how far it is from one clean step."""
     slopes = profile[2:] - profile[:-2]
     strong = min(max(_EDGE_SHARE * np.abs(slopes).max(), 2.2 * noise), 0.7 * np.abs(slopes).max())
     k = 1
@@ -51,15 +51,15 @@ def _edge(profile: Array, noise: float) -> tuple[float, float]:
         weights, moment = weights + weight, moment + weight * j
     if weights == 0 or strong < 0.5:
         return math.nan, 0.0
-    # A clean edge is symmetric about its steepest place. A hidden one has a longer foot.
-    centre = moment / weights
-    skew = 0.0
-    for reach in range(2, 7):
-        for side in (-1, 1):
-            place = min(max(centre + side * reach, 0), len(slopes) - 1.001)
-            slope = slopes[int(place)] + place % 1 * (slopes[int(place) + 1] - slopes[int(place)])
-            skew -= side * slope / slopes[k]
-    return _STEP_PX * (centre + 1), abs(skew)
+    # A stripe at the limb leaves a faint step outside the edge that was found. One just inside the
+    # limb leaves a sliver, and more steps behind it.
+    near, steepest = max(k - 3, 1), abs(slopes[k])
+    before = abs(np.mean(profile[max(near - 2, 0) : near + 1]) - np.mean(profile[:3]))
+    inside = profile[min(k + 3, len(profile) - 1) :]
+    falling = np.max(inside[0] - inside if slopes[k] > 0 else inside - inside[0])
+    behind = max(np.ptp(inside) - 1.5 * steepest, falling - 0.4 * steepest) - noise
+    doubt = max(before - 0.04 * steepest, 0.0) + max(behind, 0.0)
+    return _STEP_PX * (moment / weights + 1), doubt
 
 
 @njit(cache=True)

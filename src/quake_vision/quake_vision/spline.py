@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
+from numba import njit
 from scipy import linalg
 
 from quake_description.arrays import Array
@@ -56,38 +57,48 @@ class Fit:
         )
 
 
-def _basis(places: Array, count: int, derivative: int = 0) -> Array:
-    span = np.clip(places.astype(int), 0, count - 4)
-    u, one = places - span, np.ones(places.size)
-    powers = ([one, u, u * u, u**3], [0 * u, one, 2 * u, 3 * u * u], [0 * u, 0 * u, 2 * one, 6 * u])
+@njit(cache=True)
+def _basis(places: Array, count: int, derivative: int) -> Array:
     matrix = np.zeros((places.size, count))
-    matrix[np.arange(places.size)[:, None], span[:, None] + np.arange(4)] = (
-        np.transpose(powers[derivative]) @ _CUBIC
-    )
+    for i, place in enumerate(places):
+        span = min(max(int(place), 0), count - 4)
+        for k in range(4):
+            matrix[i, span + k] = _weight(place - span, k, derivative)
     return matrix
+
+
+@njit(cache=True, inline="always")
+def _weight(u: float, k: int, derivative: int) -> float:
+    one, linear, square, cube = _CUBIC[0, k], _CUBIC[1, k], _CUBIC[2, k], _CUBIC[3, k]
+    if derivative == 0:
+        return one + u * (linear + u * (square + u * cube))
+    return linear + u * (2 * square + 3 * u * cube) if derivative == 1 else 2 * square + 6 * u * cube
 
 
 def through(points_m: Array, places: Array, count: int) -> Spline:
     """A smooth spline near noisy points."""
-    basis, bends = _basis(places, count), np.diff(np.eye(count), 3, axis=0)
+    basis, bends = _basis(places, count, 0), np.diff(np.eye(count), 3, axis=0)
     return Spline(np.linalg.solve(basis.T @ basis + bends.T @ bends, basis.T @ points_m))
 
 
-def refine(spline: Spline, sightings: list[Sighting], iterations: int) -> Fit:
+def refine(spline: Spline, sightings: list[Sighting], iterations: int, doubt_px: float = 0.0) -> Fit:
     """Gauss-Newton on each point's distance from the spline's image, with outliers weighed down.
 
     Control points move only across the curve. A prior on their third differences, as wide as this
     curve's own, carries it over gaps and along epipolar lines, and sets the uncertainty there.
+    `doubt_px` is a further bias that each view may have.
     """
     count = len(spline.control_m)
     bends = np.diff(np.eye(count), 3, axis=0)
     roughness = bends.T @ bends
+    doubled = np.kron(roughness, np.ones((2, 2)))
     places = [sighting.places for sighting in sightings]
     for _ in range(iterations):
         moves = _across(np.gradient(spline.control_m, axis=0))
         rows, misses = [], []
-        for index, sighting in enumerate(sightings):
-            places[index], jacobian, miss = _linearise(spline, sighting, places[index], moves)
+        for index, (camera, rays, _) in enumerate(sightings):
+            seen = spline.control_m @ camera.rotation.T + camera.translation_m, moves @ camera.rotation.T
+            places[index], jacobian, miss = _linearise(*seen, rays, places[index], camera.focal_px)
             rows.append(jacobian)
             misses.append(miss)
         jacobian, miss = np.vstack(rows), np.concatenate(misses)
@@ -97,7 +108,7 @@ def refine(spline: Spline, sightings: list[Sighting], iterations: int) -> Fit:
         prior_m = max(
             _PRIOR_SLACK * np.sqrt(np.mean((bends @ spline.control_m) ** 2)), 0.003 * span_m
         )
-        stiffness = np.kron(roughness, np.ones((2, 2))) * (moves @ moves.T) / prior_m**2
+        stiffness = doubled * (moves @ moves.T) / prior_m**2
         pull = (
             np.sum(np.repeat(roughness @ spline.control_m, 2, axis=0) * moves, axis=1) / prior_m**2
         )
@@ -111,7 +122,7 @@ def refine(spline: Spline, sightings: list[Sighting], iterations: int) -> Fit:
             break
     covariance = linalg.cho_solve(normal, np.eye(2 * count))
     for view in np.repeat(np.eye(len(sightings)), [len(m) for m in misses], axis=1):
-        shift = covariance @ (weighted @ view) * _BIAS_PX
+        shift = covariance @ (weighted @ view) * (_BIAS_PX + doubt_px)
         covariance = covariance + np.outer(shift, shift)
     return Fit(spline, misses, places, moves, covariance)
 
@@ -123,27 +134,37 @@ def _across(tangents: Array) -> Array:
     return both / np.linalg.norm(both, axis=1, keepdims=True)
 
 
+@njit(cache=True)
 def _linearise(
-    spline: Spline, sighting: Sighting, places: Array, moves: Array
+    control: Array, moves: Array, rays: Array, places: Array, focal_px: float
 ) -> tuple[Array, Array, Array]:
-    """Slide each place to its point's foot. Returns those, the Jacobian and the misses in pixels."""
-    camera = sighting.camera
-    control = spline.control_m @ camera.rotation.T + camera.translation_m
-    for sliding in (True, False):
-        basis = spline.basis(places)
-        seen, heading = basis @ control, spline.basis(places, 1) @ control
-        image = seen[:, :2] / seen[:, 2:]
-        tangent = (heading[:, :2] - image * heading[:, 2:]) / seen[:, 2:]
-        apart, speed = sighting.rays - image, np.maximum(np.hypot(*tangent.T), 1e-12)
-        if sliding:
-            slide = np.clip(np.sum(apart * tangent, axis=1) / speed**2, -1, 1)
-            places = np.clip(places + slide, -0.5, len(control) - 2.5)
-    normal = tangent[:, ::-1] * [-1, 1] * (camera.focal_px / speed)[:, None]
-    gradient = (
-        np.column_stack([normal, -np.sum(normal * image, axis=1)]) / seen[:, 2:] @ camera.rotation
-    )
-    return (
-        places,
-        np.repeat(basis, 2, axis=1) * (gradient @ moves.T),
-        np.sum(normal * apart, axis=1),
-    )
+    """Slide each place to its point's foot. Returns those, the Jacobian and the misses in pixels.
+
+    Control points and their moves are in the camera's frame.
+    """
+    places, count = places.copy(), len(control)
+    jacobian, misses = np.zeros((len(rays), 2 * count)), np.empty(len(rays))
+    seen = np.empty((2, 3))
+    for i in range(len(rays)):
+        for sliding in (True, False):
+            span = min(max(int(places[i]), 0), count - 4)
+            seen[:] = 0.0
+            for order in range(2):
+                for k in range(4):
+                    weight = _weight(places[i] - span, k, order)
+                    for axis in range(3):
+                        seen[order, axis] += weight * control[span + k, axis]
+            depth = max(seen[0, 2], 1e-6)
+            x, y = seen[0, 0] / depth, seen[0, 1] / depth
+            dx, dy = (seen[1, 0] - x * seen[1, 2]) / depth, (seen[1, 1] - y * seen[1, 2]) / depth
+            apart_x, apart_y, square = rays[i, 0] - x, rays[i, 1] - y, dx * dx + dy * dy + 1e-24
+            if sliding:
+                slide = min(max((apart_x * dx + apart_y * dy) / square, -1.0), 1.0)
+                places[i] = min(max(places[i] + slide, -0.5), count - 2.5)
+        nx, ny = -dy * focal_px / square**0.5, dx * focal_px / square**0.5
+        misses[i] = nx * apart_x + ny * apart_y
+        for k in range(8):
+            move = moves[2 * span + k]
+            gain = (nx * (move[0] - x * move[2]) + ny * (move[1] - y * move[2])) / depth
+            jacobian[i, 2 * span + k] = _weight(places[i] - span, k // 2, 0) * gain
+    return places, jacobian, misses

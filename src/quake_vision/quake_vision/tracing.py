@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import cv2
 import numpy as np
+from numba import njit
 from scipy.ndimage import gaussian_filter1d, median_filter
 
 from quake_description.arrays import Array
@@ -17,9 +18,8 @@ _CONTRAST_SHARE, _NOISE_MULTIPLE = 0.12, 4.0
 _CLOSING_WIDTHS = 0.4
 _SEED_STRIDE_PX = 10
 _LONGEST_GAP_SHARE, _LONGEST_GAP_WIDTHS = 0.09, 5  # of the image's diagonal, and of the cable
-_WORST_LINK = 2.2
+_WORST_LINK = 2.8
 _END_TRIM_WIDTHS = 0.35
-_CLEAR_LEAN = 0.1
 _SAMPLES = 360
 
 
@@ -29,7 +29,11 @@ class Trace(NamedTuple):
     pixels: Array
     widths_px: Array
     seen: np.ndarray
-    leans: Array  # how far the centre moves for each pixel of width that a stripe has hidden
+    normals: Array
+    leans: Array  # how much less clean the normal's edge is than the other, over the noise
+
+    def part(self, indices: np.ndarray) -> "Trace":
+        return Trace(*(values[indices] for values in self))
 
 
 def trace(image: Image) -> Trace:
@@ -65,19 +69,32 @@ def foreground(image: Image, noise: float) -> np.ndarray:
     sparse = np.ascontiguousarray(image[cell // 2 :: cell, cell // 2 :: cell])
     background = cv2.medianBlur(cv2.medianBlur(sparse, _BACKGROUND_MEDIAN), 3)
     # A range, so that the background's own edges and slopes are not taken for a cable.
-    low, high = (
-        cv2.resize(
-            bound(background, np.ones((3, 3))), image.shape[::-1], interpolation=cv2.INTER_NEAREST
-        )
-        for bound in (cv2.erode, cv2.dilate)
-    )
+    low, high = (bound(background, np.ones((3, 3))) for bound in (cv2.erode, cv2.dilate))
     if noise > 4:
         image, noise = cv2.blur(image, (3, 3)), noise / 2.5  # type: ignore[assignment]
-    contrast = cv2.max(cv2.subtract(image, high), cv2.subtract(low, image))
     floor = _NOISE_MULTIPLE * noise
-    standing_out = (sample := contrast[::3, ::3])[sample > floor + 3]
+    sample = _contrast(np.ascontiguousarray(image[::3, ::3]), low, high)
+    standing_out = sample[sample > floor + 3]
     typical = float(np.quantile(standing_out, 0.6)) if standing_out.size else 255.0
-    return cv2.threshold(contrast, max(floor, _CONTRAST_SHARE * typical), 1, cv2.THRESH_BINARY)[1]
+    contrast = _contrast(np.ascontiguousarray(image), low, high)
+    cv2.threshold(contrast, max(floor, _CONTRAST_SHARE * typical), 1, cv2.THRESH_BINARY, contrast)
+    return contrast
+
+
+@njit(cache=True)
+def _contrast(image: np.ndarray, low: np.ndarray, high: np.ndarray) -> np.ndarray:
+    """How far each pixel is outside the range of its cell."""
+    height, width = image.shape
+    contrast, cells = np.empty_like(image), np.arange(width) * low.shape[1] // width
+    least, most, cached = low[0][cells], high[0][cells], 0
+    for i in range(height):
+        row = i * len(low) // height
+        if row != cached:
+            least, most, cached = low[row][cells], high[row][cells], row
+        levels, out = image[i], contrast[i]
+        for j in range(width):
+            out[j] = max(levels[j], most[j]) - most[j] + least[j] - min(levels[j], least[j])
+    return contrast
 
 
 def _strands(mask: np.ndarray) -> list[Array]:
@@ -115,7 +132,10 @@ def _longest_chain(strands: list[Array], diagonal_px: float) -> list[Array]:
     leaving, arriving = np.angle(chords / ways[:, None]), np.angle(-ways[None] * chords.conj())
     trust = np.minimum(np.abs(chords) / (1.5 * widths[:, None] + 6), 1)
     expected = np.abs(chords) * (bends[:, None] - bends[None]) / 2
-    costs = 2 * np.abs(np.angle(-ways[None] / ways[:, None]) - expected)
+    turning = np.angle(-ways[None] / ways[:, None])
+    # A short strand's own curvature is little more than noise.
+    guesses = expected, np.abs(chords) * bends[:, None], -np.abs(chords) * bends[None]
+    costs = 2 * np.abs(turning - guesses).min(axis=0)
     costs += 1.5 * trust * np.abs(leaving - arriving)
     costs += np.abs(chords) / reach + 3 * np.abs(np.log((widths[None] + 2) / (widths[:, None] + 2)))
     costs[(np.abs(chords) > 2 * reach) | (trust * np.abs(leaving) > 1.3)] = np.inf
@@ -176,5 +196,5 @@ def _refined(image: Image, chain: list[Array], noise: float) -> Trace:
     found = np.interp(places, places[good], found[good])
     usual = median_filter(found, 41, mode="mirror")
     good &= np.abs(found - usual) < (0.6 + 0.03 * usual if width_px > 7 else 0.3 * usual)
-    leans = np.tanh(gaussian_filter1d(leans * good, 4) / _CLEAR_LEAN)[:, None] * normals / 2
-    return Trace(pixels + normals * np.where(good, offsets, 0)[:, None], found, good, leans)
+    pixels += normals * np.where(good, offsets, 0)[:, None]
+    return Trace(pixels, found, good, normals, gaussian_filter1d(leans * good, 4) / noise)

@@ -20,8 +20,9 @@ _LEAST_FACING = math.cos(math.radians(76))
 _OUTER_RAD = math.radians(48)
 _LEAST_CONTRAST = 0.15  # of the logarithm of brightness
 _LEAST_RADIUS_PX = 4.0
-_LEAST_COVERAGE = 0.15
-_LINKING_RAD, _SNAP_RAD = 0.2, 0.35
+_LEAST_COVERAGE, _LEAST_KEPT = 0.15, 0.7
+_LINKING_RAD = 0.2
+_SNAP_RAD = {1: 0.7, 2: 0.7, 3: 0.2, 4: 0.2}  # by the number of stripes
 
 
 def measure_twist(
@@ -66,7 +67,8 @@ def measure_twist(
     rows = sightings[:, 0].astype(int)
     if np.unique(rows).size < _LEAST_COVERAGE * len(points_m):
         return twist
-    return _join(rows, facing[rows] + _ANGLES[0] + _STEP_RAD * sightings[:, 1], twist)
+    round_rad = _ANGLES[0] + _STEP_RAD * sightings[:, 1]
+    return _join(rows, facing[rows] + round_rad, np.cos(round_rad), twist)
 
 
 @njit(cache=True)
@@ -123,7 +125,7 @@ def _stripes(left: np.ndarray, right: np.ndarray, visible: np.ndarray, agreement
     return np.array(found)[1:]
 
 
-def _join(rows: np.ndarray, angles: Array, twist: Array) -> Array:
+def _join(rows: np.ndarray, angles: Array, weights: Array, twist: Array) -> Array:
     """One smooth twist through all sightings, each unbroken line of which has its own offset."""
     lines: list[list[int]] = []
     for index, (row, angle) in enumerate(zip(rows.tolist(), angles.tolist(), strict=True)):
@@ -137,23 +139,38 @@ def _join(rows: np.ndarray, angles: Array, twist: Array) -> Array:
         else:
             lines.append([index])
     lines = sorted((line for line in lines if len(line) >= 5), key=len, reverse=True)
-    kept = [index for line in lines for index in line]
-    if np.unique(rows[kept]).size < _LEAST_COVERAGE * twist.size:
+    if np.unique(rows[[i for line in lines for i in line]]).size < _LEAST_COVERAGE * twist.size:
         return twist
-    rows, angles, count = rows[kept], angles[kept], twist.size
+    # A short line that fits no even spacing with the rest is a highlight.
+    total = sum(map(len, lines))
+    trials = [lines, *(lines[:k] + lines[k + 1 :] for k in range(len(lines) - 1, 0, -1))]
+    trials += [lines[:k] for k in range(len(lines) - 2, 0, -1)]
+    for trial in trials:
+        if sum(map(len, trial)) >= _LEAST_KEPT * total:
+            found, even = _smooth(trial, rows, angles, weights, twist.copy())
+            if even:
+                return found
+    return _smooth(lines, rows, angles, weights, twist)[0]
+
+
+def _smooth(
+    lines: list[list[int]], rows: np.ndarray, angles: Array, weights: Array, twist: Array
+) -> tuple[Array, bool]:
+    """Fills `twist`. Also says whether the lines are evenly spaced round the cable."""
+    kept, count = [index for line in lines for index in line], twist.size
+    rows, angles, weights = rows[kept], angles[kept], 2 * weights[kept]
     owners = np.repeat(np.eye(len(lines)), [len(line) for line in lines], axis=0)[:, 1:]
-    design = np.hstack([np.eye(count)[rows], owners])
+    design = weights[:, None] * np.hstack([np.eye(count)[rows], owners])
     bends = np.diff(np.eye(count, design.shape[1]), 2, axis=0)
     normal = design.T @ design + 100 * bends.T @ bends + 1e-9 * np.eye(design.shape[1])
-    solution = np.linalg.solve(normal, design.T @ angles)
+    solution = np.linalg.solve(normal, design.T @ (weights * angles))
     # Stripes are usually spaced evenly. If so, that is more exact than bridging between them.
-    for stripes in (1, 2, 3, 4):
-        even = np.rint(solution[count:] * stripes / math.tau) * math.tau / stripes
-        if np.abs(even - solution[count:]).max(initial=0) < _SNAP_RAD / stripes**0.5:
-            solution = np.linalg.solve(
-                normal[:count, :count], design[:, :count].T @ (angles - owners @ even)
-            )
+    for stripes, tolerance_rad in _SNAP_RAD.items():
+        offsets = np.rint(solution[count:] * stripes / math.tau) * math.tau / stripes
+        if even := np.abs(offsets - solution[count:]).max(initial=0) < tolerance_rad:
+            known = design[:, :count].T @ (weights * (angles - owners @ offsets))
+            solution = np.linalg.solve(normal[:count, :count], known)
             break
     measured = slice(rows.min(), rows.max() + 1)
     twist[measured] = solution[measured] - solution[rows.min()]
-    return twist
+    return twist, bool(even)

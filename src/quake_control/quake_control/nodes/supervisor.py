@@ -125,7 +125,8 @@ class SupervisorNode(runtime.RigNode):
         self._publish()
 
     def _on_fault(self, message: Any) -> None:
-        self._supervisor.trip(Fault(message.cause, cut_power=message.cut_power))
+        fault = Fault(message.cause, cut_power=message.cut_power)
+        self._supervisor.trip(fault, from_a_device=True)
         self._publish()
 
     def _silent(self) -> topics.Topic | None:

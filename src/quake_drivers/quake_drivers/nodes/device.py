@@ -119,8 +119,8 @@ class DeviceNode(runtime.RigNode):
     def _fail(self, cause: str) -> None:
         if cause != self._problem and self.status_at_s > 0:
             self.get_logger().warning(cause)
-        self._problem = cause
-        if self.status.powered:
+        was_working, self._problem = not self._problem, cause
+        if self.status.powered or (was_working and self.status.mode == Mode.FAULTED):
             self.report_fault(cause, cut_power=self.cuts_power)
 
 
@@ -150,7 +150,7 @@ class DriveNode(DeviceNode):
         if self._fallback or self._command is None:
             return None
         if silence_s > _COMMAND_SILENCE_SHARE * self.rig.trips.stale_s:
-            return self._take_over("the controller has gone silent")
+            return self._take_over("no command comes from the controller")
         message = deserialize_message(self._command, runtime.message_class(self._topic))
         joints = getattr(self.rig, self._topic.joints)
         arrays = list(messages.values(message, self._topic).values())

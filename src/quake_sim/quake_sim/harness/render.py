@@ -133,21 +133,19 @@ def _cast(
                 if apart >= outer:
                     continue
                 cover[i, j] = max(cover[i, j], min((outer - apart) / pixel_m, 1.0))
-                along = nearest - slant * math.sqrt(max(outer**2 - line2, 0) / sine2)
+                along = nearest - slant * math.sqrt(max(radius**2 - line2, 0) / sine2)
                 along = min(max(along, 0.0), length)
                 cx, cy, cz = px + along * ax, py + along * ay, pz + along * az
                 middle = dx * cx + dy * cy + dz * cz
                 hit = middle - math.sqrt(
-                    max(outer**2 - (cx * cx + cy * cy + cz * cz - middle**2), 0)
+                    max(radius**2 - (cx * cx + cy * cy + cz * cz - middle**2), 0)
                 )
                 if hit >= depth[i, j]:
                     continue
                 depth[i, j] = hit
-                nx, ny, nz = (
-                    (hit * dx - cx) / outer,
-                    (hit * dy - cy) / outer,
-                    (hit * dz - cz) / outer,
-                )
+                nx, ny, nz = hit * dx - cx, hit * dy - cy, hit * dz - cz
+                size = math.sqrt(nx * nx + ny * ny + nz * nz)
+                nx, ny, nz = nx / size, ny / size, nz / size
                 u = along / length
                 mx = marks[k, 0] + u * (marks[k + 1, 0] - marks[k, 0])
                 my = marks[k, 1] + u * (marks[k + 1, 1] - marks[k, 1])
