@@ -152,7 +152,8 @@ def on_one_rig(faults, bag):
                     )
                 )
                 client.wait(lambda: not client.status.moving and witness.index < 0, 6)
-                client.wait(lambda: False, 0.6)
+                client.wait(lambda: False, 1.5)  # a sensor that returns moves the estimate
+                client.wait(lambda: not client.status.moving, 6)
                 client.request("reset")
 
 

@@ -3,14 +3,14 @@ from pathlib import Path
 from setuptools import find_packages, setup
 
 PACKAGE = "quake_bringup"
-NODES = ["markers", "recorder"]
+NODES = ["harness_sweep", "markers", "recorder", "replayer"]
 
 setup(
     name=PACKAGE,
     version="0.1.0",
     license="Apache-2.0",
     packages=find_packages(exclude=["test"]),
-    package_data={"": ["*/*.yaml", "*.html", "*.js", "*.css"]},
+    package_data={"": ["*.html", "static/*"]},
     data_files=[
         ("share/ament_index/resource_index/packages", [f"resource/{PACKAGE}"]),
         (f"share/{PACKAGE}", ["package.xml"]),

@@ -1,6 +1,7 @@
 from setuptools import find_packages, setup
 
 PACKAGE = "quake_vision"
+NODES = ["reconstruction", "stereo"]
 
 setup(
     name=PACKAGE,
@@ -12,4 +13,5 @@ setup(
         ("share/ament_index/resource_index/packages", [f"resource/{PACKAGE}"]),
         (f"share/{PACKAGE}", ["package.xml"]),
     ],
+    entry_points={"console_scripts": [f"{node} = {PACKAGE}.nodes.{node}:main" for node in NODES]},
 )

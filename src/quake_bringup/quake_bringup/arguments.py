@@ -1,5 +1,6 @@
 """The options that several commands share."""
 
+import importlib.util
 import sys
 from argparse import ArgumentParser, Namespace
 from collections.abc import Callable
@@ -132,6 +133,11 @@ def runner(args: Namespace) -> "Runner":
     from quake_bringup.running import Runner
 
     return Runner(args.headless, args.namespace)
+
+
+def require_ros(remedy: str = "Source ROS 2 Jazzy, or use ./quake in a checkout") -> None:
+    if importlib.util.find_spec("rclpy") is None:
+        raise InputError(f"ROS 2 is not available here. {remedy}")
 
 
 def confirm(hardware: str, warning: str) -> None:

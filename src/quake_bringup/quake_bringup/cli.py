@@ -16,6 +16,8 @@ from quake_bringup.output import printable
 from quake_description.errors import InputError, QuakeError
 
 _INTERRUPTED_STATUS = 130
+_EXTRAS = {"cv2": "vision", "aiohttp": "console"}
+_EXTRAS |= dict.fromkeys(("pymodbus", "serial", "canopen", "can"), "hardware")
 _EPILOG = """\
 exit status: 0 done, 2 bad input, 3 refused by a limit, 4 stopped by a fault
 
@@ -61,6 +63,12 @@ def main(argv: Sequence[str] | None = None) -> int:
     except OSError as error:
         place = f"{error.filename}: " if error.filename else ""
         print(f"quake: {place}{error.strerror or error}", file=sys.stderr)
+        return InputError.exit_status
+    except ModuleNotFoundError as error:
+        if error.name not in _EXTRAS:
+            raise
+        remedy = f"pip install '.[{_EXTRAS[error.name]}]' in a checkout"
+        print(f"quake: this needs {error.name}: {remedy}", file=sys.stderr)
         return InputError.exit_status
     except KeyboardInterrupt:
         print("quake: interrupted", file=sys.stderr)

@@ -1,17 +1,38 @@
 """What the launch files share. Only they import this, since it needs `launch`."""
 
+import os
 import sys
+from collections.abc import Mapping
 from typing import Any
 
 from ament_index_python import PackageNotFoundError, get_package_prefix, get_package_share_directory
-from launch.actions import DeclareLaunchArgument, LogInfo, Shutdown
+from launch.actions import DeclareLaunchArgument, LogInfo, SetEnvironmentVariable, Shutdown
 from launch_ros.actions import Node
 from launch_ros.parameter_descriptions import ParameterValue
 
-from launch import Action
+from launch import Action, LaunchContext
 from quake_bringup.graph import NodeSpec
+from quake_description.options import CHOICES
 from quake_description.rig import Rig
 from quake_description.urdf import urdf
+
+
+def preamble(arguments: Mapping[str, tuple[str, str]]) -> list[Action]:
+    """Each argument's default and description, and discovery kept to this computer."""
+    discovery = "ROS_AUTOMATIC_DISCOVERY_RANGE"
+    return [
+        *(
+            DeclareLaunchArgument(
+                name,
+                default_value=default,
+                description=description,
+                choices=list(CHOICES[name]) if name in CHOICES and default else None,
+            )
+            for name, (default, description) in arguments.items()
+        ),
+        SetEnvironmentVariable(discovery, os.environ.get(discovery, "LOCALHOST")),
+        SetEnvironmentVariable("OPENBLAS_NUM_THREADS", "1"),
+    ]
 
 
 def switch(name: str, default: bool, description: str) -> DeclareLaunchArgument:
@@ -21,6 +42,10 @@ def switch(name: str, default: bool, description: str) -> DeclareLaunchArgument:
         choices=["true", "false", "True", "False"],
         description=description,
     )
+
+
+def is_on(context: LaunchContext, name: str) -> bool:
+    return bool(context.launch_configurations[name].lower() == "true")
 
 
 def node(spec: NodeSpec, namespace: str) -> Node:
@@ -37,14 +62,13 @@ def node(spec: NodeSpec, namespace: str) -> Node:
     )
 
 
-def viewers(rig: Rig, namespace: str, *, rviz: bool, simulated_time: bool) -> list[Action]:
-    """`robot_state_publisher`, and RViz if asked for, each where it is installed."""
+def viewers(rig: Rig | None, namespace: str, *, rviz: bool, simulated_time: bool = False) -> list[Action]:
+    """A rig's `robot_state_publisher`, and RViz if asked for, each where it is installed."""
     clock = {"use_sim_time": simulated_time}
-    wanted: dict[str, dict[str, Any]] = {
-        "robot_state_publisher": {
-            "parameters": [clock | {"robot_description": _as_it_is(urdf(rig))}]
-        }
-    }
+    wanted: dict[str, dict[str, Any]] = {}
+    if rig:
+        described = clock | {"robot_description": _as_it_is(urdf(rig))}
+        wanted["robot_state_publisher"] = {"parameters": [described]}
     if rviz:
         layout = f"{get_package_share_directory('quake_description')}/rviz/rig.rviz"
         wanted["rviz2"] = {"parameters": [clock], "arguments": ["-d", layout]}

@@ -1,7 +1,6 @@
 """Playing a plan, headless or through ROS 2, and leaving its run folder."""
 
 import contextlib
-import importlib.util
 import signal
 import sys
 from collections.abc import Callable, Iterator
@@ -11,7 +10,7 @@ from pathlib import Path
 from tqdm import tqdm
 
 from quake_bringup import run_folder
-from quake_bringup.arguments import confirm
+from quake_bringup.arguments import confirm, require_ros
 from quake_bringup.bags.from_log import write_log
 from quake_bringup.bags.log import read_run
 from quake_bringup.headless import Simulation
@@ -42,8 +41,8 @@ class Runner:
         """Raises `InputError` or `LimitError` before anything is started or written."""
         if self.headless and options.hardware != "twin":
             raise InputError(f"--headless runs the twin, not --hardware {options.hardware}")
-        if not self.headless and importlib.util.find_spec("rclpy") is None:
-            raise InputError("ROS 2 is not available here. Add --headless, or source ROS 2 Jazzy")
+        if not self.headless:
+            require_ros("Add --headless, or source ROS 2 Jazzy")
         options.twin_rig  # noqa: B018
         require_stable(believed_rig(options), options)
         if options.hardware != "twin":

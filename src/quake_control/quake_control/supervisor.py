@@ -10,8 +10,8 @@ from quake_control.interfaces import Fault
 from quake_control.mechanism import mechanism
 from quake_description.arrays import Array
 from quake_description.errors import LimitError
-from quake_description.options import RunOptions
-from quake_description.rig import Rig
+from quake_description.options import CHOICES, RunOptions
+from quake_description.rig import Occupant, Rig
 from quake_description.signals import (
     ControllerState,
     Mode,
@@ -71,13 +71,23 @@ class Supervisor:
     def __init__(self, rig: Rig, options: RunOptions) -> None:
         self._rig, self._options = rig, options
         self._monitor = mechanism(rig).monitor()
-        self._most_m_s2 = rig.trips.acceleration_ratio * rig.limits.occupant_m_s2(options.occupant)
         self._memory = np.zeros((5, 3))
         self._latest: tuple[Readings, PlatformState, ControllerState] | None = None
         self._arm_when_homed = self._homed = False
         self._since_s = self._moved_s = self._time_s = -math.inf
         self._emergency_stop, self._gate_open = False, False
-        self.status = Status(occupant=options.occupant)
+        self.status = Status()
+        self.set_occupant(options.occupant)
+
+    def set_occupant(self, occupant: Occupant) -> None:
+        """Choose the limits that apply. The rig must not be armed."""
+        if occupant not in CHOICES["occupant"]:
+            raise LimitError(f"the occupant must be one of: {', '.join(CHOICES['occupant'])}")
+        if self.status.mode not in (Mode.DISARMED, Mode.HOMED, Mode.BOARDING):
+            raise LimitError(f"cannot change the occupant while {self.status.mode.name.lower()}")
+        rig = self._rig
+        self._most_m_s2 = rig.trips.acceleration_ratio * rig.limits.occupant_m_s2(occupant)
+        self.status = replace(self.status, occupant=occupant)
 
     def home(self) -> None:
         """Power the drives, pretension, and move gently to the centre."""

@@ -11,7 +11,8 @@ from pydantic import Field, model_validator
 
 from quake_description.arrays import Array
 from quake_description.devices import Devices
-from quake_description.rig import Camera, Payload, Rig, Trips
+from quake_description.harness import Cameras, Harness
+from quake_description.rig import Payload, Rig, Trips
 from quake_description.schema import Count, NonNegative, Number, Point2, Point3, Positive, Section
 
 _RAD_S_PER_RPM = math.tau / 60
@@ -182,7 +183,8 @@ class CableRig(Rig):
     sensors: Sensors
     gains: Gains
     devices: Devices | None = None
-    cameras: dict[Literal["left", "right"], Camera] = Field(default_factory=dict)
+    harness: Harness | None = None
+    cameras: Cameras = Field(default_factory=dict)
 
     @model_validator(mode="after")
     def _geometry_is_usable(self) -> Self:
@@ -202,6 +204,13 @@ class CableRig(Rig):
             raise ValueError("'sensors': the x and y draw wires must be at least 30° apart")
         if self.devices:
             self.devices.require_one_for_each(len(self.cables))
+        if self.harness and self.harness.attached:
+            most_m = self.harness.reach_m / math.sqrt(2) - self.trips.overtravel_m
+            if max(self.travel_m[:2]) > most_m:
+                raise ValueError(
+                    f"'travel_m': the attached harness allows only {most_m:.3f} m in x and y. "
+                    "Reduce the travel, or lengthen 'harness.length_m'"
+                )
         rope, trips = self.rope, self.trips
         if not (trips.slack_n < rope.min_tension_n and rope.max_tension_n < trips.overload_n):
             raise ValueError("'trips.slack_n' and 'trips.overload_n' must enclose the rope's range")

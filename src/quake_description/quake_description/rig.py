@@ -67,10 +67,11 @@ class Imu(Section):
 
 
 class Camera(Section):
-    """Where a camera sits in the rig's frame, and the point that it looks at."""
+    """Where a camera is in the rig's frame, the point that it looks at, and how wide it sees there."""
 
     position_m: Point3
     looks_at_m: Point3
+    field_m: Positive = 0.6
 
     @model_validator(mode="after")
     def _has_a_direction(self) -> Self:
@@ -120,7 +121,8 @@ class Rig(Section):
     @property
     def fingerprint(self) -> str:
         """Tells rigs apart by what shapes their response, whatever their name, load and limits."""
-        incidental = {"name", "payload", "limits", "trips", "cameras", "devices", "travel_m"}
+        incidental = {"name", "payload", "limits", "trips", "devices", "travel_m"}
+        incidental |= {"cameras", "harness"}
         return hashlib.sha256(self.model_dump_json(exclude=incidental).encode()).hexdigest()[:16]
 
     def changed(self, values: Mapping[str, object], origin: str = "rig") -> Self:

@@ -61,6 +61,15 @@ def fill(
             setattr(message, name, sequence(value))
 
 
+def fill_centerline(
+    message: Any, line: object, points_m: Array, sequence: Callable[[Array], Any] = np.asarray
+) -> None:
+    """What `line` does not have stays empty."""
+    message.x_m, message.y_m, message.z_m = (sequence(column.copy()) for column in points_m.T)
+    for name in ("arc_m", "sigma_m", "curvature_1_m", "twist_rad"):
+        setattr(message, name, sequence(getattr(line, name, NOTHING)))
+
+
 def values(message: Any, topic: Topic) -> dict[str, Any]:
     """The fields of a signal that a message carries."""
     found = {}

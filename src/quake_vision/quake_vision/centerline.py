@@ -1,12 +1,13 @@
 """The 3D centerline of a cable from a stereo pair."""
 
+import contextlib
 from dataclasses import dataclass
 
 import numpy as np
 
 from quake_description.arrays import Array
 from quake_vision import limbs, spline
-from quake_vision.cameras import SIDES, Image, Stereo, VisionError
+from quake_vision.cameras import SIDES, Camera, Image, Stereo, VisionError
 from quake_vision.matching import match
 from quake_vision.tracing import Trace, trace
 from quake_vision.twist import measure_twist
@@ -95,6 +96,16 @@ def reconstruct(stereo: Stereo, left: Image, right: Image) -> Centerline:
         ),
         radius_m=radius_m,
     )
+
+
+def warm_up() -> None:
+    """Compile or load the inner loops, by measuring a striped bar."""
+    size, matrix = (240, 240), np.array([[400, 0, 120], [0, 400, 120], [0, 0, 1.0]])
+    image = np.zeros(size, np.uint8)
+    image[30:210, 110:134], image[30:210, 120:124] = 200, 90
+    left, right = (Camera(size, matrix, np.zeros(5), np.eye(3), np.array([x, 0, 0])) for x in (0.0, -0.1))
+    with contextlib.suppress(VisionError):
+        reconstruct(Stereo(left, right), image, np.roll(image, -40, axis=1))
 
 
 def _require_overlap(

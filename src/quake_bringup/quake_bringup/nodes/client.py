@@ -9,6 +9,8 @@ from typing import Any
 
 from diagnostic_msgs.msg import DiagnosticStatus
 from quake_interfaces.action import PlayMotion
+from rcl_interfaces.srv import SetParameters
+from rclpy.parameter import Parameter
 from rclpy.action import ActionClient
 from rclpy.node import Node
 from std_srvs.srv import Trigger
@@ -48,6 +50,7 @@ class RigClient(Node):
         self.while_waiting: Callable[[], None] = lambda: None
         self.player = ActionClient(self, PlayMotion, topics.PLAY_MOTION)
         self.triggers = {service: self.create_client(Trigger, service) for service in SERVICES}
+        self._parameters = self.create_client(SetParameters, "supervisor/set_parameters")
         self.listen(topics.RIG_STATUS, self._on_status)
         self.listen(topics.DIAGNOSTICS, self._on_diagnostics, 50)
 
@@ -87,6 +90,11 @@ class RigClient(Node):
         answer = self._answer(self.triggers[service].call_async(Trigger.Request()), "supervisor")
         if not answer.success:
             raise LimitError(answer.message)
+
+    def send_occupant(self, occupant: str) -> Any:
+        """A future of the supervisor's answer, whose `results[0]` says whether it agreed."""
+        parameter = Parameter("occupant", value=occupant).to_parameter_msg()
+        return self._parameters.call_async(SetParameters.Request(parameters=[parameter]))
 
     def start(self, request: Request) -> Any:
         """Send a goal and return its handle. Raises `LimitError` if another is playing."""

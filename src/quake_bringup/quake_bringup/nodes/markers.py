@@ -6,15 +6,15 @@ from typing import Any
 import numpy as np
 from geometry_msgs.msg import Point
 from rclpy.serialization import deserialize_message
-from std_msgs.msg import ColorRGBA
 from visualization_msgs.msg import Marker, MarkerArray
 
 from quake_description.geometry import actuator_lines_m, deck_centre_m, tension_colour
 from quake_graph import topics
-from quake_graph.nodes import runtime
+from quake_graph.nodes import drawing, runtime
 
 _PERIOD_S = 0.05
 _PATH_POINTS = 200
+_HARNESS_WIDTH_M = 0.008
 _PATH_COLOURS = {"target": (0.95, 0.95, 0.95), "actual": (0.1, 0.6, 1.0)}
 
 
@@ -28,7 +28,9 @@ class MarkersNode(runtime.RigNode):
         self._paths: dict[str, deque[Point]] = {
             n: deque(maxlen=_PATH_POINTS) for n in _PATH_COLOURS
         }
-        for topic in (topics.PLATFORM_STATE, topics.CONTROLLER_STATE, topics.CABLE_TENSIONS):
+        # A live measurement is drawn by the node that makes it.
+        self._harnesses = [topics.TWIN_HARNESS] + [topics.HARNESS] * self.setting("replay", False)
+        for topic in (topics.PLATFORM_STATE, topics.CONTROLLER_STATE, topics.CABLE_TENSIONS, *self._harnesses):
             self.listen(topic, lambda data, t=topic: self._serialized.update({t: data}), raw=True)  # type: ignore[misc]
         self.create_timer(_PERIOD_S, self._draw)
 
@@ -41,35 +43,23 @@ class MarkersNode(runtime.RigNode):
         if not state or not self._publisher.get_subscription_count():
             return
         lines_m = actuator_lines_m(self.rig, np.array(state.pose))
-        lines = _marker("actuators", Marker.LINE_LIST, 0.008 if self.rig.kind == "cable" else 0.08)
-        lines.points = [_point(end) for end in lines_m.reshape(-1, 3)]
+        width_m = 0.008 if self.rig.kind == "cable" else 0.08
+        lines = drawing.lines("actuators", Marker.LINE_LIST, lines_m.reshape(-1, 3), width_m)
         tensions = self._latest(topics.CABLE_TENSIONS)
         if tensions and len(tensions.tensions_n) == len(lines_m):
-            colours = [_colour(tension_colour(self.rig, value)) for value in tensions.tensions_n]
+            colours = [drawing.colour(tension_colour(self.rig, n)) for n in tensions.tensions_n]
             lines.colors = [colour for colour in colours for _ in range(2)]
         markers = [lines]
         for name, message in (("target", target), ("actual", state)):
             if message:
-                self._paths[name].append(_point(deck_centre_m(self.rig, np.array(message.pose))))
-                path = _marker(name, Marker.LINE_STRIP, 0.004)
-                path.color, path.points = _colour(_PATH_COLOURS[name]), list(self._paths[name])
+                path = drawing.lines(name, Marker.LINE_STRIP, [deck_centre_m(self.rig, np.array(message.pose))], 0.004, _PATH_COLOURS[name])
+                self._paths[name] += path.points
+                path.points = list(self._paths[name])
                 markers += [path] * (len(path.points) > 1)
+        for topic in self._harnesses:
+            if centerline := self._latest(topic):
+                markers += drawing.harness(centerline, topic.name, _HARNESS_WIDTH_M).markers
         self._publisher.publish(MarkerArray(markers=markers))
-
-
-def _marker(name: str, kind: int, width_m: float) -> Marker:
-    marker = Marker(ns=name, type=kind, color=_colour((0.6, 0.6, 0.65)))
-    marker.header.frame_id, marker.scale.x = "world", width_m
-    return marker
-
-
-def _point(position_m: Any) -> Point:
-    x, y, z = map(float, position_m)
-    return Point(x=x, y=y, z=z)
-
-
-def _colour(rgb: tuple[float, float, float]) -> ColorRGBA:
-    return ColorRGBA(r=rgb[0], g=rgb[1], b=rgb[2], a=1.0)
 
 
 def main() -> None:

@@ -1,7 +1,7 @@
 """The player node: it checks a goal's motion against the limits, and streams it ahead."""
 
 import time
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from quake_interfaces.action import PlayMotion
@@ -97,12 +97,15 @@ class PlayerNode(runtime.RigNode):
                 SourceOptions.from_pairs(asked.source_options),
                 asked.drive_file or None,
             )
-            self._run = _Run(goal, make_plan(request, self.options))
+            self._run = _Run(goal, make_plan(request, replace(self.options, occupant=self.occupant)))
         except QuakeError as error:
             self._finish(goal, error.exit_status, str(error))
 
     def _begin(self, run: _Run) -> None:
         """Called a moment after planning, when the messages that came meanwhile are in."""
+        if run.plan.info.options["occupant"] != self.occupant:
+            self._finish(run.goal, PlayMotion.Result.REFUSED, "the occupant has changed. Try again")
+            return
         if self.status.mode != Mode.ARMED or self._state is None:
             cause = f" ({self.status.cause})" if self.status.cause else ""
             refusal = (

@@ -1,9 +1,12 @@
 """The supervisor node: services that change the rig's state, and the watch over every topic."""
 
+import dataclasses
+import json
 import time
 from collections.abc import Callable
 from typing import Any
 
+from rcl_interfaces.msg import SetParametersResult
 from std_srvs.srv import Trigger
 
 from quake_control.interfaces import Fault
@@ -65,6 +68,12 @@ class SupervisorNode(runtime.RigNode):
         for name in ("home", "arm", "board", "stop", "disarm", "reset"):
             self.create_service(Trigger, name, self._service(name))
         self.create_timer(_WATCH_S, self._watch)
+        if not self.has_parameter("occupant"):
+            self.declare_parameter("occupant", self.options.occupant)
+        self.add_on_set_parameters_callback(self._on_parameters)
+        self._info = self.publisher(topics.RIG_INFO)
+        about = {"rig": rig.model_dump(mode="json"), "options": dataclasses.asdict(self.options)}
+        self._info.publish(runtime.message_class(topics.RIG_INFO)(data=json.dumps(about)))
 
     def health(self) -> runtime.Health:
         status = self._supervisor.status
@@ -76,6 +85,16 @@ class SupervisorNode(runtime.RigNode):
         self._closing = True
         self._supervisor.stop("the rig was shut down")
         self._publish()
+
+    def _on_parameters(self, parameters: list[Any]) -> SetParametersResult:
+        try:
+            if [parameter.name for parameter in parameters] != ["occupant"]:
+                raise LimitError("only the occupant can change while the rig runs")
+            self._supervisor.set_occupant(parameters[0].value)
+        except LimitError as error:
+            return SetParametersResult(successful=False, reason=str(error))
+        self._publish()
+        return SetParametersResult(successful=True)
 
     def _service(self, name: str) -> Callable[[Any, Any], Any]:
         def serve(_: Any, response: Any) -> Any:

@@ -108,9 +108,20 @@ gains:                          # tuned on the twin
   prediction: 0.15
   speed_kp_1_s: 5.0
 
+harness:                        # assumed, but for EI: that is from Wang et al.
+  attached: false               # true makes it pull on the twin; it then allows a travel of 0.07 m
+  length_m: 0.5
+  diameter_m: 0.006
+  mass_kg_m: 0.06
+  ei_n_m2: 0.01584
+  gj_n_m2: 0.012
+  damping_s: 0.005
+  fixed_end: {position_m: [0.0, -0.72, 0.0], heading: [0.0, 0.0, 1.0]}
+  moving_end: {position_m: [0.0, -0.4, 0.12], heading: [0.0, 0.6, -0.8]}
+
 cameras:                        # assumed
-  left: {position_m: [-0.1, -1.7, 0.6], looks_at_m: [0.0, -0.5, 0.15]}
-  right: {position_m: [0.1, -1.7, 0.6], looks_at_m: [0.0, -0.5, 0.15]}
+  left: {position_m: [1.0, -0.71, 0.3], looks_at_m: [0.0, -0.56, 0.13], field_m: 0.55}
+  right: {position_m: [1.0, -0.41, 0.3], looks_at_m: [0.0, -0.56, 0.13], field_m: 0.55}
 
 devices:                        # assumed; the ports are those of udev/99-quake.rules
   servos:

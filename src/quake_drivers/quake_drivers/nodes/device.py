@@ -179,6 +179,6 @@ class DriveNode(DeviceNode):
                 serialized, runtime.message_class(topics.CONTROLLER_STATE)
             )
             state = np.nan_to_num(np.array([target.pose, target.velocity, target.acceleration]))
-        stop_m_s2 = self.rig.limits.stopping_m_s2(self.options.occupant)
+        stop_m_s2 = self.rig.limits.stopping_m_s2(self.occupant)
         self._fallback = Fallback(self.rig, state, now_s - heard_s, stop_m_s2), now_s
         self.report_fault(cause)

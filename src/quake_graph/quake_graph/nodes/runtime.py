@@ -22,7 +22,7 @@ from rclpy.signals import SignalHandlerOptions
 
 from quake_description.arrays import Array
 from quake_description.errors import QuakeError
-from quake_description.options import RunOptions
+from quake_description.options import CHOICES, RunOptions
 from quake_description.signals import Mode, Status
 from quake_graph import messages, topics
 from quake_graph.topics import Topic
@@ -68,6 +68,7 @@ class RigNode(Node):
     """A node whose parameters include the fields of `RunOptions`, and that follows `rig/status`."""
 
     linger_s = 0.0  # after the platform is at rest, at shutdown
+    finished = False  # set by a node whose job is over
     niceness = 0  # on the wall clock; a negative one is taken only where the user may
 
     def __init__(self, name: str, **arguments: Any) -> None:
@@ -90,6 +91,12 @@ class RigNode(Node):
 
     def setting(self, name: str, default: Any) -> Any:
         return self.get_parameter(name).value if self.has_parameter(name) else default
+
+    @property
+    def occupant(self) -> Any:
+        """The supervisor's, which can change while the rig is not armed."""
+        known = self.status.occupant in CHOICES["occupant"]
+        return self.status.occupant if known else self.options.occupant
 
     def publisher(self, topic: Topic, depth: int = DEEP_QUEUE) -> Any:
         return self.create_publisher(
@@ -121,6 +128,10 @@ class RigNode(Node):
 
     def health(self) -> Health:
         return Health()
+
+    def work(self) -> float:
+        """Called between messages. Returns how long it can wait for the next call."""
+        return 0.1
 
     def on_status(self) -> None:
         """Called when `status` has changed."""
@@ -225,8 +236,8 @@ def run(make_node: Callable[[], RigNode]) -> None:
                 _set_niceness(node.niceness)
             gc.freeze()  # so that no collection walks the libraries' objects within a tick
             try:
-                while not signalled and parent in (0, os.getppid()):
-                    executor.spin_once(0.1)
+                while not (signalled or node.finished) and parent in (0, os.getppid()):
+                    executor.spin_once(node.work())
                 node.begin_shutdown()
                 _spin_to_rest(executor, node)
             finally:

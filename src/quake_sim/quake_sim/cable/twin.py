@@ -9,10 +9,12 @@ from quake_description.arrays import Array
 from quake_description.cable import CableRig
 from quake_description.signals import Commands, Readings, Truth
 from quake_sim.cable import physics, sensing
+from quake_sim.harness.specimen import Specimen
 
 _LONGEST_STEP_S = 0.00025
 _STEP_PHASE_RAD = 0.3  # of the fastest vibration, for each integration step
 _NOISE_BLOCK = 1024
+_HARNESS_STEP_S, _HARNESS_NODES = 0.0099, 15
 # The mean distance from the centre of nine casters in a grid, over the grid's side.
 _CASTER_RADIUS_RATIO = (2 + 2 * math.sqrt(2)) / 9
 _CORNERS = np.array([[1, 1], [-1, 1], [-1, -1], [1, -1]])
@@ -39,6 +41,9 @@ class CableTwin:
         self._speed_mode = np.ones(self._count)
         self._screw_goal = np.zeros((2, 4))
         self._outside = np.zeros(3)
+        self.harness, self._harness_s = None, 0.0
+        if rig.harness and rig.harness.attached:
+            self.harness = Specimen(rig.harness, nodes=_HARNESS_NODES)
 
     def apply(self, commands: Commands) -> None:
         """Give the drives new commands, at once. They keep them until the next."""
@@ -67,6 +72,10 @@ class CableTwin:
             max(math.ceil(dt_s / self._step_s - 1e-9), 1),
         )
         self.time_s += dt_s
+        if self.harness and self.time_s - self._harness_s > _HARNESS_STEP_S:
+            self.harness.advance(self.time_s - self._harness_s, self.truth().pose[[0, 1, 5]])
+            self._harness_s = self.time_s
+            self.push(self.harness.wrench())
 
     def read(self) -> Readings:
         """Sample every sensor, with fresh noise."""

@@ -12,6 +12,7 @@ from quake_sim.twin import Twin
 
 _CLOCK_PERIOD_NS = 20_000_000
 _REPEAT_S = 0.1
+_HARNESS_PERIOD_S = 0.05
 _MOST_CATCHING_UP_S = 0.1
 
 
@@ -29,6 +30,10 @@ class TwinNode(runtime.RigNode):
         self._readings = runtime.Outlet(self, topics.sensors(self.rig))
         self._truth = runtime.Outlet(self, [topics.TWIN_TRUTH])
         self._clock_publisher = self.publisher(topics.CLOCK, depth=1)
+        self._harness = getattr(self._twin.plant, "harness", None)
+        if self._harness:
+            self._shapes = self.publisher(topics.TWIN_HARNESS, depth=1)
+            self.create_timer(_HARNESS_PERIOD_S, self._publish_harness)
         self._tick, self._watched_tick, self._stamp_ns, self._clock_ns = 0, -1, 0, 0
         self._due_s = time.monotonic()
         runtime.Inlet(self, topics.commands(self.rig), (), self._on_commands)
@@ -66,6 +71,14 @@ class TwinNode(runtime.RigNode):
             message = runtime.message_class(topics.CLOCK)()
             message.clock.sec, message.clock.nanosec = divmod(self._stamp_ns, messages.NS_PER_S)
             self._clock_publisher.publish(message)
+
+    def _publish_harness(self) -> None:
+        assert self._harness is not None
+        shape, message = self._harness.rod.shape(40), runtime.message_class(topics.TWIN_HARNESS)()
+        messages.fill_centerline(message, shape, shape.points_m, runtime.doubles)
+        messages.set_stamp(message, self._stamp_ns)
+        message.header.frame_id = topics.TWIN_HARNESS.frame
+        self._shapes.publish(message)
 
     def _repeat_if_unanswered(self) -> None:
         """A message sent before its subscriber has matched is lost, which would stall the loop."""

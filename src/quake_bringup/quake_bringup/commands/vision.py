@@ -1,0 +1,114 @@
+"""Calibrate and locate the stereo cameras, and measure a cable with them.
+
+Example:
+  quake vision calibrate boards --board 9x6 --square-mm 25 --out cameras
+  quake vision locate on-deck.png --calibration cameras --board 9x6 --square-mm 25 --centre 0 0 0.4
+  quake vision reconstruct left.png right.png --calibration cameras --out harness.csv
+"""
+
+import math
+import sys
+from argparse import ArgumentParser, Namespace
+from pathlib import Path
+
+from quake_bringup import arguments, output
+from quake_description.errors import InputError
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    tools = arguments.tools(parser)
+    calibrate = tools("calibrate", "write ROS camera files from pictures of a board", _calibrate)
+    calibrate.add_argument("folder", type=Path, help="with pairs such as left01.png, right01.png")
+    text = "first fill FOLDER with this many pairs from the stereo topics"
+    calibrate.add_argument("--live", type=int, metavar="N", help=text)
+    calibrate.add_argument("--namespace", default="", metavar="NAME", help="of those topics")
+    arguments.add_out(calibrate)
+    arguments.add_json(calibrate)
+
+    locate = tools("locate", "write pose.yaml from a board lying on the platform", _locate)
+    locate.add_argument("left", type=Path, help="the left camera's picture")
+    text = "of the board, in the rig's frame (m)"
+    locate.add_argument("--centre", type=float, nargs=3, required=True, metavar="V", help=text)
+    text = "from the rig's x axis to the board's rows, as they run left to right in the picture"
+    locate.add_argument("--yaw-deg", type=float, default=0.0, metavar="DEG", help=text)
+    for tool in (calibrate, locate):
+        add = tool.add_argument
+        add("--board", required=True, metavar="9x6", help="inner corners; of ChArUco, squares")
+        add("--square-mm", type=float, required=True, metavar="MM")
+        add("--marker-mm", type=float, metavar="MM", help="says that the board is ChArUco")
+
+    measure = tools("reconstruct", "write a cable's centerline and twist", _reconstruct)
+    for side in ("left", "right"):
+        measure.add_argument(side, type=Path, help=f"the {side} picture")
+    measure.add_argument("--out", type=Path, required=True, metavar="FILE.csv", help="a new file")
+    for tool in (locate, measure):
+        text = "with left.yaml and right.yaml"
+        tool.add_argument("--calibration", type=Path, required=True, metavar="DIR", help=text)
+
+
+def run(args: Namespace) -> int:
+    args.tool(args)
+    return 0
+
+
+def _calibrate(args: Namespace) -> None:
+    output.require_free(args.out)
+    from quake_vision import calibration
+    from quake_vision.boards import Board
+
+    board = Board.parse(args.board, args.square_mm, args.marker_mm)
+    if args.live is not None:
+        arguments.require_ros()
+        from quake_bringup.nodes.client import require_valid_namespace
+        from quake_vision.nodes.capture import capture
+
+        least, most = calibration.LEAST_PAIRS, calibration.MAX_PAIRS
+        if not least <= args.live <= most:
+            raise InputError(f"--live is {args.live}, but must be from {least} to {most}")
+        require_valid_namespace(args.namespace)
+        print("Hold the board still in both views, then move and tilt it.", file=sys.stderr)
+        for count in capture(output.new_folder(args.folder), board, args.live, args.namespace):
+            print(f"Saved pair {count} of {args.live}", file=sys.stderr)
+    found = calibration.calibrate(calibration.image_pairs(args.folder), board)
+    found.stereo.save(output.new_folder(args.out))
+    figures = {"rms_px": found.rms_px, "baseline_m": found.stereo.baseline_m}
+    if args.json:
+        print(output.as_json(figures | {"pairs_used": found.pairs_used, "notes": found.notes}))
+        return
+    said = f"{found.rms_px:.3f} px RMS over {found.pairs_used} pairs"
+    baseline = f"baseline {1000 * found.stereo.baseline_m:.2f} mm"
+    output.print_lines([*found.notes, f"{said}; {baseline}. Camera files: {args.out}"])
+
+
+def _locate(args: Namespace) -> None:
+    import numpy as np
+
+    from quake_vision.boards import Board
+    from quake_vision.calibration import locate
+    from quake_vision.cameras import load_stereo, read_image
+
+    if not np.isfinite([*args.centre, args.yaw_deg]).all():
+        raise InputError("--centre and --yaw-deg must be finite")
+    board = Board.parse(args.board, args.square_mm, args.marker_mm)
+    stereo, image = load_stereo(args.calibration), read_image(args.left)
+    pose = locate(stereo, image, board, np.array(args.centre), math.radians(args.yaw_deg))
+    pose.save(output.new_file(args.calibration / "pose.yaml"))
+    print("The left camera is at x {:.4f}, y {:.4f}, z {:.4f} m".format(*pose.position_m))
+
+
+def _reconstruct(args: Namespace) -> None:
+    import numpy as np
+
+    from quake_vision.cameras import load_stereo, read_image
+    from quake_vision.centerline import reconstruct
+
+    line = reconstruct(load_stereo(args.calibration), read_image(args.left), read_image(args.right))
+    table = np.column_stack([line.arc_m, line.points_m, line.sigma_m, line.twist_rad])
+    rows = [",".join("" if math.isnan(v) else f"{v:.8g}" for v in row) for row in table]
+    text = "\n".join(["s_m,x_m,y_m,z_m,sigma_m,twist_rad", *rows, ""])
+    output.new_file(args.out).write_text(text, encoding="ascii")
+    print(
+        f"Length {1000 * line.length_m:.1f} mm, diameter {2000 * line.radius_m:.2f} mm, "
+        f"sharpest curvature {line.curvature_1_m.max():.3g} 1/m, "
+        f"median uncertainty {1000 * np.median(line.sigma_m):.3f} mm"
+    )

@@ -1,0 +1,1 @@
+"""The harness validation: measured shape, twist and force against the rod model."""

@@ -1,0 +1,70 @@
+"""The validation experiment, simulated: the carrier sweeps, and cameras and a gauge watch."""
+
+import math
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+from scipy.spatial.transform import Rotation
+
+from quake_description.arrays import Array
+from quake_description.harness import Setup
+from quake_sim.harness.render import Look, Renderer, aimed_pair
+from quake_sim.harness.specimen import Specimen
+from quake_vision.cameras import CameraPose, Image
+
+DURATION_S = 4.0
+_STEP_S, _NODES = 0.0025, 25  # finer than the model that it is compared with
+_GIMBAL_RAD, _REACH_SHARE = (0.5, 0.3), 0.45
+_FRICTION_N, _GAUGE_STEP_N = 0.3, 0.02
+_SHAPE_POINTS = 400
+
+
+class Moment(NamedTuple):
+    """The gauge is read with and without the harness. Few moments have pictures."""
+
+    time_s: float
+    position: Array
+    gauge_n: tuple[float, float]
+    images: list[Image]
+
+
+class Sweep:
+    """`rigidity_ratio` makes the specimen stiffer or softer than the set-up says."""
+
+    def __init__(self, setup: Setup, rigidity_ratio: float = 1.0, seed: int = 0) -> None:
+        harness, left = setup.harness, setup.cameras["left"]
+        rigidities = {key: rigidity_ratio * getattr(harness, key) for key in ("ei_n_m2", "gj_n_m2")}
+        self._specimen = Specimen(harness.model_copy(update=rigidities), setup.gimbal, _NODES)
+        positions_m = np.array([left.position_m, setup.cameras["right"].position_m])
+        self.stereo, self._turn = aimed_pair(positions_m, np.array(left.looks_at_m), left.field_m)
+        rotvec_rad = Rotation.from_matrix(self._turn).as_rotvec()
+        self.pose = CameraPose(position_m=left.position_m, rotvec_rad=rotvec_rad.tolist())
+        self._renderer, self._random = Renderer(self.stereo, seed), np.random.default_rng(seed)
+        self._radius_m, reach_m = harness.diameter_m / 2, _REACH_SHARE * harness.reach_m
+        self._sizes = np.array([*(_GIMBAL_RAD if setup.gimbal else (reach_m, reach_m)), 0])
+
+    def moments(self, frames: int) -> Iterator[Moment]:
+        steps = round(DURATION_S / _STEP_S)
+        pictured = set(np.linspace(0, steps, frames).round().tolist())
+        before = np.zeros(3)
+        for step in range(steps + 1):
+            phase = math.tau * step / steps
+            position = self._sizes * np.sin(phase * np.array([2, 3, 0])) * math.sin(phase / 2)
+            self._specimen.advance(_STEP_S, position)
+            friction_n = _FRICTION_N * math.tanh(500 * (position - before)[0] / self._sizes[0])
+            pushes_n = self._random.normal([self._specimen.gauge_n(), 0], _GAUGE_STEP_N / 2)
+            read_n = _GAUGE_STEP_N * np.rint((pushes_n + friction_n) / _GAUGE_STEP_N)
+            images = self._pictures() if step in pictured else []
+            yield Moment(step * _STEP_S, position, (read_n[0], read_n[1]), images)
+            before = position
+
+    def _pictures(self) -> list[Image]:
+        shape = self._specimen.rod.shape(_SHAPE_POINTS)
+        points_m = (shape.points_m - self.pose.position_m) @ self._turn
+        # The stripes are printed half-way between the section's axes, to face the cameras.
+        along = np.gradient(shape.points_m, axis=0)
+        sideways = np.cross(along / np.linalg.norm(along, axis=1, keepdims=True), shape.marks)
+        facing = [np.abs(m @ self._turn[:, 2]).mean() for m in (shape.marks, sideways)]
+        marks = shape.marks if facing[0] > facing[1] else sideways
+        return self._renderer.render(points_m, marks @ self._turn, self._radius_m, Look())

@@ -1,0 +1,98 @@
+"""The reconstruction node: stereo images in, the harness's centerline and its markers out.
+
+With a `pose.yaml` in the folder `calibration`, they are in the rig's frame. Only the newest pair
+is measured, so a slow computer drops frames and does not lag.
+"""
+
+import time
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from rclpy.qos import QoSProfile, ReliabilityPolicy
+
+from quake_description.errors import InputError
+from quake_graph import messages, topics
+from quake_graph.nodes import drawing, runtime
+from quake_vision.cameras import Stereo, load_pose
+from quake_vision.centerline import reconstruct, warm_up
+from quake_vision.frames import MAX_SKEW_S, Pairing, picture
+from quake_vision.nodes.outlet import IMAGE_QUEUE
+
+_POLL_S, _SILENCE_S = 0.005, 3.0
+_INFO_FIELDS = ("width", "height", "distortion_model", "k", "d", "r", "p")
+
+
+class ReconstructionNode(runtime.RigNode):
+    """Set `best_effort` for a camera driver that publishes that way."""
+
+    niceness = 10
+
+    def __init__(self) -> None:
+        super().__init__("reconstruction")
+        warm_up()
+        self._folder = self.setting("calibration", "")
+        self._pairing = Pairing(float(self.setting("max_skew_s", MAX_SKEW_S)))
+        self._infos: list[Any] = [None, None]
+        self._pair: tuple[Any, Any] | None = None
+        self._problem, self._heard_s = "", -np.inf
+        self._pairs = self._measured = 0
+        self._pose = load_pose(Path(self._folder)) if self._folder else None
+        self._centerlines = self.publisher(topics.HARNESS, 10)
+        self._markers = self.publisher(topics.MARKERS, 1)
+        lossy = self.setting("best_effort", False)
+        reliability = ReliabilityPolicy.BEST_EFFORT if lossy else ReliabilityPolicy.RELIABLE
+        quality = QoSProfile(depth=IMAGE_QUEUE, reliability=reliability)
+        for both, take in ((topics.CAMERA_INFOS, self._on_info), (topics.IMAGES, self._on_image)):
+            for side, topic in enumerate(both):
+                kind = runtime.message_class(topic)
+                self.create_subscription(kind, topic.name, partial(take, side), quality)
+
+    def health(self) -> runtime.Health:
+        silent = "no images arrive" * (time.monotonic() - self._heard_s > _SILENCE_S)
+        counts: dict[str, object] = {"pairs": self._pairs, "measured": self._measured}
+        return runtime.Health(silent or self._pairing.problem or self._problem, counts)
+
+    def _on_info(self, side: int, message: Any) -> None:
+        self._infos[side] = {name: getattr(message, name) for name in _INFO_FIELDS}
+
+    def _on_image(self, side: int, message: Any) -> None:
+        self._heard_s = time.monotonic()
+        if pair := self._pairing.add(side, message):
+            self._pair, self._pairs = pair, self._pairs + 1
+
+    def work(self) -> float:
+        problem = self._pairing.problem or self._problem
+        if self._pair and not all(self._infos):
+            problem = "no camera_info arrives: calibrate the cameras"
+        elif self._pair:
+            pair, self._pair, problem = self._pair, None, ""
+            try:
+                self._measure(*pair)
+            except InputError as error:
+                problem = str(error)
+        if problem and problem[:24] != self._problem[:24]:
+            self.get_logger().warning(problem)
+        self._problem = problem
+        return _POLL_S
+
+    def _measure(self, left: Any, right: Any) -> None:
+        stereo = Stereo.from_infos(self._infos, "camera_info")
+        line = reconstruct(stereo, picture(left), picture(right))
+        points_m = self._pose.apply(line.points_m) if self._pose else line.points_m
+        message = runtime.message_class(topics.HARNESS)()
+        messages.fill_centerline(message, line, points_m, runtime.doubles)
+        message.header.stamp = left.header.stamp
+        message.header.frame_id = "world" if self._pose else left.header.frame_id
+        self._centerlines.publish(message)
+        self._markers.publish(drawing.harness(message, "measured harness", 2 * line.radius_m))
+        self._measured += 1
+
+
+def main() -> None:
+    runtime.run(ReconstructionNode)
+
+
+if __name__ == "__main__":
+    main()
