@@ -1,0 +1,34 @@
+// Text goes into the page only through these, so it is never read as markup.
+
+export const byId = (id) => document.getElementById(id);
+
+export function element(tag, properties, ...children) {
+  const made = Object.assign(document.createElement(tag), properties);
+  made.append(...children);
+  return made;
+}
+
+export function fillTable(table, [head, ...rows]) {
+  const row = (tag, cells) => element("tr", {}, ...cells.map((cell) => element(tag, {}, cell)));
+  table.replaceChildren(row("th", head), ...rows.map((cells) => row("td", cells)));
+}
+
+// A cleared context that draws in CSS pixels, with the canvas's size in them.
+export function surface(canvas) {
+  const { clientWidth: width, clientHeight: height } = canvas;
+  canvas.width = width * devicePixelRatio;
+  canvas.height = height * devicePixelRatio;
+  const context = canvas.getContext("2d");
+  context.scale(devicePixelRatio, devicePixelRatio);
+  context.lineJoin = context.lineCap = "round";
+  context.font = "12px system-ui";
+  return { context, width, height };
+}
+
+export function stroke(context, points, colour, width) {
+  context.beginPath();
+  for (const [x, y] of points) context.lineTo(x, y);
+  context.strokeStyle = colour;
+  context.lineWidth = width;
+  context.stroke();
+}
