@@ -53,7 +53,7 @@ FAULTS = [
     Fault("gate opened", "gate", "gate was opened"),
     Fault("drive power lost", "power", "lost power"),
     Fault("lost steps", "weak screw_3", "out of level", True),
-    Fault("broken cable", "break winch_1", "cable 1", True),
+    Fault("broken cable", "break winch_1", "cable 1 has broken", True),
     Fault("killed controller", "kill controller", "controller", True),
     Fault("killed drive node", "kill servos", "servo drives have gone silent", True),
     Fault("killed supervisor", "kill supervisor", "supervisor has gone silent", True),
@@ -68,7 +68,7 @@ class Witness:
     def __init__(self, client):
         self.client, self.rows, self.causes, self.index = client, [], {}, -1
         client.listen(topics.TWIN_TRUTH, self._on_truth, 100)
-        client.listen(topics.RIG_STATUS, lambda m: self._on_cause(m.cause), 10)
+        client.listen(topics.RIG_STATUS, lambda m: self._on_cause(m.cause, m), 10)
         client.listen(topics.CONTROLLER_STATE, self._on_target)
 
     def _on_truth(self, m):
@@ -78,11 +78,11 @@ class Witness:
 
     def _on_target(self, message):
         self.index = message.index
-        self._on_cause(message.stop_cause)
+        self._on_cause(message.stop_cause, message)
 
-    def _on_cause(self, cause):
+    def _on_cause(self, cause, message):
         if cause:
-            self.causes.setdefault(cause, time.time())
+            self.causes.setdefault(cause, messages.stamp_ns(message) / 1e9)
 
     def wait_for_the_moment(self):
         assert self.client.wait(lambda: self.index * OPTIONS.tick_s >= STRIKE_AT_S, 120), (
@@ -99,13 +99,13 @@ class Witness:
             self.client.wait(lambda: False, 1.5)
             return not self.causes, f"ridden through | | | {'; '.join(self.causes)}"
         self.client.wait(lambda: self.causes and still(), 10)
-        _, poses, _, accelerations = map(np.array, zip(*self.rows, strict=True))
+        _, poses, _, accelerations = map(np.array, zip(*(r for r in self.rows if r[0] >= struck_s), strict=True))
         named = [at_s for cause, at_s in self.causes.items() if fault.cause in cause]
         sound = named and still() and (np.abs(poses) <= OPTIONS.stated_rig.travel_m).all()
         detected_s = min(self.causes.values(), default=np.nan) - struck_s
         distance_m = np.linalg.norm(poses - poses[0], axis=1).max()
         peak_m_s2 = np.linalg.norm(low_passed(accelerations, 0.01), axis=1).max()
-        cause = next((c for c in self.causes if fault.cause in c), "; ".join(self.causes))
+        cause = max(self.causes, key=len, default="")
         return bool(
             sound
         ), f"{1000 * detected_s:.0f} | {1000 * distance_m:.0f} | {peak_m_s2:.1f} | {cause}"

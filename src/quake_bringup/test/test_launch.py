@@ -1,5 +1,7 @@
 """The launch files, under the real `launch`."""
 
+import json
+import time
 from pathlib import Path
 
 import pytest
@@ -8,6 +10,7 @@ launch = pytest.importorskip("launch", reason="launch comes with a ROS 2 install
 launch_pytest = pytest.importorskip("launch_pytest")
 
 from quake_bringup.bags.log import read_run  # noqa: E402
+from quake_bringup.cli import main  # noqa: E402
 from quake_bringup.nodes.client import connect  # noqa: E402
 from quake_graph import topics  # noqa: E402
 
@@ -65,5 +68,37 @@ def test_a_launched_hexapod_stays_disarmed_and_publishes_its_joints(statuses):
         assert client.wait(lambda: len(joints) > 50 and not client.unready(["player"]), 200)
         assert not client.status.powered
         assert joints[-1].name == ["x", "y", "z", "roll", "pitch", "yaw"]
+    yield
+    assert not any(statuses)
+
+
+@launch_pytest.fixture
+def validation(ros_domain, tmp_path, statuses):
+    return including("harness.launch.py", statuses, frames="6", out=str(tmp_path / "out"))
+
+
+@pytest.mark.launch(fixture=validation)
+def test_the_harness_validation_ends_with_its_report(statuses, tmp_path):
+    deadline_s = time.monotonic() + 200
+    while not statuses and time.monotonic() < deadline_s:
+        time.sleep(0.1)
+    yield
+    found = json.loads((tmp_path / "out" / "metrics.json").read_text())
+    assert found["frames"] == 6 and found["shape_rms_m"] < 0.05e-3 and not any(statuses)
+
+
+@launch_pytest.fixture
+def replay(ros_domain, tmp_path, statuses):
+    main(["play", "sine-beat-x", "--headless", "--out", str(tmp_path / "run")])
+    return including("replay.launch.py", statuses, bag=str(tmp_path / "run"), speed="4", loop="true")
+
+
+@pytest.mark.launch(fixture=replay)
+def test_a_replay_is_drawn(statuses):
+    with connect("replay") as client:
+        markers, joints = [], []
+        client.listen(topics.MARKERS, markers.append)
+        client.listen(topics.JOINT_STATES, lambda message: joints.append(message.position[0]))
+        assert client.wait(lambda: markers and joints and max(joints) > 0.15, 100)
     yield
     assert not any(statuses)

@@ -121,9 +121,9 @@ def refine(spline: Spline, sightings: list[Sighting], iterations: int, doubt_px:
         if np.abs(step).max() < 0.002 * span_m:
             break
     covariance = linalg.cho_solve(normal, np.eye(2 * count))
-    for view in np.repeat(np.eye(len(sightings)), [len(m) for m in misses], axis=1):
-        shift = covariance @ (weighted @ view) * (_BIAS_PX + doubt_px)
-        covariance = covariance + np.outer(shift, shift)
+    views = np.repeat(np.eye(len(sightings)), [len(m) for m in misses], axis=1)
+    shifts = covariance @ weighted @ views.T * (_BIAS_PX + doubt_px)
+    covariance += shifts @ shifts.T
     return Fit(spline, misses, places, moves, covariance)
 
 

@@ -46,6 +46,7 @@ class RigClient(Node):
         self.status: Status | None = None
         self.status_at_s = 0.0
         self.health: dict[str, Any] = {}
+        self.heard_at_s: dict[str, float] = {}
         self.elapsed_s = self.duration_s = 0.0
         self.while_waiting: Callable[[], None] = lambda: None
         self.player = ActionClient(self, PlayMotion, topics.PLAY_MOTION)
@@ -122,7 +123,7 @@ class RigClient(Node):
         for report in message.status:
             namespace, _, name = report.name.rpartition("/")
             if namespace == self.get_namespace().rstrip("/"):
-                self.health[name] = report
+                self.heard_at_s[name], self.health[name] = time.monotonic(), report
 
 
 def require_valid_namespace(namespace: str) -> None:

@@ -19,11 +19,11 @@ from quake_bringup.nodes.client import RigClient
 from quake_control.plan import Request
 from quake_description.loading import parse_rig
 from quake_description.rig import Rig
-from quake_graph import messages, topics
+from quake_graph import topics
 from quake_graph.nodes import runtime
 
 _SPIN_S, _SAMPLE_S = 0.01, 0.02
-_STALE_S, _HEALTH_STALE_NS = 1.5, 4 * messages.NS_PER_S
+_STALE_S = 1.5
 _HARNESSES = (topics.HARNESS, topics.TWIN_HARNESS)
 
 
@@ -95,11 +95,10 @@ class Link:
             "most_tension_n": rig.rope.max_tension_n if hasattr(rig, "rope") else 0,
             "drawing": drawing(rig, np.nan_to_num(state.pose), tensions_n) if state else None,
             "harness": np.nan_to_num(line_m).tolist() if line and line.header.frame_id == "world" else [],
-            "health": [self._health(name) for name in sorted(client.health.copy())],
+            "health": [self._health(*entry) for entry in sorted(client.health.copy().items())],
         }
 
-    def _health(self, name: str) -> dict[str, Any]:
-        report = self.client.health[name]
+    def _health(self, name: str, report: Any) -> dict[str, Any]:
         silent = time.monotonic() - self.client.heard_at_s[name] > 2 * _STALE_S
         rate = next((f"{v.value} Hz" for v in report.values if v.key == "rate_hz"), "")
         well = report.level == DiagnosticStatus.OK and not silent
