@@ -43,7 +43,9 @@ def tensions():
         structure = inverse(lines_m, *RANDOM.uniform(-0.5, 0.5, 2), 0.0)[1][:2].copy()
         wrench, sense = RANDOM.normal(0, 300, 2), np.repeat([0, 5], [4, 2]).astype(np.int32)
         ours.append((structure, wrench, preferred, low, high))
-        theirs.append((np.eye(4), -preferred, structure, np.r_[high, wrench], np.r_[low, wrench], sense))
+        theirs.append(
+            (np.eye(4), -preferred, structure, np.r_[high, wrench], np.r_[low, wrench], sense)
+        )
     own_s, other_s = median_s(distribute, ours), median_s(daqp.solve, theirs)
     row("Tension distribution", f"{1e6 * own_s:.1f}", f"DAQP: {1e6 * other_s:.1f}")
 
@@ -63,7 +65,9 @@ def hexapod():
         last = np.r_[rig.home_m, 0, 0, 0] + RANDOM.uniform(-0.2, 0.2, 6)
         cases.append((legs_m(last + RANDOM.normal(0, 0.003, 6)), last))
     own_s = median_s(kinematics.track, [(joints_m, m, p[:3].copy(), matrix(p)) for m, p in cases])
-    other_s = median_s(lambda m, last: least_squares(lambda p: legs_m(p) - m, last, method="lm"), cases)
+    other_s = median_s(
+        lambda m, last: least_squares(lambda p: legs_m(p) - m, last, method="lm"), cases
+    )
     row("Hexapod forward kinematics", f"{1e6 * own_s:.1f}", f"least_squares: {1e6 * other_s:.0f}")
 
 

@@ -42,7 +42,9 @@ if __name__ == "__main__":
                 for status in message.status
                 if status.name.endswith("/servos")
             ][-9:-1]
-        rate_hz, jitter_ms = (np.mean([r[key] for r in reports]) for key in ("rate_hz", "jitter_ms"))
+        rate_hz, jitter_ms = (
+            np.mean([r[key] for r in reports]) for key in ("rate_hz", "jitter_ms")
+        )
         row(
             *(bus, source, f"{rate_hz:.1f}", f"{jitter_ms:.2f}", f"{cores:.1f}"),
             *(f"{100 * metrics['fidelity_error']:.1f} %", f"{metrics['tension_range_n'][0]:.0f} N"),

@@ -99,7 +99,9 @@ class Witness:
             self.client.wait(lambda: False, 1.5)
             return not self.causes, f"ridden through | | | {'; '.join(self.causes)}"
         self.client.wait(lambda: self.causes and still(), 10)
-        _, poses, _, accelerations = map(np.array, zip(*(r for r in self.rows if r[0] >= struck_s), strict=True))
+        _, poses, _, accelerations = map(
+            np.array, zip(*(r for r in self.rows if r[0] >= struck_s), strict=True)
+        )
         named = [at_s for cause, at_s in self.causes.items() if fault.cause in cause]
         sound = named and still() and (np.abs(poses) <= OPTIONS.stated_rig.travel_m).all()
         detected_s = min(self.causes.values(), default=np.nan) - struck_s

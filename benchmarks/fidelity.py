@@ -38,10 +38,14 @@ def percent(fraction):
 def main(records):
     sources = {name: [name] for name in ("san-fernando-1971", "el-centro-1940")}
     sources |= {Path(record.split(",")[0]).stem: record.split(",") for record in records}
-    head("First run", "Default law", "Paper's law", "Unfiltered: default", "paper's", "Least tension")
+    head(
+        "First run", "Default law", "Paper's law", "Unfiltered: default", "paper's", "Least tension"
+    )
     for name, source in {"sine-beat-xy": ["sine-beat-xy"], **sources}.items():
         both = [metrics("play", *source, "--law", law) for law in ("default", "paper")]
-        errors = [percent(m["fidelity"][key]) for key in ("error", "unfiltered_error") for m in both]
+        errors = [
+            percent(m["fidelity"][key]) for key in ("error", "unfiltered_error") for m in both
+        ]
         row(name, *errors, f"{both[0]['tension_range_n'][0]:.0f} N")
 
     head("After three corrections", "Mode", *MISMATCHES, "Spectrum", "JMA", "Least tension")
@@ -50,7 +54,10 @@ def main(records):
             words = "learn", *source, "--runs", "3", "--drive-mode", mode
             runs = [metrics(*words, *(f"--twin={c}" for c in twin)) for twin in MISMATCHES.values()]
             ratios = np.array([run["spectrum_ratio"] for run in runs])
-            jma = [[run[k]["intensities"]["jma_intensity"] for k in ("target", "achieved")] for run in runs]
+            jma = [
+                [run[k]["intensities"]["jma_intensity"] for k in ("target", "achieved")]
+                for run in runs
+            ]
             row(
                 *(name, mode, *(percent(run["fidelity_error"]) for run in runs)),
                 f"{ratios.min():.2f} to {ratios.max():.2f}",

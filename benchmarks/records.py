@@ -59,7 +59,9 @@ def growth(folder):
         time_s = median_s(condition, [()] * 5)
         tracemalloc.start()
         condition()
-        row(f"{duration_s} s", round(1000 * time_s), round(tracemalloc.get_traced_memory()[1] / 1e6))
+        row(
+            f"{duration_s} s", round(1000 * time_s), round(tracemalloc.get_traced_memory()[1] / 1e6)
+        )
         tracemalloc.stop()
 
 

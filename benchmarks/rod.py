@@ -14,7 +14,9 @@ from quake_sim.harness.specimen import Specimen
 TIP = np.array([0.4934574804, 0, 1 - 0.1606417208])
 
 
-class World(elastica.BaseSystemCollection, elastica.Constraints, elastica.Forcing, elastica.Damping):
+class World(
+    elastica.BaseSystemCollection, elastica.Constraints, elastica.Forcing, elastica.Damping
+):
     pass
 
 

@@ -35,6 +35,7 @@ def measure(hard):
         f"{1000 * max(each_m):.3f}",
         f"{1000 * distances_m.max():.2f}",
         f"{100 * np.mean(distances_m < 3 * sigmas_m):.1f} %",
+        f"{100 * twists_rad.size / distances_m.size:.0f} %",
         f"{np.degrees(np.sqrt(np.mean(twists_rad**2))):.2f}",
         f"{np.degrees(np.abs(twists_rad).max()):.1f}",
         f"{1 / np.median(times_s):.0f}",
@@ -46,7 +47,7 @@ if __name__ == "__main__":
     warm_up()
     head(
         *("Curves", "Measured", "RMS (mm)", "Worst curve's RMS", "Worst point", "Within 3 σ"),
-        *("Twist RMS (°)", "Worst twist", "Pairs a second"),
+        *("Twist given", "Twist RMS (°)", "Worst twist", "Pairs a second"),
     )
     measure(hard=False)
     measure(hard=True)

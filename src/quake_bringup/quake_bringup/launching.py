@@ -62,7 +62,9 @@ def node(spec: NodeSpec, namespace: str) -> Node:
     )
 
 
-def viewers(rig: Rig | None, namespace: str, *, rviz: bool, simulated_time: bool = False) -> list[Action]:
+def viewers(
+    rig: Rig | None, namespace: str, *, rviz: bool, simulated_time: bool = False
+) -> list[Action]:
     """A rig's `robot_state_publisher`, and RViz if asked for, each where it is installed."""
     clock = {"use_sim_time": simulated_time}
     wanted: dict[str, dict[str, Any]] = {}

@@ -21,7 +21,9 @@ def figures(folder):
 
 @pytest.mark.parametrize(("setup", "rms_m"), [("gimbal", 0.05e-3), ("platform", 0.4e-3)])
 def test_the_validation(quake, tmp_path, setup, rms_m):
-    assert quake("harness", "validate", "--setup", setup, "--frames", 5, "--out", tmp_path).status == 0
+    assert (
+        quake("harness", "validate", "--setup", setup, "--frames", 5, "--out", tmp_path).status == 0
+    )
     found = figures(tmp_path)
     assert found["frames"] == 5 and found["shape_rms_m"] < rms_m
     assert found["twist_rms_rad"] < 0.06 and found["force_ratio"] == pytest.approx(1, abs=0.05)
@@ -68,7 +70,9 @@ def test_an_attached_harness_pulls_on_the_twin_and_bounds_the_travel(rig_file):
 
 def test_fit_ei_reads_a_table_as_people_save_it(quake, tmp_path):
     path = tmp_path / "test.csv"
-    path.write_text("Bench test\r\nLoad (N);Deflection (m)\r\n0,176;0,09052\r\n0,352;0,14804\r\n", "utf-16")
+    path.write_text(
+        "Bench test\r\nLoad (N);Deflection (m)\r\n0,176;0,09052\r\n0,352;0,14804\r\n", "utf-16"
+    )
     result = quake("harness", "fit-ei", path, "--length", 0.3, "--json")
     assert json.loads(result.out)["ei_n_m2"] == pytest.approx(0.01584, rel=1e-3)
     assert quake("harness", "fit-ei", path, "--length", "nan").status == 2

@@ -90,7 +90,9 @@ def test_the_harness_validation_ends_with_its_report(statuses, tmp_path):
 @launch_pytest.fixture
 def replay(ros_domain, tmp_path, statuses):
     main(["play", "sine-beat-x", "--headless", "--out", str(tmp_path / "run")])
-    return including("replay.launch.py", statuses, bag=str(tmp_path / "run"), speed="4", loop="true")
+    return including(
+        "replay.launch.py", statuses, bag=str(tmp_path / "run"), speed="4", loop="true"
+    )
 
 
 @pytest.mark.launch(fixture=replay)

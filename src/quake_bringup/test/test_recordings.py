@@ -28,7 +28,10 @@ def figures(folder):
 
 def rewritten(run, folder, storage, without=""):
     """As another recorder would have it: in a namespace, and on the wall clock."""
-    with AnyReader([run / "bag"]) as source, Writer(folder, version=9, storage_plugin=storage) as bag:
+    with (
+        AnyReader([run / "bag"]) as source,
+        Writer(folder, version=9, storage_plugin=storage) as bag,
+    ):
         copies = {
             c.id: bag.add_connection(f"/lab{c.topic}", c.msgtype, typestore=typestore())
             for c in source.connections
@@ -42,7 +45,10 @@ def rewritten(run, folder, storage, without=""):
 
 @pytest.mark.parametrize("storage", StoragePlugin)
 def test_a_bag_alone_gives_the_runs_own_figures(quake, run, tmp_path, storage):
-    assert quake("report", rewritten(run, tmp_path / "bag", storage), "--out", tmp_path / "r").status == 0
+    assert (
+        quake("report", rewritten(run, tmp_path / "bag", storage), "--out", tmp_path / "r").status
+        == 0
+    )
     assert figures(tmp_path / "r") == figures(run)
 
 
@@ -92,11 +98,19 @@ def test_a_replay_shows_in_the_console_and_commands_nothing(ros_domain, run):
                 shown.append(link.snapshot())
                 assert not client.status.powered
             if len(shown) == 100:
-                published |= dict(client.get_publisher_names_and_types_by_node("replayer", "/replay")).keys()
+                published |= dict(
+                    client.get_publisher_names_and_types_by_node("replayer", "/replay")
+                ).keys()
         assert processes.first_ended() == ("replayer", 0), processes.last_words("replayer")
-    assert (shown[-1]["mode"], shown[-1]["rig"], len(shown[-1]["tensions_n"])) == ("replay", "crossed", 4)
+    assert (shown[-1]["mode"], shown[-1]["rig"], len(shown[-1]["tensions_n"])) == (
+        "replay",
+        "crossed",
+        4,
+    )
     assert "/replay/platform/state" in published
-    assert not [name for name in published if name.endswith(("command", "setpoint", "jog", "servo/state"))]
+    assert not [
+        name for name in published if name.endswith(("command", "setpoint", "jog", "servo/state"))
+    ]
 
 
 def test_a_replay_keeps_out_of_a_rigs_namespace(quake, ros_domain, run):

@@ -18,7 +18,7 @@ from quake_vision.cameras import SIDES, Camera, CameraPose, Image, Stereo, Visio
 LEAST_PAIRS, MAX_PAIRS = 4, 200
 _SUFFIXES = (".png", ".jpg", ".jpeg", ".bmp", ".pgm", ".tif", ".tiff")
 _WINDOW_SHARES = (0.15, 0.22, 0.3)
-_WORTH_MORE_TERMS = 0.9
+_WORTH_MORE_TERMS, _WORTH_DROPPING = 0.9, 0.8
 _BAD_PAIR_RATIO, _BAD_PAIR_PX = 3.5, 0.8
 _WORST_RMS_PX = 2.0
 _PICTURES_FOR_LAYOUT = 15
@@ -83,18 +83,19 @@ def calibrate(files: Mapping[str, tuple[Path, Path]], board: Board) -> Calibrati
         plain, rich = (_alone(board, pairs, 0, size, f)[0] for f in (0, cv2.CALIB_RATIONAL_MODEL))
         model = cv2.CALIB_RATIONAL_MODEL if rich < _WORTH_MORE_TERMS * plain else 0
         notes += _mend_orders(board, pairs, size, model)
-        while True:
-            stereo, rms_px, errors_px = _together(board, pairs, size, model)
-            worst = max(errors_px, key=lambda name: errors_px[name])
-            if errors_px[worst] < max(
-                _BAD_PAIR_RATIO * np.median([*errors_px.values()]), _BAD_PAIR_PX
-            ):
+        stereo, rms_px, errors_px = _together(board, pairs, size, model)
+        while errors_px[worst := max(errors_px, key=lambda name: errors_px[name])] > _BAD_PAIR_PX:
+            rest = {name: pair for name, pair in pairs.items() if name != worst}
+            without = _together(board, rest, size, model)
+            # A pair that is far off drags the others with it, and then does not stand out.
+            stands_out = errors_px[worst] > _BAD_PAIR_RATIO * np.median([*errors_px.values()])
+            if not (stands_out or without[1] < _WORTH_DROPPING * rms_px):
                 break
             notes.append(
                 f"Dropped {worst}: it is {errors_px[worst]:.1f} px off. Did the board move?"
             )
-            del pairs[worst]
-            _require_enough(pairs, len(files), board)
+            _require_enough(pairs := rest, len(files), board)
+            stereo, rms_px, errors_px = without
     except cv2.error as error:
         raise VisionError(f"the calibration did not converge: {error.err}") from None
     if not rms_px < _WORST_RMS_PX:

@@ -66,7 +66,9 @@ class Camera:
         return -self.rotation.T @ self.translation_m
 
     def pixels(self, points_m: Array) -> Array:
-        seen = (points_m.reshape(-1, 3) @ self.rotation.T + self.translation_m).reshape(points_m.shape)
+        seen = (points_m.reshape(-1, 3) @ self.rotation.T + self.translation_m).reshape(
+            points_m.shape
+        )
         return (
             self._distort(seen[..., :2] / seen[..., 2:]) * np.diag(self.matrix)[:2]
             + self.matrix[:2, 2]
@@ -152,10 +154,9 @@ class Stereo:
             sizes = [(int(info["width"]), int(info["height"])) for info in infos]
             for info, arrays in zip(infos, (left, right), strict=True):
                 if (
-                    (not 4 <= arrays["d"].size <= _MODELS.get(info["distortion_model"], 0)
-                    and arrays["d"][8:].any())
-                    or info["distortion_model"] not in _MODELS
-                ):
+                    not 4 <= arrays["d"].size <= _MODELS.get(info["distortion_model"], 0)
+                    and arrays["d"][8:].any()
+                ) or info["distortion_model"] not in _MODELS:
                     raise ValueError(f"the lens model must be one of {', '.join(_MODELS)}")
                 finite = all(np.isfinite(values).all() for values in arrays.values())
                 if not (

@@ -15,8 +15,8 @@ from quake_vision.twist import measure_twist
 POINTS = 150
 _SPAN_PX, _CONTROL_POINTS = 55.0, (10, 70)
 _WORST_MISS_PX, _WORST_SHARE_OFF = 0.5, 0.15
-_LEAST_MATCHED = 0.8
-_WIDTH_TOLERANCE = 0.2
+_MOST_HIDDEN = 0.15
+_WIDTH_TOLERANCE, _BLUR_PX = 0.2, 0.4
 _UNSURE_END = 4.0  # times the median uncertainty
 _BORDER_PX = 12
 _MISMATCH = "the views do not match ({}): is it one cable, one moment, and this calibration?"
@@ -73,7 +73,9 @@ def reconstruct(stereo: Stereo, left: Image, right: Image) -> Centerline:
         radius_m, shifts_px = limbs.corrections(stereo, fit, traces)
         sightings = [
             spline.Sighting(camera, own_rays + shift_px / camera.focal_px, places)
-            for (camera, own_rays, _), shift_px, places in zip(sightings, shifts_px, fit.places, strict=True)
+            for (camera, own_rays, _), shift_px, places in zip(
+                sightings, shifts_px, fit.places, strict=True
+            )
         ]
         doubt_px = float(np.sqrt(np.mean(np.vstack(shifts_px) ** 2)))
         fit = spline.refine(fit.spline, sightings, 5, doubt_px)
@@ -103,7 +105,9 @@ def warm_up() -> None:
     size, matrix = (240, 240), np.array([[400, 0, 120], [0, 400, 120], [0, 0, 1.0]])
     image = np.zeros(size, np.uint8)
     image[30:210, 110:134], image[30:210, 120:124] = 200, 90
-    left, right = (Camera(size, matrix, np.zeros(5), np.eye(3), np.array([x, 0, 0])) for x in (0.0, -0.1))
+    left, right = (
+        Camera(size, matrix, np.zeros(5), np.eye(3), np.array([x, 0, 0])) for x in (0.0, -0.1)
+    )
     with contextlib.suppress(VisionError):
         reconstruct(Stereo(left, right), image, np.roll(image, -40, axis=1))
 
@@ -111,30 +115,46 @@ def warm_up() -> None:
 def _require_overlap(
     traces: list[Trace], indices: list[np.ndarray], shape: tuple[int, ...]
 ) -> None:
-    """One view may show more than the other, as where the cable leaves the picture, but not both."""
-    shares, cut_off = [], False
-    for one, matched in zip(traces, indices, strict=True):
-        shares.append((np.ptp(matched) + 1) / len(one.pixels))
-        room = np.minimum(one.pixels[[0, -1]], np.subtract(shape[::-1], one.pixels[[0, -1]]))
-        cut_off |= bool(room.min() < _BORDER_PX + 1.5 * one.widths_px.max())
-    if max(shares) < (0.5 if cut_off else 0.95) or (not cut_off and min(shares) < _LEAST_MATCHED):
-        raise VisionError(_MISMATCH.format(f"only {min(shares):.0%} of it pairs up"))
+    """At each end both views must stop together, unless one leaves its picture, or has a little
+    hidden at that end alone."""
+    hidden = []
+    for end in (0, -1):
+        unpaired, at_border = [], []
+        for one, matched in zip(traces, indices, strict=True):
+            own_end = 0 if (matched[0] < matched[-1]) == (end == 0) else len(one.pixels) - 1
+            slack_px = _BORDER_PX + 1.5 * np.median(one.widths_px)
+            length_px = np.hypot(*np.diff(one.pixels, axis=0).T).sum()
+            unpaired.append(abs(matched[end] - own_end) / len(one.pixels) - slack_px / length_px)
+            tip = one.pixels[own_end]
+            at_border.append(np.minimum(tip, np.subtract(shape[::-1], tip)).min() < slack_px)
+        if min(unpaired) > 0:
+            hidden.append(1.0)
+        elif max(unpaired) > 0 and not any(
+            b and u <= 0 for b, u in zip(at_border, unpaired, strict=True)
+        ):
+            hidden.append(max(unpaired))
+    if len(hidden) > 1 or sum(hidden) > _MOST_HIDDEN:
+        raise VisionError(_MISMATCH.format("its ends do not pair up"))
 
 
 def _require_agreement(stereo: Stereo, fit: spline.Fit, traces: list[Trace]) -> None:
-    """The curve must lie on both traces, and be as thick everywhere."""
+    """The curve must lie on both traces, and be about as thick everywhere."""
     misses_px = np.abs(np.concatenate(fit.misses_px))
     if (
         not np.median(misses_px) < _WORST_MISS_PX
         or np.mean(misses_px > 3 * _WORST_MISS_PX) > _WORST_SHARE_OFF
     ):
         raise VisionError(_MISMATCH.format(f"the best curve is {misses_px.mean():.1f} px off"))
-    low, middle, high = np.quantile(
-        np.concatenate(limbs.radii_m(stereo, fit, traces)), [0.1, 0.5, 0.9]
-    )
-    blur = 1.5 / np.median(traces[0].widths_px)
-    if not (low > 0 and high - low < 2 * (_WIDTH_TOLERANCE + blur) * middle):
+    # Any two curves that cross the same epipolar lines have a depth, but a false depth does not
+    # explain how the width changes: it makes the thickness less even than the width, not more.
+    radii = [np.log(np.maximum(r, 1e-9)) for r in limbs.radii_m(stereo, fit, traces)]
+    blur = _BLUR_PX / np.median(traces[0].widths_px)
+    thickness = np.mean([np.ptp(np.quantile(r, [0.1, 0.9])) for r in radii])
+    width = np.mean([np.ptp(np.log(np.quantile(t.widths_px, [0.1, 0.9]))) for t in traces])
+    if not thickness < min(1.15 * width + 0.015 + blur, 2 * _WIDTH_TOLERANCE + 4 * blur):
         raise VisionError(_MISMATCH.format("its thickness would change along it"))
+    if not abs(np.median(radii[0]) - np.median(radii[1])) < _WIDTH_TOLERANCE / 2 + 4 * blur:
+        raise VisionError(_MISMATCH.format("it is thicker in one than in the other"))
 
 
 def _evenly_spaced(fit: spline.Fit) -> tuple[Array, Array]:

@@ -22,7 +22,9 @@ def picture(message: Any) -> Image:
     kind = np.dtype(f"{'>' if message.is_bigendian else '<'}u{2 if '16' in encoding else 1}")
     used, data = message.width * channels * kind.itemsize, np.frombuffer(message.data, np.uint8)
     if not 0 < used <= message.step or not 0 < data.size == message.height * message.step:
-        raise VisionError(f"an image is damaged, or its encoding '{encoding[:20]}' is not supported")
+        raise VisionError(
+            f"an image is damaged, or its encoding '{encoding[:20]}' is not supported"
+        )
     rows = np.ascontiguousarray(data.reshape(message.height, -1)[:, :used]).view(kind)
     image = rows.astype(kind.newbyteorder("=")).reshape(message.height, message.width, channels)
     if channels <= 2:

@@ -72,7 +72,9 @@ def _weight(u: float, k: int, derivative: int) -> float:
     one, linear, square, cube = _CUBIC[0, k], _CUBIC[1, k], _CUBIC[2, k], _CUBIC[3, k]
     if derivative == 0:
         return one + u * (linear + u * (square + u * cube))
-    return linear + u * (2 * square + 3 * u * cube) if derivative == 1 else 2 * square + 6 * u * cube
+    return (
+        linear + u * (2 * square + 3 * u * cube) if derivative == 1 else 2 * square + 6 * u * cube
+    )
 
 
 def through(points_m: Array, places: Array, count: int) -> Spline:
@@ -81,7 +83,9 @@ def through(points_m: Array, places: Array, count: int) -> Spline:
     return Spline(np.linalg.solve(basis.T @ basis + bends.T @ bends, basis.T @ points_m))
 
 
-def refine(spline: Spline, sightings: list[Sighting], iterations: int, doubt_px: float = 0.0) -> Fit:
+def refine(
+    spline: Spline, sightings: list[Sighting], iterations: int, doubt_px: float = 0.0
+) -> Fit:
     """Gauss-Newton on each point's distance from the spline's image, with outliers weighed down.
 
     Control points move only across the curve. A prior on their third differences, as wide as this
@@ -97,7 +101,10 @@ def refine(spline: Spline, sightings: list[Sighting], iterations: int, doubt_px:
         moves = _across(np.gradient(spline.control_m, axis=0))
         rows, misses = [], []
         for index, (camera, rays, _) in enumerate(sightings):
-            seen = spline.control_m @ camera.rotation.T + camera.translation_m, moves @ camera.rotation.T
+            seen = (
+                spline.control_m @ camera.rotation.T + camera.translation_m,
+                moves @ camera.rotation.T,
+            )
             places[index], jacobian, miss = _linearise(*seen, rays, places[index], camera.focal_px)
             rows.append(jacobian)
             misses.append(miss)

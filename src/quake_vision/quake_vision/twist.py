@@ -19,10 +19,11 @@ _WIDEST_STRIPE = np.ones((1, 29), np.uint8)
 _LEAST_FACING = math.cos(math.radians(76))
 _OUTER_RAD = math.radians(48)
 _LEAST_CONTRAST = 0.15  # of the logarithm of brightness
+_OVER_NOISE = 4.0
 _LEAST_RADIUS_PX = 4.0
 _LEAST_COVERAGE, _LEAST_KEPT = 0.15, 0.7
 _LINKING_RAD = 0.2
-_SNAP_RAD = {1: 0.7, 2: 0.7, 3: 0.2, 4: 0.2}  # by the number of stripes
+_SNAP_RAD = {1: 0.7, 2: 0.7, 3: 0.1, 4: 0.1}  # by the number of stripes
 
 
 def measure_twist(
@@ -54,13 +55,18 @@ def measure_twist(
     agreement = max(math.radians(3), 0.5 / radius_px) / _STEP_RAD
     visible = [sees & clear[:, None] for _, sees in views]
     both, candidates = visible[0] & visible[1], []
-    for kind in (cv2.MORPH_BLACKHAT, cv2.MORPH_TOPHAT):
-        left, right = (cv2.morphologyEx(levels, kind, _WIDEST_STRIPE) for levels, _ in views)
-        candidates.append((_stripes(left, right, both, agreement), left, right))
-    sightings, *marked = max(candidates, key=lambda candidate: candidate[0][:, 2].sum())
+    # Beyond the limb is the background, which must not make a stripe of the shading beside it.
+    for kind, beyond in ((cv2.MORPH_BLACKHAT, 0), (cv2.MORPH_TOPHAT, 10)):
+        left, right = (
+            cv2.morphologyEx(np.where(sees, levels, np.float32(beyond)), kind, _WIDEST_STRIPE)
+            for levels, sees in views
+        )
+        least = max(_LEAST_CONTRAST, _OVER_NOISE * float(np.median(left[::5, 20:-20])))
+        candidates.append((_stripes(left, right, both, agreement, least), least, left, right))
+    sightings, least, *marked = max(candidates, key=lambda candidate: candidate[0][:, 2].sum())
     # Near its edge, a stripe shows to one camera only. A highlight seldom lies that far round.
     for levels, sees in zip(marked, visible, strict=True):
-        alone = _stripes(levels, levels, sees, agreement)
+        alone = _stripes(levels, levels, sees, agreement, least)
         outer = np.abs(_ANGLES[0] + _STEP_RAD * alone[:, 1]) > _OUTER_RAD
         sightings = np.vstack([sightings, alone[outer & ~np.isin(alone[:, 0], sightings[:, 0])]])
     sightings = sightings[np.argsort(sightings[:, 0], kind="stable")]
@@ -94,7 +100,9 @@ def _unwrap(
 
 
 @njit(cache=True)
-def _stripes(left: np.ndarray, right: np.ndarray, visible: np.ndarray, agreement: float) -> Array:
+def _stripes(
+    left: np.ndarray, right: np.ndarray, visible: np.ndarray, agreement: float, least: float
+) -> Array:
     """Rows of section, angle (in steps) and strength, for each whole stripe that both views show."""
     found = [(0.0, 0.0, 0.0)]
     for row in range(len(left)):
@@ -115,7 +123,7 @@ def _stripes(left: np.ndarray, right: np.ndarray, visible: np.ndarray, agreement
                 whole = start > 0 and visible[row, start - 1] and visible[row, k]
                 if (
                     whole
-                    and level > 0.4 * _LEAST_CONTRAST
+                    and level > 0.4 * least
                     and weights.min() > max(0.4 * weights.max(), level)
                 ):
                     one, other = moments[0] / weights[0], moments[1] / weights[1]
@@ -150,7 +158,11 @@ def _join(rows: np.ndarray, angles: Array, weights: Array, twist: Array) -> Arra
             found, even = _smooth(trial, rows, angles, weights, twist.copy())
             if even:
                 return found
-    return _smooth(lines, rows, angles, weights, twist)[0]
+    # Unevenly spaced stripes run side by side. Anything else is glare, and no twist is given.
+    beside = [line for line in lines if np.isin(rows[line], rows[lines[0]]).mean() > 0.7]
+    if sum(map(len, beside)) < _LEAST_KEPT * total:
+        return twist
+    return _smooth(beside, rows, angles, weights, twist)[0]
 
 
 def _smooth(

@@ -27,7 +27,9 @@ class Boards:
         to_board = np.array([[1, 0, -99.5], [0, 1, -99.5], [0, 0, 4000]]) / 4000
         finer = np.array([[3, 0, 1], [0, 3, 1], [0, 0, 1]]) @ self.matrix @ pose @ to_board
         image = cv2.warpPerspective(squares.astype(np.uint8), finer, (1920, 1440), borderValue=230)
-        return cv2.GaussianBlur(cv2.resize(image, (640, 480), interpolation=cv2.INTER_AREA), (0, 0), 0.7)
+        return cv2.GaussianBlur(
+            cv2.resize(image, (640, 480), interpolation=cv2.INTER_AREA), (0, 0), 0.7
+        )
 
 
 @pytest.fixture

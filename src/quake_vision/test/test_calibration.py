@@ -26,7 +26,9 @@ BOARD = ["--board", "9x6", "--square-mm", 25]
     ],
 )
 def test_real_boards(quake, shared, tmp_path, name, words, rms_px, baseline_m, pairs):
-    result = quake("vision", "calibrate", shared / "images" / name, *words, "--out", tmp_path, "--json")
+    result = quake(
+        "vision", "calibrate", shared / "images" / name, *words, "--out", tmp_path, "--json"
+    )
     found = json.loads(result.out)
     assert found["rms_px"] <= rms_px and found["pairs_used"] == pairs
     assert found["baseline_m"] == pytest.approx(baseline_m, rel=0.003)
@@ -34,7 +36,9 @@ def test_real_boards(quake, shared, tmp_path, name, words, rms_px, baseline_m, p
 
 
 def test_a_known_pair_is_recovered_and_a_bad_picture_dropped(quake, boards, tmp_path):
-    cv2.imwrite(boards.folder / "right03.png", boards.picture(1, [0.2, -0.1, 0.1], [-0.08, -0.05, 0.5]))
+    cv2.imwrite(
+        boards.folder / "right03.png", boards.picture(1, [0.2, -0.1, 0.1], [-0.08, -0.05, 0.5])
+    )
     result = quake("vision", "calibrate", boards.folder, *BOARD, "--out", tmp_path / "cameras")
     assert "Dropped left03.png" in result.out
     stereo = load_stereo(tmp_path / "cameras")
@@ -45,7 +49,9 @@ def test_a_known_pair_is_recovered_and_a_bad_picture_dropped(quake, boards, tmp_
     point_m, pixels = np.array([[0.03, 0.04, 0.6]]), []
     for side, camera in (("left", stereo.left), ("right", stereo.right)):
         data = yaml.safe_load((tmp_path / "cameras" / f"{side}.yaml").read_text())
-        k, d, r, p = (np.reshape(v["data"], (v["rows"], -1)) for v in data.values() if isinstance(v, dict))
+        k, d, r, p = (
+            np.reshape(v["data"], (v["rows"], -1)) for v in data.values() if isinstance(v, dict)
+        )
         pixels.append(cv2.undistortPoints(camera.pixels(point_m)[None], k, d, None, r, p).ravel())
     assert pixels[0][1] == pytest.approx(pixels[1][1], abs=1e-3)
     assert -p[0, 3] / (pixels[0][0] - pixels[1][0]) == pytest.approx(0.6, rel=0.02)
@@ -79,6 +85,14 @@ def test_a_board_on_the_platform_locates_the_cameras(quake, boards, tmp_path):
 
 
 def test_too_few_boards(quake, boards, tmp_path):
-    result = quake("vision", "calibrate", boards.folder, "--board=12x9", "--square-mm=25", "--out", tmp_path / "c")
+    result = quake(
+        "vision",
+        "calibrate",
+        boards.folder,
+        "--board=12x9",
+        "--square-mm=25",
+        "--out",
+        tmp_path / "c",
+    )
     assert (result.status, "too few boards: 0 of 8" in result.err) == (2, True)
     assert not (tmp_path / "c").exists()

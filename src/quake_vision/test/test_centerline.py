@@ -19,7 +19,11 @@ def renderer():
 def errors(scene):
     line = reconstruct(STEREO, *scene.images)
     true_m = np.linalg.norm(np.diff(scene.points_m, axis=0), axis=1).sum()
-    return *compare(line.points_m, line.twist_rad, *scene[1:]), line.sigma_m, [line.length_m / true_m]
+    return (
+        *compare(line.points_m, line.twist_rad, *scene[1:]),
+        line.sigma_m,
+        [line.length_m / true_m],
+    )
 
 
 def pooled(scenes):
@@ -48,7 +52,9 @@ def test_crossings_occlusion_glare_and_epipolar_stretches(renderer):
 @pytest.mark.parametrize(("cable", "background"), [(205, 35), (50, 200)])
 def test_threads_and_harnesses_light_and_dark(renderer, radius_m, cable, background):
     look = Look(cable=cable, background=background, slope=50, stripes=0)
-    distances_m, twists_rad, _, (share,) = errors(random_scene(renderer, 3, radius_m=radius_m, look=look))
+    distances_m, twists_rad, _, (share,) = errors(
+        random_scene(renderer, 3, radius_m=radius_m, look=look)
+    )
     assert rms(distances_m) < 0.05e-3 and share > 0.85 and twists_rad.size == 0
 
 
@@ -78,7 +84,10 @@ def test_what_cannot_be_measured_is_said(renderer):
 def test_real_photographs(shared, number):
     stem = shared / "images" / "cable_mbest" / f"S1_img{number}"
     labels = np.load(f"{stem}_labels.npz")
-    inside, found = np.squeeze(labels[labels.files[0]]) > 0, trace(read_image(stem.with_suffix(".jpg")))
+    inside, found = (
+        np.squeeze(labels[labels.files[0]]) > 0,
+        trace(read_image(stem.with_suffix(".jpg"))),
+    )
     x, y = np.rint(found.pixels).astype(int).T
     assert inside[y, x].mean() >= 0.98
     length_px = np.hypot(*np.diff(found.pixels, axis=0).T).sum()
@@ -91,7 +100,15 @@ def test_the_command_writes_its_columns(quake, renderer, tmp_path):
     for path, image in zip(paths, scene.images, strict=True):
         cv2.imwrite(path, cv2.cvtColor(image, cv2.COLOR_GRAY2BGR))
     STEREO.save(tmp_path)
-    words = "vision", "reconstruct", *paths, "--calibration", tmp_path, "--out", tmp_path / "line.csv"
+    words = (
+        "vision",
+        "reconstruct",
+        *paths,
+        "--calibration",
+        tmp_path,
+        "--out",
+        tmp_path / "line.csv",
+    )
     assert (quake(*words).status, quake(*words).status) == (0, 2)
     header, first, *_ = (tmp_path / "line.csv").read_text().splitlines()
     assert header == "s_m,x_m,y_m,z_m,sigma_m,twist_rad" and first.endswith(",")

@@ -22,7 +22,9 @@ def stamped(time_ms):
 
 
 def film(path, images, rate_hz):
-    video = cv2.VideoWriter(str(path), cv2.VideoWriter.fourcc(*"MJPG"), rate_hz, images[0].shape[::-1])
+    video = cv2.VideoWriter(
+        str(path), cv2.VideoWriter.fourcc(*"MJPG"), rate_hz, images[0].shape[::-1]
+    )
     for image in images:
         video.write(cv2.cvtColor(image, cv2.COLOR_GRAY2BGR))
     video.release()
@@ -56,7 +58,9 @@ def test_videos_become_centerlines_in_the_rigs_frame(ros_domain, tmp_path):
     scene = random_scene(Renderer(close_up()), 2)
     close_up().save(tmp_path)
     CameraPose(position_m=(1, 2, 3), rotvec_rad=(0, 0, 0)).save(tmp_path / "pose.yaml")
-    left, right = (film(tmp_path / f"{n}.avi", [i] * 30, 10) for n, i in zip("lr", scene.images, strict=True))
+    left, right = (
+        film(tmp_path / f"{n}.avi", [i] * 30, 10) for n, i in zip("lr", scene.images, strict=True)
+    )
     shared = {"calibration": str(tmp_path)}
     nodes = [
         NodeSpec("quake_vision", "stereo", shared | {"left": left, "right": right}),
@@ -69,7 +73,9 @@ def test_videos_become_centerlines_in_the_rigs_frame(ros_domain, tmp_path):
         assert client.wait(processes.first_ended, 120)
         assert processes.first_ended() == ("stereo", 0), processes.last_words("stereo")
     line = lines[-1]
-    assert len(lines) > 5 and line.header.frame_id == markers[-1].markers[0].header.frame_id == "world"
+    assert (
+        len(lines) > 5 and line.header.frame_id == markers[-1].markers[0].header.frame_id == "world"
+    )
     points_m = np.column_stack([line.x_m, line.y_m, line.z_m]) - np.array([1, 2, 3])
     assert compare(points_m, np.array(line.twist_rad), *scene[1:])[0].max() < 0.2e-3
 
@@ -77,9 +83,13 @@ def test_videos_become_centerlines_in_the_rigs_frame(ros_domain, tmp_path):
 def test_calibrating_from_live_topics(ros_domain, boards, tmp_path):
     videos = {}
     for side in ("left", "right"):
-        held = [cv2.imread(path, 0) for path in sorted(boards.folder.glob(f"{side}*")) for _ in range(6)]
+        held = [
+            cv2.imread(path, 0) for path in sorted(boards.folder.glob(f"{side}*")) for _ in range(6)
+        ]
         videos[side] = film(tmp_path / f"{side}.avi", held * 2, 15)
-    words = ["vision", "calibrate", tmp_path / "live", "--live=6", "--board=9x6", "--square-mm=25"]
+    words = ["vision", "calibrate", tmp_path / "live", "--live=5", "--board=9x6", "--square-mm=25"]
     with NodeProcesses([NodeSpec("quake_vision", "stereo", videos)]):
-        subprocess.run([sys.executable, "-m", "quake_bringup", *words, "--out", tmp_path / "c"], check=True)
+        subprocess.run(
+            [sys.executable, "-m", "quake_bringup", *words, "--out", tmp_path / "c"], check=True
+        )
     assert load_stereo(tmp_path / "c").baseline_m == pytest.approx(0.0801, rel=0.02)

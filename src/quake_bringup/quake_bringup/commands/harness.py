@@ -36,7 +36,9 @@ def add_arguments(parser: ArgumentParser) -> None:
     arguments.add_seed(validate)
     add = validate.add_argument_group("simulated, which is the default").add_argument
     add("--frames", type=int, default=40, metavar="N", help="default: 40")
-    add("--rigidity-ratio", type=float, default=1.0, metavar="K", help="the specimen over the model")
+    add(
+        "--rigidity-ratio", type=float, default=1.0, metavar="K", help="the specimen over the model"
+    )
     add = validate.add_argument_group("from a recording").add_argument
     add("--bag", type=Path, help="with harness/centerline, and gimbal/state or platform/state")
     add("--calibration", type=Path, metavar="DIR", help="measure the bag's images with this")
@@ -104,7 +106,9 @@ def _validate(args: Namespace) -> None:
 
     setup, gauges = load_setup(args.setup, args.rig), (args.with_harness, args.without_harness)
     if args.bag:
-        output.print_lines(validation.report_bag(args.bag, args.out, setup, args.calibration, gauges))
+        output.print_lines(
+            validation.report_bag(args.bag, args.out, setup, args.calibration, gauges)
+        )
         return
     if args.calibration or any(gauges):
         raise InputError("--calibration and the gauge's files go with --bag")

@@ -126,7 +126,9 @@ class Desk:
         if not path.exists():
             path.write_text(text, encoding="utf-8")
         theirs = self.link.about["options"]
-        shared = {name: theirs[name] for name in ("hardware", "law", "drive_mode") if name in theirs}
+        shared = {
+            name: theirs[name] for name in ("hardware", "law", "drive_mode") if name in theirs
+        }
         return RunOptions(rig=str(path), **shared)
 
     async def _analyse(self, job: Callable[..., Any], *arguments: object) -> Any:

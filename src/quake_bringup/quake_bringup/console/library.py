@@ -44,7 +44,9 @@ class Library:
     def sources(self) -> list[dict[str, str]]:
         listed = [{"id": name, "label": name, "about": text} for name, text in DESCRIPTIONS.items()]
         for key, files in self._uploaded().items():
-            listed.append({"id": key, "label": ", ".join(f.name for f in files), "about": "uploaded"})
+            listed.append(
+                {"id": key, "label": ", ".join(f.name for f in files), "about": "uploaded"}
+            )
         return listed
 
     def request(self, asked: object) -> tuple[Request, Choice]:

@@ -54,7 +54,9 @@ class Comparison(NamedTuple):
         if self.gauge is not None:
             modelled_n = np.interp(self.gauge[0], self.times_s, self.modelled_n)
             figures["force_rms_n"] = rms(self.gauge[1] - modelled_n)
-            figures["force_ratio"] = self.gauge[1] @ modelled_n / max(modelled_n @ modelled_n, 1e-30)
+            figures["force_ratio"] = (
+                self.gauge[1] @ modelled_n / max(modelled_n @ modelled_n, 1e-30)
+            )
         return figures
 
 
@@ -85,7 +87,10 @@ def compare_with_model(setup: Setup, recording: Recording, gauge: Array | None) 
     due_s = np.array(sorted(t for t in pictured if 0 <= t <= known_s[-1]))
     if not due_s.size:
         raise InputError("the cameras' stamps and the carrier's do not overlap: use one clock")
-    if gauge is not None and (gauge := gauge[:, (gauge[0] >= 0) & (gauge[0] <= known_s[-1])]).size < 4:
+    if (
+        gauge is not None
+        and (gauge := gauge[:, (gauge[0] >= 0) & (gauge[0] <= known_s[-1])]).size < 4
+    ):
         raise InputError("the gauge's t_s must count from the start of the recording")
     steps_s = np.arange(0, known_s[-1], _STEP_S)
     nearest = due_s[np.clip(np.searchsorted(due_s, steps_s - _STEP_S / 2), 0, due_s.size - 1)]
@@ -93,7 +98,9 @@ def compare_with_model(setup: Setup, recording: Recording, gauge: Array | None) 
     positions = np.column_stack([np.interp(times_s, known_s, c) for c in recording.positions.T])
     specimen, frames, loads = Specimen(setup.harness, setup.gimbal), [], []
     specimen.settle(positions[0])
-    for time_s, dt_s, position in zip(times_s, np.diff(times_s, prepend=np.nan), positions, strict=True):
+    for time_s, dt_s, position in zip(
+        times_s, np.diff(times_s, prepend=np.nan), positions, strict=True
+    ):
         if dt_s > 0:
             specimen.advance(dt_s, position)
         loads.append([*specimen.wrench(), specimen.gauge_n()])

@@ -109,15 +109,21 @@ def read_recording(path: Path, setup: Setup, calibration: Path | None) -> Record
     """With a `calibration`, the bag's images are measured, in place of its centerlines."""
     bag, carrier = Bag(path), carrier_topic(setup)
     shapes = topics.IMAGES if calibration else (topics.HARNESS,)
-    stereo, pose = (load_stereo(calibration), load_pose(calibration)) if calibration else (None, None)
+    stereo, pose = (
+        (load_stereo(calibration), load_pose(calibration)) if calibration else (None, None)
+    )
     if calibration and not pose:
         raise InputError(f"{calibration}: has no pose.yaml. Run `quake vision locate`")
     positions: dict[int, Any] = {}
     found, pairing, failures = list[Measurement](), Pairing(), list[str]()
     for topic, _, message in bag.messages([carrier, *shapes]):
         if topic is carrier:
-            position = np.append(message.position, [np.nan] * 2)[:2] if setup.gimbal else message.pose
-            positions[messages.stamp_ns(message)] = position if setup.gimbal else position[[0, 1, 5]]
+            position = (
+                np.append(message.position, [np.nan] * 2)[:2] if setup.gimbal else message.pose
+            )
+            positions[messages.stamp_ns(message)] = (
+                position if setup.gimbal else position[[0, 1, 5]]
+            )
         elif topic is topics.HARNESS:
             found.append(_announced(path, message))
         elif stereo and pose and (pair := pairing.add(shapes.index(topic), message)):
@@ -129,7 +135,9 @@ def read_recording(path: Path, setup: Setup, calibration: Path | None) -> Record
         if len(found) > MAX_FRAMES:
             raise InputError(f"{path}: over the limit of {MAX_FRAMES} frames. Split the bag")
     if len(positions) < 2 or not np.isfinite([*positions.values()]).all():
-        raise InputError(f"{path}: has no usable {carrier.name}, so the model has nothing to follow")
+        raise InputError(
+            f"{path}: has no usable {carrier.name}, so the model has nothing to follow"
+        )
     if not found:
         cause = failures[0] if failures else pairing.problem or f"it has no {shapes[0].name}"
         raise InputError(f"{path}: no shape was measured: {cause}")
@@ -147,6 +155,10 @@ def _announced(path: Path, message: Any) -> Measurement:
     if message.header.frame_id != "world":
         raise InputError(f"{path}: the centerline is not in the rig's frame. Locate the cameras")
     columns = [message.x_m, message.y_m, message.z_m, message.sigma_m, message.twist_rad]
-    if len({len(c) for c in columns}) > 1 or len(columns[0]) < 2 or not np.isfinite(columns[:4]).all():
+    if (
+        len({len(c) for c in columns}) > 1
+        or len(columns[0]) < 2
+        or not np.isfinite(columns[:4]).all()
+    ):
         raise InputError(f"{path}: a message on {topics.HARNESS.name} is incomplete")
     return Measurement(messages.stamp_ns(message), np.column_stack(columns[:3]), *columns[3:])

@@ -35,5 +35,7 @@ def report_bag(
     gauge = read_gauge(gauges[0], gauges[1]) if gauges[0] else None
     recording = read_recording(bag, setup, calibration)
     comparison = compare_with_model(setup, recording, gauge)
-    notes = recording.notes + ["The gauge's force includes friction"] * bool(gauges[0] and not gauges[1])
+    notes = recording.notes + ["The gauge's force includes friction"] * bool(
+        gauges[0] and not gauges[1]
+    )
     return write_report(new_folder(out), comparison, f"From {bag.absolute().name}.", notes)

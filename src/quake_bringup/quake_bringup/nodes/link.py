@@ -66,7 +66,10 @@ class Link:
 
     def jog(self, direction: list[float]) -> None:
         """One message, which the controller obeys for a moment only."""
-        message, speed_m_s = runtime.message_class(topics.JOG)(), self.rig.limits.jog_m_s if self.rig else 0.0
+        message, speed_m_s = (
+            runtime.message_class(topics.JOG)(),
+            self.rig.limits.jog_m_s if self.rig else 0.0,
+        )
         message.linear.x, message.linear.y, message.linear.z = (speed_m_s * v for v in direction)
         self._jobs.put(lambda: self._jog.publish(message))
 
@@ -94,7 +97,9 @@ class Link:
             "tensions_n": tensions_n.round().tolist(),
             "most_tension_n": rig.rope.max_tension_n if hasattr(rig, "rope") else 0,
             "drawing": drawing(rig, np.nan_to_num(state.pose), tensions_n) if state else None,
-            "harness": np.nan_to_num(line_m).tolist() if line and line.header.frame_id == "world" else [],
+            "harness": np.nan_to_num(line_m).tolist()
+            if line and line.header.frame_id == "world"
+            else [],
             "health": [self._health(*entry) for entry in sorted(client.health.copy().items())],
         }
 
@@ -102,7 +107,11 @@ class Link:
         silent = time.monotonic() - self.client.heard_at_s[name] > 2 * _STALE_S
         rate = next((f"{v.value} Hz" for v in report.values if v.key == "rate_hz"), "")
         well = report.level == DiagnosticStatus.OK and not silent
-        return {"name": name, "well": well, "text": "silent" if silent else rate if well else report.message}
+        return {
+            "name": name,
+            "well": well,
+            "text": "silent" if silent else rate if well else report.message,
+        }
 
     def _sample(self) -> None:
         target, state = map(self._latest, (topics.CONTROLLER_STATE, topics.PLATFORM_STATE))

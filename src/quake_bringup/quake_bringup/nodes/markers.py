@@ -30,7 +30,12 @@ class MarkersNode(runtime.RigNode):
         }
         # A live measurement is drawn by the node that makes it.
         self._harnesses = [topics.TWIN_HARNESS] + [topics.HARNESS] * self.setting("replay", False)
-        for topic in (topics.PLATFORM_STATE, topics.CONTROLLER_STATE, topics.CABLE_TENSIONS, *self._harnesses):
+        for topic in (
+            topics.PLATFORM_STATE,
+            topics.CONTROLLER_STATE,
+            topics.CABLE_TENSIONS,
+            *self._harnesses,
+        ):
             self.listen(topic, lambda data, t=topic: self._serialized.update({t: data}), raw=True)  # type: ignore[misc]
         self.create_timer(_PERIOD_S, self._draw)
 
@@ -52,7 +57,13 @@ class MarkersNode(runtime.RigNode):
         markers = [lines]
         for name, message in (("target", target), ("actual", state)):
             if message:
-                path = drawing.lines(name, Marker.LINE_STRIP, [deck_centre_m(self.rig, np.array(message.pose))], 0.004, _PATH_COLOURS[name])
+                path = drawing.lines(
+                    name,
+                    Marker.LINE_STRIP,
+                    [deck_centre_m(self.rig, np.array(message.pose))],
+                    0.004,
+                    _PATH_COLOURS[name],
+                )
                 self._paths[name] += path.points
                 path.points = list(self._paths[name])
                 markers += [path] * (len(path.points) > 1)

@@ -14,7 +14,9 @@ from quake_bringup.report import page
 _SNAPSHOTS = 4
 
 
-def write_report(folder: Path, comparison: Comparison, subtitle: str, notes: Sequence[str]) -> list[str]:
+def write_report(
+    folder: Path, comparison: Comparison, subtitle: str, notes: Sequence[str]
+) -> list[str]:
     """Writes `report.html` and `metrics.json`, and returns the lines to print."""
     metrics = comparison.metrics()
     table = _summary(metrics)
@@ -57,7 +59,9 @@ def _snapshots(comparison: Comparison) -> Figure:
         frame = comparison.frames[index]
         model, seen = frame.modelled, frame.measured
         shape.plot(*1000 * model.points_m.T[[across, up]], color=page.TARGET, label="modelled")
-        shape.plot(*1000 * seen.points_m[::6].T[[across, up]], ".", color=page.ACHIEVED, label="measured")
+        shape.plot(
+            *1000 * seen.points_m[::6].T[[across, up]], ".", color=page.ACHIEVED, label="measured"
+        )
         shape.set(title=f"{frame.time_s:.2f} s", xlabel=f"{'xyz'[across]} (mm)", aspect="equal")
         shape.margins(0.1)
         nearest = np.linalg.norm(seen.points_m[:, None] - model.points_m, axis=2).argmin(axis=1)
@@ -69,7 +73,9 @@ def _snapshots(comparison: Comparison) -> Figure:
         found_deg = np.degrees(model.twist_rad[nearest][striped] + frame.twist_errors_rad)
         twist.plot(arc_mm[striped][::4], found_deg[::4], ".", color=page.ACHIEVED)
         twist.set_xlabel("Along the harness (mm)")
-    for axes, label in zip(grid[:, 0], (f"{'xyz'[up]} (mm)", "Distance (mm)", "Twist (°)"), strict=True):
+    for axes, label in zip(
+        grid[:, 0], (f"{'xyz'[up]} (mm)", "Distance (mm)", "Twist (°)"), strict=True
+    ):
         axes.set_ylabel(label)
     page.legend(figure)
     return figure

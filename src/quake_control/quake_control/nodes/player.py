@@ -97,7 +97,9 @@ class PlayerNode(runtime.RigNode):
                 SourceOptions.from_pairs(asked.source_options),
                 asked.drive_file or None,
             )
-            self._run = _Run(goal, make_plan(request, replace(self.options, occupant=self.occupant)))
+            self._run = _Run(
+                goal, make_plan(request, replace(self.options, occupant=self.occupant))
+            )
         except QuakeError as error:
             self._finish(goal, error.exit_status, str(error))
 

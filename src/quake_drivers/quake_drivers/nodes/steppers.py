@@ -34,10 +34,8 @@ class SteppersNode(DriveNode):
             # Zeroing at every cycle would put the wire's steps into the position.
             height_m = self._wire_m - self.rig.sensors.draw_wire_z_home_m
             off_m = np.abs(steppers.position_rad * self.rig.screws.metres_per_rad - height_m).max()
-            if (
-                not self._zeroed
-                or (off_m > self.rig.trips.skew_m / 3
-                and np.ptp(steppers.position_rad) < 0.5)
+            if not self._zeroed or (
+                off_m > self.rig.trips.skew_m / 3 and np.ptp(steppers.position_rad) < 0.5
             ):
                 steppers.zero(height_m)
                 self._zeroed = True

@@ -221,7 +221,9 @@ class Rod:
         rows, wanted = self._conditions(start, end)
         for _ in range(_ITERATIONS):
             found = collocation.slopes(terms, self._grid.values @ state)
-            miss = np.append(self._grid.slopes @ state - found[:, :SIZE], rows @ state.ravel() - wanted)
+            miss = np.append(
+                self._grid.slopes @ state - found[:, :SIZE], rows @ state.ravel() - wanted
+            )
             if self._factors is None:
                 matrix = collocation.jacobian(terms, self._grid.values @ state, *self._grid[2:])
                 matrix[-SIZE:] = rows

@@ -18,7 +18,7 @@ from quake_vision.frames import Pairing, picture
 
 _PATIENCE_S = 60.0
 _LOOSE_SKEW_S = 0.05  # enough, since the board must be still
-_STILL_PX, _NEW_SHARE = 1.0, 0.04
+_STILL_PX, _NEW_SHARE = 1.0, 0.03
 
 
 def capture(folder: Path, board: Board, count: int, namespace: str) -> Iterator[int]:
@@ -53,7 +53,9 @@ def capture(folder: Path, board: Board, count: int, namespace: str) -> Iterator[
                 if left is None or right is None:
                     continue
                 spread = np.cov(left.pixels.T).ravel() / left.pixels.std(axis=0).sum()
-                place = np.concatenate([left.pixels.mean(axis=0), right.pixels.mean(axis=0), spread])
+                place = np.concatenate(
+                    [left.pixels.mean(axis=0), right.pixels.mean(axis=0), spread]
+                )
                 still, previous = np.abs(place - previous).max() < _STILL_PX, place
                 least_px = _NEW_SHARE * images[0].shape[1]
                 if still and all(np.abs(place - other).max() > least_px for other in kept):

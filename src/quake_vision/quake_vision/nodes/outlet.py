@@ -16,10 +16,15 @@ class StereoOutlet:
 
     def __init__(self, node: runtime.RigNode, stereo: Stereo | None) -> None:
         self._images = [node.publisher(topic, IMAGE_QUEUE) for topic in topics.IMAGES]
-        self._info_publishers = [node.publisher(topic, IMAGE_QUEUE) for topic in topics.CAMERA_INFOS]
+        self._info_publishers = [
+            node.publisher(topic, IMAGE_QUEUE) for topic in topics.CAMERA_INFOS
+        ]
         self._infos = [
             runtime.message_class(topics.CAMERA_INFOS[0])(
-                **{k: v.ravel().tolist() if isinstance(v, np.ndarray) else v for k, v in info.items()}
+                **{
+                    k: v.ravel().tolist() if isinstance(v, np.ndarray) else v
+                    for k, v in info.items()
+                }
             )
             for info in (stereo.infos() if stereo else [])
         ]

@@ -17,7 +17,7 @@ export function drawRig({ drawing, harness }) {
   if (!drawing) return;
   const { lines, deck, base, colours } = drawing;
   const reach = Math.max(...lines.map(([[x, y]]) => Math.hypot(x, y)));
-  const focal = 3.2 * Math.min(width / 2.1, height / 1.45);
+  const focal = 3.2 * Math.min(width / 2.3, height / 1.45);
 
   function project([x, y, z]) {
     const across = x * Math.cos(bearing) + y * Math.sin(bearing);
