@@ -33,15 +33,15 @@ def ros_domain(monkeypatch):
 
 
 @pytest.fixture
-def quake(capsys):
+def quake(capfd):
     """Runs a command in this process, and returns its status, output and error text."""
 
     def run(*words):
         from quake_bringup.cli import main
 
-        capsys.readouterr()
+        capfd.readouterr()
         status = main(list(map(str, words)))
-        return SimpleNamespace(status=status, **capsys.readouterr()._asdict())
+        return SimpleNamespace(status=status, **capfd.readouterr()._asdict())
 
     return run
 

@@ -178,7 +178,8 @@ def with_a_killed_client(fault, out):
 def main(names):
     waiting, failed = [fault for fault in FAULTS if not names or fault.name in names], False
     print(
-        "| Fault | Detected (ms) | Moved on (mm) | Peak (m/s²) | Cause given |\n|---|---|---|---|---|"
+        "| Fault | Detected (ms) | Moved on (mm) | Peak (m/s²) | Cause given |\n"
+        "|---|---|---|---|---|"
     )
     while waiting:
         count = next((i for i, fault in enumerate(waiting, 1) if fault.ends_the_rig), len(waiting))

@@ -6,11 +6,12 @@ from collections.abc import Mapping
 from typing import Any
 
 from ament_index_python import PackageNotFoundError, get_package_prefix, get_package_share_directory
+from launch.action import Action
 from launch.actions import DeclareLaunchArgument, LogInfo, SetEnvironmentVariable, Shutdown
+from launch.launch_context import LaunchContext
 from launch_ros.actions import Node
 from launch_ros.parameter_descriptions import ParameterValue
 
-from launch import Action, LaunchContext
 from quake_bringup.graph import NodeSpec
 from quake_description.options import CHOICES
 from quake_description.rig import Rig

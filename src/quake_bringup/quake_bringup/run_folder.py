@@ -1,6 +1,7 @@
 """The folder that a run leaves: `run.json`, `metrics.json`, `motion.csv` and `report.html`."""
 
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -30,7 +31,7 @@ def write_results(folder: Path, log: Log, info: RunInfo) -> Metrics:
 
 def _write_motion(path: Path, log: Log, *, turns: bool) -> None:
     columns: dict[str, Array] = {"t_s": np.arange(len(log)) * log.tick_s}
-    signals = {"target": log.target, "measured": log.measured, "true": log.truth}
+    signals: dict[str, Any] = {"target": log.target, "measured": log.measured, "true": log.truth}
     present = {name: signal for name, signal in signals.items() if signal is not None}
     for index, axis in enumerate("xyz"):
         for name, signal in present.items():

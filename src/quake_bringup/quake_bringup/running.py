@@ -74,7 +74,7 @@ class Runner:
                 return log, info
             from quake_bringup.nodes import session
 
-            # Whatever is not yet compiled is compiled here once, not in every node at the same time.
+            # What is not yet compiled is compiled here once, not in every node at the same time.
             warm_up(believed_rig(options), options)
             Simulation(options)
             try:

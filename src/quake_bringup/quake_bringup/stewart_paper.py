@@ -79,7 +79,7 @@ def round_trip() -> tuple[Comparison, Array]:
 
 
 def open_loop(forces_n: Array, duration_s: float, *, gravity: bool) -> Comparison:
-    """Constant leg forces from home: the closed form, then MuJoCo. Rotation is a rotation vector."""
+    """Constant leg forces from home: the closed form, then MuJoCo. Turns are rotation vectors."""
     rig = _hexapod(_IDEAL if gravity else _IDEAL | {"gravity_m_s2": 0.0})
     model, twin = dynamics.hexapod_model(rig), Twin(rig, 0.001)
     times_s = np.arange(round(duration_s / 0.001) + 1) * 0.001

@@ -55,7 +55,7 @@ def test_a_bag_of_images_and_gauge_files_shows_a_softer_specimen(quake, tmp_path
 
 
 def test_an_attached_harness_pulls_on_the_twin_and_bounds_the_travel(rig_file):
-    with pytest.raises(InputError, match=r"harness allows only 0\.07"):
+    with pytest.raises(InputError, match=r"harness allows only 0\.081"):
         rig_file({"harness.attached": True})
     changes = {"travel_m": [0.07, 0.07, 0.1], "platform.floor_friction": 0, "harness.ei_n_m2": 0.5}
     pulls_n = {}

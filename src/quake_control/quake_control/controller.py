@@ -71,7 +71,7 @@ class Controller:
             self.reference.jog(velocity_m_s / max(float(excess), 1.0))
 
     def step(self, readings: Readings, state: PlatformState) -> tuple[Commands, ControllerState]:
-        """One control tick. The reference keeps to the readings' clock, even if ticks are missed."""
+        """One control tick. The reference keeps to the readings' clock, even over missed ticks."""
         ticks = 1
         if self._last_s is not None:
             self._spare_ticks += (readings.time_s - self._last_s) / self._tick_s

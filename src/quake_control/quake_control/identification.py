@@ -48,7 +48,7 @@ def excitation(tick_s: float) -> Motion:
 def in_band(
     values: Array, tick_s: float, band_hz: tuple[float, float], derivative: int = 0
 ) -> Array:
-    """Columns, or their derivatives, through a zero-phase filter. A low corner of 0 keeps the mean."""
+    """Columns, or their derivatives, through a zero-phase filter. From 0 Hz, it keeps the mean."""
     # Holding the first and last values keeps the ends from wrapping round as a step.
     pad = round(4 / tick_s)
     drift = np.linspace(values[0], values[-1], len(values))

@@ -60,8 +60,9 @@ def require_stable(rig: Rig, options: RunOptions) -> None:
         remedies.append("use --drive-mode speed")
     raise LimitError(
         f"{options.drive_mode} mode would be unstable at {1 / tick_s:g} Hz: with commands "
-        f"{1000 * tick_s * (rig.loop.delay_ticks + 0.5):.3g} ms late, the {options.law} law's gains "
-        f"feed the rig's vibration. Lower the gains, or {', or '.join(remedies) or 'the delay'}"
+        f"{1000 * tick_s * (rig.loop.delay_ticks + 0.5):.3g} ms late, "
+        f"the {options.law} law's gains feed the rig's vibration. "
+        f"Lower the gains, or {', or '.join(remedies) or 'the delay'}"
     )
 
 

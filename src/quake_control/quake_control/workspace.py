@@ -1,4 +1,4 @@
-"""What a rig can do: where it can hold itself, how hard it can accelerate, and at what frequency."""
+"""What a rig can do: where it can hold itself, and how hard it can shake at each frequency."""
 
 import math
 from dataclasses import dataclass

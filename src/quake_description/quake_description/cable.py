@@ -20,7 +20,7 @@ _SHORTEST_CABLE_M = 0.05
 
 
 class SeatedPayload(Payload):
-    """A load whose centre of mass is `offset_m` from the deck's centre, `height_m` off the floor."""
+    """A load whose centre of mass is `offset_m` from the deck's centre, and `height_m` high."""
 
     offset_m: NonNegative
     offset_bearing_deg: Number

@@ -16,7 +16,7 @@ Cameras = dict[Literal["left", "right"], Camera]
 
 
 class HarnessEnd(Section):
-    """A clamp, with the platform at home. `heading` points along the harness, from the fixed end."""
+    """A clamp, with the platform at home. `heading` is along the harness, from the fixed end."""
 
     position_m: Point3
     heading: Point3

@@ -67,7 +67,7 @@ class Imu(Section):
 
 
 class Camera(Section):
-    """Where a camera is in the rig's frame, the point that it looks at, and how wide it sees there."""
+    """Where a camera is in the rig's frame, what it looks at, and how wide it sees there."""
 
     position_m: Point3
     looks_at_m: Point3

@@ -128,10 +128,12 @@ class CanopenServos(Driver):
         self._answered.wait(_ANSWER_S)
         counts, rates, self._statuses, per_mille = map(list, zip(*self._answers(), strict=True))
         self._require_running()
-        velocity = rates * self._rad_per_count
-        position = counts * self._rad_per_count - velocity * (sampled_s - due_s)
+        velocity = np.array(rates) * self._rad_per_count
+        position = np.array(counts) * self._rad_per_count - velocity * (sampled_s - due_s)
         return ServoSample(
-            position, velocity, per_mille * self._directions * winch.rated_torque_n_m / 1000
+            position,
+            velocity,
+            np.array(per_mille) * self._directions * winch.rated_torque_n_m / 1000,
         )
 
     def close(self) -> None:

@@ -19,7 +19,7 @@ class ServoSample(NamedTuple):
 
 
 class Driver:
-    """Making one touches no device. `emulated` is the emulators' folder, or None for real devices."""
+    """Making one touches no device. `emulated` is the emulators' folder, or None on a real rig."""
 
     title = ""
     period_s = 0.0

@@ -55,7 +55,7 @@ class Parser:
         self._buffer = bytearray()
 
     def feed(self, data: bytes) -> list[Inertial | Attitude]:
-        buffer, packets = self._buffer, []
+        buffer, packets = self._buffer, list[Inertial | Attitude]()
         buffer += data
         while True:
             start = buffer.find(_START)
@@ -82,7 +82,7 @@ class Parser:
 def _decode(kind: int, sequence: int, payload: bytes) -> list[Inertial | Attitude]:
     if (kind, len(payload)) == (_IMU[0], _IMU[1].size):
         values = _IMU[1].unpack(payload)
-        return [Inertial(sequence, values[-1], values[:3] * _TO_REP_103, values[3:6] * _TO_REP_103)]
+        return [Inertial(sequence, values[-1], *(_TO_REP_103 * np.reshape(values[:6], (2, 3))))]
     if (kind, len(payload)) == (_AHRS[0], _AHRS[1].size):
         *_, w, x, y, z, time_us = _AHRS[1].unpack(payload)
         # (0, √½, √½, 0) ⊗ q ⊗ (0, 1, 0, 0)

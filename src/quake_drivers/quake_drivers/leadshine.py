@@ -101,7 +101,7 @@ class Steppers(Driver):
         )
 
     def cycle(self, lift: Array | None) -> None:
-        """Follow the deck's height, speed and acceleration of this moment. With None, switch off."""
+        """Follow the deck's present height, speed and acceleration. With None, switch off."""
         if lift is None and self._enabled_s is not None:
             self._switch_off()
         elif lift is not None and self._enabled_s is None:

@@ -4,6 +4,7 @@ Its own clients take a late reply for the next one, pass a short reply or an ech
 leave out the gap between frames. So the exchange is made here, and every reply is checked.
 """
 
+import itertools
 import logging
 import time
 from collections.abc import Sequence
@@ -161,7 +162,8 @@ class Device:
         """Raises `DeviceAlarmError` unless the setting holds."""
         if not setting.holds(found := self.read(setting)):
             raise DeviceAlarmError(
-                f"{self.name} has {found:g} at {setting.address:#06x}, not {setting.value}. {setting.why}"
+                f"{self.name} has {found:g} at {setting.address:#06x}, not {setting.value}. "
+                f"{setting.why}"
             )
 
 
@@ -233,4 +235,4 @@ def shortest_exchange_s(asked: Sequence[Device], register: Register) -> float:
     for _ in range(11):
         read_all(asked, register)
         times_s.append(time.monotonic())
-    return min(later - earlier for earlier, later in zip(times_s[1:-1], times_s[2:], strict=True))
+    return min(later - earlier for earlier, later in itertools.pairwise(times_s[1:]))

@@ -84,8 +84,8 @@ class ModbusServos(Driver):
             raise DeviceAlarmError(
                 f"the servo drives can reach {rate_hz:.0f} Hz and the loop is set to "
                 f"{1 / self.period_s:g} Hz, but it must be within reach and at least "
-                f"{self._settings.least_rate_hz:g} Hz. Change 'loop.speed_rate_hz', give each drive "
-                "its own port, or set the adapters' latency_timer to 1"
+                f"{self._settings.least_rate_hz:g} Hz. Change 'loop.speed_rate_hz', "
+                "give each drive its own port, or set the adapters' latency_timer to 1"
             )
         return f"{chart.name} over Modbus, up to {rate_hz:.0f} Hz"
 

@@ -101,7 +101,7 @@ class Zet058(Driver):
 
     def read(self) -> Array:
         """Wait for the next packet, and return each cell in mV/V."""
-        deadline_s, means = time.monotonic() + _SILENCE_S, []
+        deadline_s, means = time.monotonic() + _SILENCE_S, list[Array]()
         while not means:
             if not (data := self._ports[1].read(deadline_s)):
                 raise DeviceError("the ZET 058 does not answer")

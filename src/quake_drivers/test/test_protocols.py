@@ -1,6 +1,7 @@
 """Against makers' frames, and against streams that are split, noisy and cut short."""
 
 import binascii
+import itertools
 import json
 import struct
 
@@ -158,7 +159,7 @@ def imu_packet(number):
 
 def in_pieces(data, cuts):
     edges = [0, *sorted(cut % (len(data) + 1) for cut in cuts), len(data)]
-    return [data[start:end] for start, end in zip(edges, edges[1:], strict=False)]
+    return [data[start:end] for start, end in itertools.pairwise(edges)]
 
 
 @given(

@@ -3,7 +3,7 @@
 import dataclasses
 from collections.abc import Callable, Mapping
 from functools import cache
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 import numpy as np
 
@@ -88,7 +88,7 @@ def signal(kind: type[Signal], messages: Mapping[Topic, Any], time_s: float) -> 
     found: dict[str, Any] = {"time_s": time_s}
     for topic, message in messages.items():
         found |= values(message, topic)
-    return kind(*[found.get(name, NOTHING) for name in field_names(kind)])
+    return kind(*[found.get(name, NOTHING) for name in field_names(cast(type, kind))])
 
 
 @cache

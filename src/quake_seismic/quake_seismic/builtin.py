@@ -40,7 +40,7 @@ _RECORD_STEP_S = 0.005
 
 
 def sine_beat(name: str, dt_s: float) -> Motion:
-    """A·sin(2π·0.5 t)·sin(2π·0.05 t), eased in and out since it starts with a step in acceleration."""
+    """A·sin(2π·0.5 t)·sin(2π·0.05 t), eased in and out: it starts with a step in acceleration."""
     times_s = np.arange(round(_BEAT_S / dt_s) + 1) * dt_s
     shape = np.zeros((times_s.size, 3))
     for sign in (-1, 1):

@@ -31,7 +31,7 @@ def low_passed(acceleration: Array, dt_s: float) -> Array:
 
 
 def score(target: Array, achieved: Array, dt_s: float) -> Fidelity:
-    """‖achieved − target‖₂ / ‖target‖₂ over columns of x, y and z acceleration, with no time shift."""
+    """‖achieved − target‖₂ / ‖target‖₂ over x, y and z acceleration, with no time shift."""
     target, achieved = target[:, :3], achieved[:, :3]
     smooth, miss = low_passed(target, dt_s), low_passed(achieved - target, dt_s)
     return Fidelity(

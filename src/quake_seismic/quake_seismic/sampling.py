@@ -60,8 +60,9 @@ def _check_span(file: File, dt_s: float, duration_s: float) -> None:
         raise file.error(f"the time step is {dt_s:g} s, but must be from {low:g} to {high:g} s")
     if not duration_s <= MAX_DURATION_S or duration_s / dt_s > MAX_SAMPLES:
         raise file.error(
-            f"lasts {duration_s:g} s at steps of {dt_s:g} s, over the limit of {MAX_DURATION_S:g} s "
-            f"or {MAX_SAMPLES} samples. Cut out the earthquake"
+            f"lasts {duration_s:g} s at steps of {dt_s:g} s, "
+            f"over the limit of {MAX_DURATION_S:g} s or {MAX_SAMPLES} samples. "
+            "Cut out the earthquake"
         )
 
 

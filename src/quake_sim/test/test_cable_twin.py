@@ -93,7 +93,8 @@ def test_it_moves_as_a_mujoco_model_of_the_same_rig(name):
     ):
         parts["sites"] += f'<site name="b{i}" pos="{x} {y} 0"/>'
         parts["world"] += (
-            f'<site name="a{i}" pos="{anchor_x} {anchor_y} 0"/><body><joint type="slide" damping="40"/>'
+            f'<site name="a{i}" pos="{anchor_x} {anchor_y} 0"/>'
+            '<body><joint type="slide" damping="40"/>'
             '<inertial pos="0 0 0" mass="25" diaginertia="1 1 1"/></body>'
         )
         parts["tendons"] += f'<spatial name="c{i}"><site site="a{i}"/><site site="b{i}"/></spatial>'
@@ -102,7 +103,8 @@ def test_it_moves_as_a_mujoco_model_of_the_same_rig(name):
     model = mujoco.MjModel.from_xml_string(
         '<mujoco><option timestep="2e-5" gravity="0 0 0"/><worldbody><body>'
         '<joint type="slide" axis="1 0 0"/><joint type="slide" axis="0 1 0"/><joint axis="0 0 1"/>'
-        f'<inertial pos="{centre_x} {centre_y} 0" mass="110" diaginertia="{inertia}"/>{parts["sites"]}</body>'
+        f'<inertial pos="{centre_x} {centre_y} 0" mass="110" diaginertia="{inertia}"/>'
+        f"{parts['sites']}</body>"
         f"{parts['world']}</worldbody><tendon>{parts['tendons']}</tendon>"
         f"<actuator>{parts['motors']}</actuator></mujoco>"
     )

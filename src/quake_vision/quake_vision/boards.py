@@ -9,7 +9,6 @@ from typing import Any, NamedTuple
 import cv2
 import numpy as np
 
-from quake_description.arrays import Array
 from quake_description.errors import InputError
 from quake_vision.cameras import Image
 
@@ -19,7 +18,7 @@ _LEAST_CORNERS = 12
 
 class Corners(NamedTuple):
     ids: np.ndarray
-    pixels: Array
+    pixels: np.ndarray
 
 
 @dataclass

@@ -1,4 +1,4 @@
-"""Stereo calibration from pictures of a board, and the cameras' pose from a board on the platform."""
+"""Stereo calibration from pictures of a board, and the cameras' pose in the rig's frame."""
 
 import re
 from collections.abc import Mapping
@@ -135,8 +135,10 @@ def locate(
 def _require_enough(pairs: Mapping[str, Pair], offered: int, board: Board) -> None:
     if len(pairs) < LEAST_PAIRS:
         raise VisionError(
-            f"too few boards: {len(pairs)} of {offered} pairs are usable, and {LEAST_PAIRS} are needed. "
-            f"Is it {board.columns}x{board.rows} {'squares' if board.marker_m else 'inner corners'}?"
+            f"too few boards: {len(pairs)} of {offered} pairs are usable, "
+            f"and {LEAST_PAIRS} are needed. "
+            f"Is it {board.columns}x{board.rows} "
+            f"{'squares' if board.marker_m else 'inner corners'}?"
         )
 
 
@@ -147,13 +149,13 @@ def _alone(
     views = [pair[side] for pair in pairs.values()]
     points = [board.points_m(view.ids) for view in views]
     pixels = [view.pixels.astype(np.float32) for view in views]
-    return cv2.calibrateCamera(points, pixels, size, None, None, flags=model)  # type: ignore[call-overload]
+    return cv2.calibrateCamera(points, pixels, size, None, None, flags=model)
 
 
 def _mend_orders(
     board: Board, pairs: dict[str, Pair], size: tuple[int, int], model: int
 ) -> list[str]:
-    """Number each right view so that its pair agrees with the others on how the cameras are turned."""
+    """Number each right view so that all pairs agree on how the cameras are turned."""
     left, right = (
         Rotation.from_rotvec(np.reshape(_alone(board, pairs, side, size, model)[3], (-1, 3)))
         for side in (0, 1)

@@ -1,4 +1,4 @@
-"""Which point of the left trace is which of the right, by the epipolar constraint and their order."""
+"""Which left point is which right one, by the epipolar constraint and by their order."""
 
 from typing import NamedTuple
 

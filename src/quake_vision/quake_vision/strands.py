@@ -26,7 +26,7 @@ def is_set(mask: np.ndarray, x: float, y: float) -> bool:
 
 @njit(cache=True)
 def _reach(mask: np.ndarray, x: float, y: float, dx: float, dy: float, most: float) -> float:
-    """How far the mask goes this way. Holes of up to a tenth of `most`, such as stripes, are crossed."""
+    """How far the mask goes this way, across holes such as stripes, of up to a tenth of `most`."""
     last, distance = 0.0, 0.5
     while distance < most and distance - last < 1.0 + 0.1 * most:
         if is_set(mask, x + distance * dx, y + distance * dy):
@@ -37,7 +37,7 @@ def _reach(mask: np.ndarray, x: float, y: float, dx: float, dy: float, most: flo
 
 @njit(cache=True)
 def _seed(mask: np.ndarray, x: float, y: float) -> tuple[float, float, float, float]:
-    """The middle of the narrowest chord through a point, the direction across that, and the width."""
+    """The middle of the narrowest chord through a point, the way across it, and its width."""
     width, angle, shift, longest = WIDEST_PX, 0.0, 0.0, 0.0
     for k in range(_ANGLES):
         dx, dy = math.cos(k * math.pi / _ANGLES), math.sin(k * math.pi / _ANGLES)

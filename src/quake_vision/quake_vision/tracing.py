@@ -112,7 +112,7 @@ def _length(points: Array) -> float:
 
 
 def _tip(points: Array) -> tuple[complex, complex, float]:
-    """Where a strand ends, its direction there and its curvature, from a parabola through its end."""
+    """Where a strand ends, and its direction and curvature there, from a parabola."""
     near = points[max(len(points) - 16, 0) : len(points) - 2 * (len(points) > 7), :2] @ [1, 1j]
     along = np.append(0, np.cumsum(np.abs(np.diff(near))))
     powers = np.vander(along - along[-1], 3 if len(near) > 7 else 2, increasing=True)
@@ -168,7 +168,7 @@ def _bridge(before: Array, after: Array) -> Array:
 
 
 def _refined(image: Image, chain: list[Array], noise: float) -> Trace:
-    pieces = []
+    pieces: list[Array] = []
     for index, points in enumerate(chain):
         # The last sections before a gap are already bent by what ends the strand.
         cut = 2 * (len(points) > 7)

@@ -18,11 +18,11 @@ _ANGLES = np.arange(-48, 49) * _STEP_RAD
 _WIDEST_STRIPE = np.ones((1, 29), np.uint8)
 _LEAST_FACING = math.cos(math.radians(76))
 _OUTER_RAD = math.radians(48)
-_LEAST_CONTRAST = 0.15  # of the logarithm of brightness
+_LEAST_CONTRAST = 0.13  # of the logarithm of brightness
 _OVER_NOISE = 4.0
 _LEAST_RADIUS_PX = 4.0
 _LEAST_COVERAGE, _LEAST_KEPT = 0.15, 0.7
-_LINKING_RAD = 0.2
+_LINKING_RAD, _LEAST_LINE = 0.2, 5
 _SNAP_RAD = {1: 0.7, 2: 0.7, 3: 0.1, 4: 0.1}  # by the number of stripes
 
 
@@ -34,7 +34,7 @@ def measure_twist(
     radius_m: float,
     clear: np.ndarray,
 ) -> Array:
-    """Right-handed about the tangent, from the first point measured. NaN where there is no stripe."""
+    """Right-handed about the tangent, from the first point measured. NaN with no stripe."""
     twist = np.full(len(points_m), np.nan)
     radius_px = radius_m * stereo.left.focal_px / float(np.median(points_m[:, 2]))
     if radius_px < _LEAST_RADIUS_PX:
@@ -61,9 +61,11 @@ def measure_twist(
             cv2.morphologyEx(np.where(sees, levels, np.float32(beyond)), kind, _WIDEST_STRIPE)
             for levels, sees in views
         )
-        least = max(_LEAST_CONTRAST, _OVER_NOISE * float(np.median(left[::5, 20:-20])))
+        least = _LEAST_CONTRAST + _OVER_NOISE * float(np.median(left[::5, 20:-20]))
         candidates.append((_stripes(left, right, both, agreement, least), least, left, right))
     sightings, least, *marked = max(candidates, key=lambda candidate: candidate[0][:, 2].sum())
+    if len(sightings) < _LEAST_LINE:
+        return twist
     # Near its edge, a stripe shows to one camera only. A highlight seldom lies that far round.
     for levels, sees in zip(marked, visible, strict=True):
         alone = _stripes(levels, levels, sees, agreement, least)
@@ -93,7 +95,7 @@ def _unwrap(
 ) -> tuple[np.ndarray, np.ndarray]:
     """The logarithm of the surface's brightness, and where it faces the camera well enough."""
     pixels = camera.pixels(points_m + radius_m * normals).astype(np.float32)
-    levels = np.log(cv2.remap(image, pixels, None, cv2.INTER_LINEAR).astype(np.float32) + 10)  # type: ignore[call-overload]
+    levels = np.log(cv2.remap(image, pixels, None, cv2.INTER_LINEAR).astype(np.float32) + 10)
     towards = camera.centre_m - points_m[:, 0]
     facing = np.einsum("sak,sk->sa", normals, towards.astype(np.float32))
     return cv2.blur(levels, (3, 1)), facing > _LEAST_FACING * facing.max(axis=1, keepdims=True)
@@ -103,7 +105,7 @@ def _unwrap(
 def _stripes(
     left: np.ndarray, right: np.ndarray, visible: np.ndarray, agreement: float, least: float
 ) -> Array:
-    """Rows of section, angle (in steps) and strength, for each whole stripe that both views show."""
+    """Rows of section, angle (in steps) and strength, for each whole stripe in both views."""
     found = [(0.0, 0.0, 0.0)]
     for row in range(len(left)):
         level, start = 0.0, -1
@@ -146,7 +148,7 @@ def _join(rows: np.ndarray, angles: Array, weights: Array, twist: Array) -> Arra
             line.append(index)
         else:
             lines.append([index])
-    lines = sorted((line for line in lines if len(line) >= 5), key=len, reverse=True)
+    lines = sorted((line for line in lines if len(line) >= _LEAST_LINE), key=len, reverse=True)
     if np.unique(rows[[i for line in lines for i in line]]).size < _LEAST_COVERAGE * twist.size:
         return twist
     # A short line that fits no even spacing with the rest is a highlight.

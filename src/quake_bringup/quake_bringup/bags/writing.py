@@ -33,8 +33,15 @@ class BagWriter:
         if topic not in self._connections:
             durability = QosDurability.TRANSIENT_LOCAL if topic.latched else QosDurability.VOLATILE
             quality = Qos(
-                *(QosHistory.KEEP_LAST, 10, QosReliability.RELIABLE, durability),
-                *(_FOREVER, _FOREVER, QosLiveliness.AUTOMATIC, _FOREVER, False),
+                history=QosHistory.KEEP_LAST,
+                depth=10,
+                reliability=QosReliability.RELIABLE,
+                durability=durability,
+                deadline=_FOREVER,
+                lifespan=_FOREVER,
+                liveliness=QosLiveliness.AUTOMATIC,
+                liveliness_lease_duration=_FOREVER,
+                avoid_ros_namespace_conventions=False,
             )
             self._connections[topic] = self._writer.add_connection(
                 "/" + topic.name.lstrip("/"),

@@ -117,7 +117,8 @@ def _anchors(args: Namespace) -> None:
     print("cables:")
     for fit, cable in zip(fits, rig.cables, strict=True):
         print(
-            f"  - {{anchor_m: {fit.anchor_m.round(4).tolist()}, attachment_m: {list(cable.attachment_m)}}}"
+            f"  - {{anchor_m: {fit.anchor_m.round(4).tolist()}, "
+            f"attachment_m: {list(cable.attachment_m)}}}"
             f"  # ±{1000 * fit.sigma_m:.1f} mm; offset {fit.offset_m:.4f} m; "
             f"residual {1000 * fit.residual_m:.2f} mm"
         )

@@ -6,6 +6,7 @@ Example:
 """
 
 from argparse import ArgumentParser, Namespace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -68,13 +69,13 @@ def _fit(args: Namespace, name: str, columns: tuple[str, ...], fit: Any) -> None
 def _bending(args: Namespace) -> None:
     from quake_sim.harness.rigidity import bending
 
-    _fit(args, "ei", ("load_n", "deflection_m"), lambda *columns: bending(*columns, args.length))
+    _fit(args, "ei", ("load_n", "deflection_m"), partial(bending, length_m=args.length))
 
 
 def _torsion(args: Namespace) -> None:
     from quake_sim.harness.rigidity import torsion
 
-    _fit(args, "gj", ("twist_rad", "torque_n_m"), lambda *columns: torsion(*columns, args.length))
+    _fit(args, "gj", ("twist_rad", "torque_n_m"), partial(torsion, length_m=args.length))
 
 
 def _hanging(args: Namespace) -> None:

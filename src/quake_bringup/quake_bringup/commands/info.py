@@ -72,7 +72,8 @@ def run(args: Namespace) -> int:
             *output.table_lines([[label, *cells] for label, cells in rows.items()]),
             "",
             f"JMA intensity {jma} (class {felt.jma_class or 0}); "
-            f"long-period class {felt.long_period_class} ({100 * felt.long_period_sva_m_s:.0f} cm/s)",
+            f"long-period class {felt.long_period_class} "
+            f"({100 * felt.long_period_sva_m_s:.0f} cm/s)",
             f"Estimated MMI {felt.estimated_mmi:.1f}; estimated MSK-64 {felt.estimated_msk64:.1f}",
             f"Vibration dose {felt.vibration_dose_m_s1_75:.2f} m/s^1.75 (ISO 2631)",
             *(f"Note: {note}" for note in notes),

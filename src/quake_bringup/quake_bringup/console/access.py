@@ -60,7 +60,7 @@ def guard(token: str) -> Any:
             response = web.json_response({"error": str(error)}, status=400)
         for name, value in _HEADERS.items():
             response.headers.setdefault(name, value)
-        return response  # type: ignore[no-any-return]
+        return response
 
     return guarded
 

@@ -47,7 +47,7 @@ class Desk:
     async def preview(self, asked: object) -> dict[str, Any]:
         request, choice = self.library.request(asked)
         options = dataclasses.replace(self._options(), occupant=choice.occupant)
-        return await self._analyse(analysis.preview, request, options)  # type: ignore[no-any-return]
+        return await self._analyse(analysis.preview, request, options)
 
     async def trigger(self, service: str) -> None:
         self._stops += service == "stop"

@@ -10,9 +10,9 @@ from typing import Any
 from diagnostic_msgs.msg import DiagnosticStatus
 from quake_interfaces.action import PlayMotion
 from rcl_interfaces.srv import SetParameters
-from rclpy.parameter import Parameter
 from rclpy.action import ActionClient
 from rclpy.node import Node
+from rclpy.parameter import Parameter
 from std_srvs.srv import Trigger
 
 from quake_control.plan import Request
@@ -50,8 +50,8 @@ class RigClient(Node):
         self.elapsed_s = self.duration_s = 0.0
         self.while_waiting: Callable[[], None] = lambda: None
         self.player = ActionClient(self, PlayMotion, topics.PLAY_MOTION)
-        self.triggers = {service: self.create_client(Trigger, service) for service in SERVICES}
-        self._parameters = self.create_client(SetParameters, "supervisor/set_parameters")
+        self._triggers = {service: self.create_client(Trigger, service) for service in SERVICES}
+        self._supervisor_parameters = self.create_client(SetParameters, "supervisor/set_parameters")
         self.listen(topics.RIG_STATUS, self._on_status)
         self.listen(topics.DIAGNOSTICS, self._on_diagnostics, 50)
 
@@ -65,6 +65,10 @@ class RigClient(Node):
         kind, quality = runtime.message_class(topic), runtime.quality(topic, depth)
         self.create_subscription(kind, topic.name, callback, quality, raw=raw)
 
+    def spin_once(self, timeout_s: float) -> None:
+        assert self.executor is not None
+        self.executor.spin_once(timeout_s)
+
     def wait(self, done: Callable[[], object], timeout_s: float) -> bool:
         """Spin until `done`. False if time ran out."""
         deadline_s = time.monotonic() + timeout_s
@@ -72,7 +76,7 @@ class RigClient(Node):
             if time.monotonic() > deadline_s:
                 return False
             self.while_waiting()
-            self.executor.spin_once(0.05)
+            self.spin_once(0.05)
         return True
 
     def unready(self, nodes: list[str]) -> list[str]:
@@ -83,19 +87,23 @@ class RigClient(Node):
             for name, report in reports.items()
             if not report or report.level != DiagnosticStatus.OK
         ]
-        served = self.player.server_is_ready() and self.triggers["arm"].service_is_ready()
+        served = self.player.server_is_ready() and self._triggers["arm"].service_is_ready()
         return waiting or ([] if served and self.status else ["the services: not found"])
+
+    def trigger(self, service: str) -> Any:
+        """Call one of `SERVICES`, and return a future of the answer."""
+        return self._triggers[service].call_async(Trigger.Request())
 
     def request(self, service: str) -> None:
         """Call one of `SERVICES`. Raises `LimitError` if the supervisor refuses."""
-        answer = self._answer(self.triggers[service].call_async(Trigger.Request()), "supervisor")
+        answer = self._answer(self.trigger(service), "supervisor")
         if not answer.success:
             raise LimitError(answer.message)
 
     def send_occupant(self, occupant: str) -> Any:
         """A future of the supervisor's answer, whose `results[0]` says whether it agreed."""
         parameter = Parameter("occupant", value=occupant).to_parameter_msg()
-        return self._parameters.call_async(SetParameters.Request(parameters=[parameter]))
+        return self._supervisor_parameters.call_async(SetParameters.Request(parameters=[parameter]))
 
     def start(self, request: Request) -> Any:
         """Send a goal and return its handle. Raises `LimitError` if another is playing."""

@@ -12,7 +12,6 @@ from typing import Any
 import numpy as np
 from diagnostic_msgs.msg import DiagnosticStatus
 from rclpy.serialization import deserialize_message
-from std_srvs.srv import Trigger
 
 from quake_bringup.console.drawing import drawing
 from quake_bringup.nodes.client import RigClient
@@ -45,7 +44,7 @@ class Link:
             client.listen(topic, partial(self._on_message, topic), raw=True)
 
     def spin_once(self) -> None:
-        self.client.executor.spin_once(_SPIN_S)
+        self.client.spin_once(_SPIN_S)
         while not self._jobs.empty():
             self._jobs.get()()
         if time.monotonic() - self._sampled_s > _SAMPLE_S:
@@ -53,7 +52,7 @@ class Link:
             self._sample()
 
     def trigger(self, service: str) -> Future[Any]:
-        return self._ask(lambda: self.client.triggers[service].call_async(Trigger.Request()))
+        return self._ask(lambda: self.client.trigger(service))
 
     def set_occupant(self, occupant: str) -> Future[Any]:
         return self._ask(lambda: self.client.send_occupant(occupant))

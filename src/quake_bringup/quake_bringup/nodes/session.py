@@ -89,7 +89,7 @@ def play(
         except FaultError as error:
             client.while_waiting = lambda: None
             if client.status and client.status.moving:
-                client.triggers["stop"].call_async(client.triggers["stop"].srv_type.Request())
+                client.trigger("stop")
                 client.wait(lambda: client.status and not client.status.moving, _REST_S)
             named = (
                 client.status.cause if client.status and client.status.mode == Mode.FAULTED else ""

@@ -61,12 +61,13 @@ def trace(axes: Any, dt_s: float, values: Array, **style: Any) -> None:
 
 def legend(figure: Figure) -> None:
     """One legend above all the panels."""
-    entries = {}
+    entries: dict[str, Any] = {}
     for axes in figure.axes:
         handles, labels = axes.get_legend_handles_labels()
         entries |= dict(zip((label.replace("$", r"\$") for label in labels), handles, strict=True))
     if entries:
-        figure.legend(entries.values(), entries.keys(), loc="outside upper center", ncols=6)
+        above: Any = "outside upper center"
+        figure.legend(entries.values(), entries.keys(), loc=above, ncols=6)
 
 
 def percent(fraction: float | None) -> str:

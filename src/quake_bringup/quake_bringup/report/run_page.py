@@ -141,7 +141,8 @@ def _subtitle(info: RunInfo, metrics: Metrics) -> str:
     cause = f": {info.message}" if info.message else ""
     rig = f"the '{info.rig.get('name')}' rig"
     where = f"Simulated on the twin of {rig}" if metrics.simulated else f"Measured on {rig}"
-    return f"{outcome.get(info.outcome, 'Outcome unknown')}{cause}. {where}, at a scale of {info.source.scale:.3g}."
+    ending = outcome.get(info.outcome, "Outcome unknown")
+    return f"{ending}{cause}. {where}, at a scale of {info.source.scale:.3g}."
 
 
 def _result_table(runs: Mapping[str, Metrics]) -> list[list[str]]:

@@ -30,13 +30,14 @@ def workspace_page(
         Section(
             "Where it can go, and how hard",
             "Colour is the acceleration from rest in the worst horizontal direction, within the "
-            "limits on force and tipping. Where it is blank, the platform cannot be held. The dashed "
-            "line is the limit of travel.",
+            "limits on force and tipping. Where it is blank, the platform cannot be held. "
+            "The dashed line is the limit of travel.",
             figure=_map(rig, available),
         ),
         Section(
             "Envelope",
-            f"The largest steady sine with a {occupant} occupant. The dashed lines are the peaks of "
+            f"The largest steady sine with a {occupant} occupant. "
+            "The dashed lines are the peaks of "
             f"{motion.name} at a scale of {motion.scale:.3g}, an octave at a time. A record's "
             "octaves add up, so only `quake check` says whether it fits.",
             figure=_envelope(envelope_m, motion),

@@ -29,7 +29,7 @@ class Sensors(NamedTuple):
 
 
 class CableEstimator:
-    """Takes its zero from the draw wires at first and while a cable is slack, and never drifts from them.
+    """Zeroed by the draw wires at first and while a cable is slack, and never drifts from them.
 
     Encoders and load cells give each cable's stretched length, and from those the position. Where
     the cables cannot see yaw, it is the gyroscope's integral, leaking to zero.

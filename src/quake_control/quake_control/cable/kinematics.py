@@ -64,7 +64,7 @@ def forward(lines_m: Array, lengths_m: Array, guess: Array, freedoms: int) -> tu
     for _ in range(_MAX_ITERATIONS):
         excess_m, structure = inverse(lines_m, pose[0], pose[1], pose[2])
         excess_m -= lengths_m
-        squares = np.mean(excess_m**2)
+        squares = float(np.mean(excess_m**2))
         change = pose_change(structure, excess_m, freedoms)
         pose += change
         if abs(change[0]) + abs(change[1]) + abs(change[2]) < _CONVERGED_M:

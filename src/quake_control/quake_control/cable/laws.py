@@ -105,7 +105,7 @@ def _to_motor(p: CableModel, s: Settings, command: Array) -> Array:
 def _learn_offsets(
     p: CableModel, memory: Array, wound_m: Array, tensions_n: Array, pose: Array, share: float
 ) -> None:
-    """Encoder zero, creep and errors of geometry: whatever the model leaves of each winch's angle."""
+    """Encoder zero, creep and errors of geometry: what the model leaves of each winch's angle."""
     lengths_m, _ = inverse(p.lines_m, pose[0], pose[1], pose[5])
     for i in range(len(wound_m)):
         offset_m = wound_m[i] + dynamics.unstretched_m(p, lengths_m[i], tensions_n[i])

@@ -25,7 +25,8 @@ _CAUSES = (
     "load cell {number} is frozen at {value:.1f} N",
     "the screws are {value:.4f} m out of level (lost steps?), and the most is {limit:g} m",
     "{axis} is at {value:.3f} m, past its travel of {limit:g} m",
-    "the encoders and the {axis} draw wire disagree by {value:.3f} m, and the most is {limit:.3f} m",
+    "the encoders and the {axis} draw wire disagree by {value:.3f} m, "
+    "and the most is {limit:.3f} m",
     "the cables' lengths disagree by {value:.3f} m, and the most is {limit:g} m",
 )
 _BROKEN, _SLACK, _OVERLOAD, _FROZEN, _SKEW, _TRAVEL, _WIRE, _RESIDUAL = range(1, 9)
@@ -114,7 +115,7 @@ def _check(
             memory[_CELL:, i] = tension_n, time_s, force_n, force_n
         memory[_LEAST_FORCE, i] = min(memory[_LEAST_FORCE, i], force_n)
         memory[_MOST_FORCE, i] = max(memory[_MOST_FORCE, i], force_n)
-    slackest = np.argmin(memory[_TAUT_AT])
+    slackest = int(np.argmin(memory[_TAUT_AT]))
     if memory[_TAUT_AT, slackest] < time_s:
         kind = _BROKEN if time_s - memory[_TAUT_AT, slackest] > _BROKEN_S else _SLACK
         return kind, slackest, tensions_n[slackest], p.slack_n

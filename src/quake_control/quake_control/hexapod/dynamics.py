@@ -95,7 +95,7 @@ def mass_matrix(p: HexapodModel, position_m: Array, rotation: Array) -> Array:
 def forward_dynamics(
     p: HexapodModel, position_m: Array, rotation: Array, velocity: Array, forces_n: Array
 ) -> Array:
-    """The acceleration under these leg forces. J is not inverted, so a singularity is no trouble."""
+    """The acceleration under these leg forces. J is not inverted, so it may be singular."""
     pushing = inverse(p.joints_m, position_m, rotation)[1].T @ forces_n
     coasting = wrench(p, position_m, rotation, velocity, np.zeros(6))
     return np.linalg.solve(mass_matrix(p, position_m, rotation), pushing - coasting)

@@ -66,7 +66,7 @@ def _fuse(
     pitch_rate = math.cos(roll) * about_y - math.sin(roll) * about_z
     rates = about_x + math.sin(pitch) * yaw_rate, pitch_rate, yaw_rate
     return (
-        np.array(algebra.vector(fused[inertial.POSITION]) + (roll, pitch, yaw)),  # noqa: RUF005
+        np.array(algebra.vector(fused[inertial.POSITION]) + (roll, pitch, yaw)),
         np.array(algebra.vector(fused[inertial.VELOCITY]) + rates),
-        np.array(algebra.vector(fused[inertial.ACCELERATION]) + (0.0, 0.0, 0.0)),  # noqa: RUF005
+        np.array(algebra.vector(fused[inertial.ACCELERATION]) + (0.0, 0.0, 0.0)),
     )

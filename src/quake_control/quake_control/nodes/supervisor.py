@@ -112,8 +112,10 @@ class SupervisorNode(runtime.RigNode):
         return serve
 
     def _require_a_whole_graph(self) -> None:
-        if self._closing or (silent := self._silent()):
-            raise LimitError("shutting down" if self._closing else f"not ready: {_SILENT[silent]}")
+        if self._closing:
+            raise LimitError("shutting down")
+        if silent := self._silent():
+            raise LimitError(f"not ready: {_SILENT[silent]}")
         if self.count_publishers(self.resolve_topic_name(topics.SERVO_COMMAND.name)) > 1:
             raise LimitError("more than one node commands the servos. Give each rig a namespace")
 

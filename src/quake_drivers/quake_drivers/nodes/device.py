@@ -150,15 +150,15 @@ class DriveNode(DeviceNode):
         if self._fallback or self._command is None:
             return None
         if silence_s > _COMMAND_SILENCE_SHARE * self.rig.trips.stale_s:
-            return self._take_over("no command comes from the controller")
+            self._take_over("no command comes from the controller")
+            return None
         message = deserialize_message(self._command, runtime.message_class(self._topic))
         joints = getattr(self.rig, self._topic.joints)
         arrays = list(messages.values(message, self._topic).values())
         sized = tuple(message.name) == joints and {a.size for a in arrays} - {0} == {len(joints)}
         if not (sized and all(np.isfinite(values).all() for values in arrays)):
-            return self._take_over(
-                f"a command on {self._topic.name} is not a finite value for each joint"
-            )
+            self._take_over(f"a command on {self._topic.name} is not a finite value for each joint")
+            return None
         return messages.signal(Commands, {self._topic: message}, 0.0), messages.stamp_ns(message)
 
     def fallback(self) -> tuple[Fallback, float] | None:

@@ -15,6 +15,7 @@ from typing import Any
 
 import rclpy
 from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus, KeyValue
+from rclpy.executors import Executor
 from rclpy.experimental import EventsExecutor
 from rclpy.node import Node
 from rclpy.qos import DurabilityPolicy, QoSProfile
@@ -61,7 +62,9 @@ def doubles(values: Array) -> array.array:
 
 
 def status_of(message: Any) -> Status:
-    return Status(**messages.values(message, topics.RIG_STATUS) | {"mode": Mode(message.mode)})
+    fields = messages.values(message, topics.RIG_STATUS)
+    fields["mode"] = Mode(message.mode)
+    return Status(**fields)
 
 
 class RigNode(Node):
@@ -211,7 +214,7 @@ class Inlet:
 
 
 @contextlib.contextmanager
-def ros_context(arguments: list[str] | None = None) -> Iterator[EventsExecutor]:
+def ros_context(arguments: list[str] | None = None) -> Iterator[Executor]:
     """Start ROS, leaving signals to the caller. Discovery stays local unless the user widens it."""
     os.environ.setdefault("ROS_AUTOMATIC_DISCOVERY_RANGE", "LOCALHOST")
     rclpy.init(args=arguments, signal_handler_options=SignalHandlerOptions.NO)
@@ -256,7 +259,7 @@ def _set_niceness(niceness: int) -> None:
             os.setpriority(os.PRIO_PROCESS, int(thread.name), niceness)
 
 
-def _spin_to_rest(executor: EventsExecutor, node: RigNode) -> None:
+def _spin_to_rest(executor: Executor, node: RigNode) -> None:
     began_s = moved_s = time.monotonic()
     while (now_s := time.monotonic()) < began_s + _LONGEST_SHUTDOWN_S:
         moved_s = now_s if node.status.moving else moved_s

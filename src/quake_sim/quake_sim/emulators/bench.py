@@ -5,6 +5,7 @@ import shutil
 import threading
 import time
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Any, Self
 
@@ -19,6 +20,11 @@ from quake_sim.emulators.wires import Loop, Wire
 _SERVOS = {"a6-rs": modbus_devices.A6Servo, "asda-b2": modbus_devices.DeltaServo}
 _DEVICE_FAULTS = ("silent", "frozen", "crc", "late", "short")
 _KEEP_UP_S = 0.01
+
+
+def _do_all(steps: list[Callable[[], None]]) -> None:
+    for step in steps:
+        step()
 
 
 class Bench:
@@ -69,10 +75,13 @@ class Bench:
         if name in self.devices:
             devices, wires = self.devices[name], self._wires_of[name]
             lines = [self._lines[wire] for wire in wires if wire in self._lines]
-            actions = dict.fromkeys(_DEVICE_FAULTS, lambda: [d.faults.add(fault) for d in devices])
-            actions["unplug"] = lambda: [wire.unplug() for wire in wires]
-            actions["replug"] = lambda: [wire.plug_in() for wire in wires]
-            actions["echo"] = lambda: [setattr(line, "echo", True) for line in lines]
+            strikes: dict[str, list[Callable[[], None]]] = {
+                **{name: [partial(d.faults.add, name) for d in devices] for name in _DEVICE_FAULTS},
+                "unplug": [wire.unplug for wire in wires],
+                "replug": [wire.plug_in for wire in wires],
+                "echo": [partial(setattr, line, "echo", True) for line in lines],
+            }
+            actions = {name: partial(_do_all, steps) for name, steps in strikes.items()}
         if winch is not None:
             actions["alarm"] = lambda: setattr(machine.winches[winch], "alarm", True)
             actions["break"] = lambda: machine.twin.break_cable(winch)

@@ -18,7 +18,7 @@ _STRIPE_HALF_WIDTH_RAD = math.radians(11)
 
 @dataclass(frozen=True)
 class Look:
-    """Brightness is from 0 to 255. `slope` is how much the background changes across the picture."""
+    """Brightness is from 0 to 255. `slope` is the background's change across the picture."""
 
     cable: float = 205.0
     background: float = 35.0
@@ -61,7 +61,7 @@ class Renderer:
         ]
 
     def render(self, points_m: Array, marks: Array, radius_m: float, look: Look) -> list[Image]:
-        """A tube along close points in the left optical frame. `marks` point to the first stripe."""
+        """A tube along close points in the left optical frame. `marks` point to a stripe."""
         images = []
         for camera, rays in zip(self._cameras, self._rays, strict=True):
             seen_m = points_m @ camera.rotation.T + camera.translation_m
@@ -93,7 +93,7 @@ class Renderer:
 def _cast(
     rays: np.ndarray,
     points: Array,
-    pixels: Array,
+    pixels: np.ndarray,
     marks: Array,
     radius: float,
     focal_px: float,

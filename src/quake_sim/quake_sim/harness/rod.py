@@ -82,6 +82,11 @@ class Rod:
     Methods that solve raise `RodError` if they cannot.
     """
 
+    # What a time step needs of the last two: at the zeros, position, velocity and curvature.
+    _past: tuple[Array, Array]
+    _earlier: Array
+    _dt_s: float
+
     def __init__(
         self,
         material: Material,
@@ -267,6 +272,7 @@ class Rod:
 
     def _failure(self) -> RodError:
         return RodError(
-            f"the rod's equations did not converge with {len(self._state)} nodes: it snaps through, "
-            "is pulled taut or bends too sharply. Move its ends less, or use more nodes"
+            f"the rod's equations did not converge with {len(self._state)} nodes: "
+            "it snaps through, is pulled taut or bends too sharply. "
+            "Move its ends less, or use more nodes"
         )

@@ -26,7 +26,7 @@ def capture(folder: Path, board: Board, count: int, namespace: str) -> Iterator[
 
     Raises `VisionError` after a minute with no new pair.
     """
-    pairing, latest, kept = Pairing(_LOOSE_SKEW_S), [], []
+    pairing, latest, kept = Pairing(_LOOSE_SKEW_S), list[Any](), list[np.ndarray]()
     previous = np.full(8, np.inf)
 
     def on_image(side: int, message: Any) -> None:
