@@ -1,0 +1,65 @@
+"""The manual is true: its examples and commands run, and it names what the product has."""
+
+import re
+import runpy
+import shlex
+import shutil
+from pathlib import Path
+
+import pytest
+
+from quake_bringup import cli
+from quake_description.loading import load_rig
+from quake_graph import topics
+
+ROOT = Path(__file__).parent.parent
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+COMMANDS = sorted((Path(cli.__file__).parent / "commands").glob("[a-z]*.py"))
+
+
+def commands(text):
+    return [shlex.split(line, comments=True) for line in re.findall(r"^ *(?:\./)?quake (.*)", text, re.M)]
+
+
+def blocks(page, language):
+    return "\n".join(re.findall(rf"^```{language}\n(.*?)^```", page.read_text(), re.M | re.S))
+
+
+@pytest.mark.parametrize("path", sorted(ROOT.glob("examples/*.py")), ids=lambda path: path.stem)
+def test_the_examples_run(path, capsys):
+    runpy.run_path(str(path))
+    said = capsys.readouterr().out
+    assert said.count("\n") >= 2 and "fault" not in said.replace("default", "")
+
+
+@pytest.mark.parametrize("page", [p for p in PAGES if blocks(p, "sh")], ids=lambda page: page.stem)
+def test_the_commands_in_sh_blocks_run(page, quake, ros_domain, tmp_path, monkeypatch):
+    shutil.copytree(ROOT / "examples", tmp_path / "examples")
+    monkeypatch.chdir(tmp_path)
+    listed = commands(blocks(page, "sh"))
+    assert listed
+    for words in listed:
+        result = quake(*words)
+        assert result.status == 0, (words, result.err)
+
+
+def test_commands_that_need_a_rig_or_files_at_least_parse():
+    listed = commands("\n".join(blocks(page, "shell") for page in PAGES))
+    listed += commands("\n".join(path.read_text() for path in COMMANDS))
+    assert len(listed) > 25
+    for words in listed:
+        assert cli._parser(words[0]).parse_args(words).run
+
+
+def test_links_lead_somewhere():
+    for page in PAGES:
+        for target in re.findall(r"\]\((?!http)([^)#]+)", page.read_text()):
+            assert (page.parent / target).exists(), (page.name, target)
+
+
+def test_every_topic_command_and_rig_section_is_described():
+    manual = "\n".join(page.read_text() for page in PAGES)
+    names = [topic.name for topic in vars(topics).values() if isinstance(topic, topics.Topic)]
+    names += [*type(load_rig("reference")).model_fields, *type(load_rig("hexapod")).model_fields]
+    assert not [name for name in names if f"`{name}`" not in manual]
+    assert not [path.stem for path in COMMANDS if f"quake {path.stem}" not in manual]
