@@ -13,7 +13,9 @@ settings.register_profile("quick", derandomize=True, deadline=None, database=Non
 settings.load_profile("quick")
 
 # Domains above 101 reach into the ephemeral ports; 0 is where a real rig would be.
-_DOMAINS = (1 + index % 101 for index in count(os.getpid() * 7))
+# Two workers keep to odd and even ones.
+_WORKER = int(os.environ.get("PYTEST_XDIST_WORKER", "gw0")[2:]) % 2
+_DOMAINS = (1 + _WORKER + 2 * (index % 50) for index in count(os.getpid() * 7))
 
 
 @pytest.fixture(scope="session")

@@ -54,6 +54,8 @@ class Workspace:
         if not self.sourced:
             prepend("AMENT_PREFIX_PATH", self.venv)
             prepend("CMAKE_PREFIX_PATH", self.venv)
+        else:  # `ros2` runs on the system's Python, and launch files need the pinned libraries
+            prepend("PYTHONPATH", self.venv / "lib" / PYTHON / "site-packages")
         if built:
             prepend("AMENT_PREFIX_PATH", self.install)
             prepend("LD_LIBRARY_PATH", self.install / "lib")

@@ -27,7 +27,9 @@ def succeed(*command, cwd):
 def fresh(tmp_path_factory):
     """A folder with an empty environment, and a repository of the working tree."""
     folder = tmp_path_factory.mktemp("fresh")
-    shutil.copytree(ROOT / "src", folder / "repository" / "src", ignore=shutil.ignore_patterns("__py*"))
+    shutil.copytree(
+        ROOT / "src", folder / "repository" / "src", ignore=shutil.ignore_patterns("__py*")
+    )
     for name in ("pyproject.toml", "README.md", "LICENSE"):
         shutil.copy(ROOT / name, folder / "repository")
     author = "-c", "user.name=test", "-c", "user.email=test@quake.example"

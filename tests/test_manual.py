@@ -18,7 +18,10 @@ COMMANDS = sorted((Path(cli.__file__).parent / "commands").glob("[a-z]*.py"))
 
 
 def commands(text):
-    return [shlex.split(line, comments=True) for line in re.findall(r"^ *(?:\./)?quake (.*)", text, re.M)]
+    return [
+        shlex.split(line, comments=True)
+        for line in re.findall(r"^ *(?:\./)?quake (.*)", text, re.M)
+    ]
 
 
 def blocks(page, language):

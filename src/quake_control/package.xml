@@ -10,9 +10,12 @@
   <exec_depend>quake_graph</exec_depend>
   <exec_depend>quake_interfaces</exec_depend>
   <exec_depend>quake_seismic</exec_depend>
+  <exec_depend>rcl_interfaces</exec_depend>
   <exec_depend>rclpy</exec_depend>
+  <exec_depend>std_srvs</exec_depend>
   <exec_depend>python3-numba</exec_depend>
   <exec_depend>python3-numpy</exec_depend>
+  <exec_depend>python3-pydantic</exec_depend>
   <exec_depend>python3-scipy</exec_depend>
 
   <test_depend>python3-pytest</test_depend>

@@ -6,11 +6,17 @@
   <maintainer email="maintainers@quake.example">quake maintainers</maintainer>
   <license>Apache-2.0</license>
 
+  <exec_depend>quake_control</exec_depend>
   <exec_depend>quake_description</exec_depend>
   <exec_depend>quake_graph</exec_depend>
   <exec_depend>quake_interfaces</exec_depend>
   <exec_depend>rclpy</exec_depend>
+  <exec_depend>python3-can</exec_depend>
   <exec_depend>python3-numpy</exec_depend>
+  <exec_depend>python3-pydantic</exec_depend>
+  <exec_depend>python3-pymodbus</exec_depend>
+  <exec_depend>python3-serial</exec_depend>
+  <!-- From requirements/python.txt: canopen. -->
 
   <test_depend>python3-pytest</test_depend>
 

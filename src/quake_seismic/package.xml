@@ -7,8 +7,12 @@
   <license>Apache-2.0</license>
 
   <exec_depend>quake_description</exec_depend>
+  <exec_depend>python3-numba</exec_depend>
   <exec_depend>python3-numpy</exec_depend>
+  <exec_depend>python3-openpyxl</exec_depend>
+  <exec_depend>python3-pydantic</exec_depend>
   <exec_depend>python3-scipy</exec_depend>
+  <!-- From requirements/python.txt: obspy. -->
 
   <test_depend>python3-pytest</test_depend>
 

@@ -9,10 +9,13 @@
   <exec_depend>quake_description</exec_depend>
   <exec_depend>quake_graph</exec_depend>
   <exec_depend>quake_interfaces</exec_depend>
+  <exec_depend>quake_vision</exec_depend>
   <exec_depend>rclpy</exec_depend>
   <exec_depend>python3-numba</exec_depend>
   <exec_depend>python3-numpy</exec_depend>
+  <exec_depend>python3-opencv</exec_depend>
   <exec_depend>python3-scipy</exec_depend>
+  <!-- From requirements/python.txt: mujoco. -->
 
   <test_depend>python3-pytest</test_depend>
 

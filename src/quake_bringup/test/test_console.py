@@ -40,10 +40,10 @@ def console(folder, *words, token=""):
 
 @pytest.fixture
 def browser():
-    path = next(filter(None, map(shutil.which, ("chromium", "google-chrome"))), None)
-    if not path:
-        pytest.skip("Chromium is not installed")
     with sync_playwright() as playwright:
+        names = "chromium", "google-chrome", playwright.chromium.executable_path
+        if not (path := next(filter(None, map(shutil.which, names)), None)):
+            pytest.skip("Chromium is not installed")
         expect.set_options(timeout=90_000)
         yield playwright.chromium.launch(executable_path=path, args=["--disable-gpu"])
 

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 
+pytestmark = pytest.mark.wall_clock
 CAMPAIGN = Path(__file__).parents[3] / "benchmarks" / "fault_campaign.py"
 
 
@@ -20,7 +21,6 @@ def test_a_motion_plays_through_every_driver(start_play, rig_file, short_record)
     assert metrics["tension_range_n"][0] > 100 and metrics["peak_position_error_m"] < 0.01
 
 
-@pytest.mark.timeout(400)
 def test_faults_end_at_rest_with_their_cause_named(ros_domain):
     command = [sys.executable, CAMPAIGN, "emergency stop", "killed controller"]
     result = subprocess.run(command, capture_output=True, text=True)

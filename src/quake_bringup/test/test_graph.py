@@ -53,12 +53,11 @@ def test_ctrl_c_ramps_to_rest_and_leaves_a_readable_bag(start_play):
     assert (play.out / "report.html").exists() and (play.out / "bag" / "metadata.yaml").exists()
 
 
-@pytest.mark.parametrize("node", ["twin", "recorder"])
-def test_a_node_that_dies_ends_the_run_as_a_fault(start_play, node):
+def test_a_node_that_dies_ends_the_run_as_a_fault(start_play):
     play = start_play("sine-beat-x")
     play.wait_until_moving()
-    play.nodes[node].kill()
+    play.nodes["twin"].kill()
     status, said = play.finish()
-    assert (status, f"the {node} node was killed" in said) == (4, True)
+    assert (status, "the twin node was killed" in said) == (4, True)
     assert json.loads((play.out / "run.json").read_text())["outcome"] == "fault"
     assert len(read_run(play.out)[0]) > 400

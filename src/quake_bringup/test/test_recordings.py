@@ -68,6 +68,7 @@ def test_a_bag_cut_anywhere_is_read_or_refused_in_words(quake, run, tmp_path):
     assert 1 < figures(tmp_path / "r")["duration_s"] < figures(run)["duration_s"]
 
 
+@pytest.mark.wall_clock
 def test_a_killed_recorder_loses_at_most_a_second(start_play):
     play, indices = start_play("sine-beat-x"), []
     with connect() as client:
@@ -77,7 +78,8 @@ def test_a_killed_recorder_loses_at_most_a_second(start_play):
         heard = len(indices)
         client.wait(lambda: len(indices) > heard + 100, 20)
         play.nodes["recorder"].kill()
-    play.finish()
+    status, said = play.finish()
+    assert (status, "the recorder node was killed" in said) == (4, True)
     assert len(read_run(play.out)[0]) > indices[-1] - 200 > 200
 
 

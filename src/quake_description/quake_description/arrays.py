@@ -1,6 +1,8 @@
-"""The array type used throughout."""
+"""The array type that the suite's signatures use."""
 
-import numpy as np
+from typing import Any
+
 from numpy.typing import NDArray
 
-Array = NDArray[np.floating]
+# Of doubles. NumPy's own annotations disagree on how to say so.
+Array = NDArray[Any]

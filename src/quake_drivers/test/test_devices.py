@@ -20,6 +20,8 @@ from quake_sim.emulators.bench import Bench
 
 RIG = load_rig("reference")
 
+pytestmark = pytest.mark.wall_clock
+
 
 def links(port, **more):
     return [
@@ -71,17 +73,21 @@ def test_a_drive_that_saves_every_write_is_not_written_to(bench_for):
     rig, bench = bench_for()
     drive = bench.devices["winch_3"][0]
     drive.settings[0x0A05] = 1
-    with contextlib.closing(servo_driver(rig, bench.folder, "speed", 0.02)) as driver:
-        with pytest.raises(DeviceError, match=r"winch_3.*EEPROM"):
-            driver.connect()
+    with (
+        contextlib.closing(servo_driver(rig, bench.folder, "speed", 0.02)) as driver,
+        pytest.raises(DeviceError, match=r"winch_3.*EEPROM"),
+    ):
+        driver.connect()
     assert drive.saved_writes == 0
 
 
 def test_a_shared_bus_that_cannot_keep_the_rate_is_refused(bench_for):
     rig, bench = bench_for({"devices.servos.modbus.links": links("/dev/bus")})
-    with contextlib.closing(servo_driver(rig, bench.folder, "speed", 0.02)) as driver:
-        with pytest.raises(DeviceError, match=r"can reach \d+ Hz.*its own port"):
-            driver.connect()
+    with (
+        contextlib.closing(servo_driver(rig, bench.folder, "speed", 0.02)) as driver,
+        pytest.raises(DeviceError, match=r"can reach \d+ Hz.*its own port"),
+    ):
+        driver.connect()
 
 
 def test_damaged_and_late_replies_never_become_readings(bench_for):

@@ -1,6 +1,5 @@
 """The 3D centerline of a cable from a stereo pair."""
 
-import contextlib
 from dataclasses import dataclass
 
 import numpy as np
@@ -108,8 +107,7 @@ def warm_up() -> None:
     left, right = (
         Camera(size, matrix, np.zeros(5), np.eye(3), np.array([x, 0, 0])) for x in (0.0, -0.1)
     )
-    with contextlib.suppress(VisionError):
-        reconstruct(Stereo(left, right), image, np.roll(image, -40, axis=1))
+    reconstruct(Stereo(left, right), image, np.roll(image, -40, axis=1))
 
 
 def _require_overlap(

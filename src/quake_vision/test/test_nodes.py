@@ -80,6 +80,7 @@ def test_videos_become_centerlines_in_the_rigs_frame(ros_domain, tmp_path):
     assert compare(points_m, np.array(line.twist_rad), *scene[1:])[0].max() < 0.2e-3
 
 
+@pytest.mark.wall_clock
 def test_calibrating_from_live_topics(ros_domain, boards, tmp_path):
     videos = {}
     for side in ("left", "right"):

@@ -19,7 +19,7 @@ from quake_graph.nodes import runtime
 from quake_sim.harness.sweep import Sweep
 from quake_vision.nodes.outlet import StereoOutlet
 
-_POLL_S, _ANSWER_S, _SETTLE_S = 0.01, 3.0, 0.5
+_POLL_S, _ANSWER_S, _SETTLE_S = 0.01, 5.0, 1.0
 
 
 class HarnessSweepNode(runtime.RigNode):

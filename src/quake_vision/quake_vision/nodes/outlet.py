@@ -31,7 +31,8 @@ class StereoOutlet:
 
     @property
     def is_heard(self) -> bool:
-        return all(publisher.get_subscription_count() for publisher in self._images)
+        used = self._images + self._info_publishers * bool(self._infos)
+        return all(publisher.get_subscription_count() for publisher in used)
 
     def send(self, side: int, image: Image, stamp_ns: int) -> None:
         height, width = image.shape

@@ -65,7 +65,7 @@ class ReconstructionNode(runtime.RigNode):
     def work(self) -> float:
         problem = self._pairing.problem or self._problem
         if self._pair and not all(self._infos):
-            problem = "no camera_info arrives: calibrate the cameras"
+            problem = "no camera_info arrives: calibrate the cameras" * (self._pairs > IMAGE_QUEUE)
         elif self._pair:
             pair, self._pair, problem = self._pair, None, ""
             try:
