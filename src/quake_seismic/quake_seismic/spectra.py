@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 from quake_description.arrays import Array
 from quake_description.errors import InputError
 
-_SAMPLES_A_PERIOD = 10  # with fewer, the peak falls between samples
+_SAMPLES_A_PERIOD = 32  # with fewer, the peak falls between samples
 _MOST_SUBSTEPS = 20
 
 

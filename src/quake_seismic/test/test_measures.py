@@ -24,7 +24,9 @@ def test_a_spectrum_agrees_with_scipy_even_when_the_peak_comes_after_the_record(
     values = np.r_[0, np.random.default_rng(0).normal(size=150), 0]
     omega, padded = 2 * np.pi / period_s, np.pad(values, (0, 1000))
     oscillator = ([omega**2], [1, 2 * damping * omega, omega**2])
-    expected = np.abs(signal.lsim(oscillator, padded, np.arange(padded.size) * 0.01)[1]).max()
+    places = np.arange(0, padded.size, 0.2)  # the peak falls between samples
+    fine = np.interp(places, np.arange(padded.size), padded)
+    expected = np.abs(signal.lsim(oscillator, fine, places * 0.01)[1]).max()
     assert response_spectrum(values, 0.01, period_s, damping) == pytest.approx(expected, rel=3e-3)
 
 

@@ -134,11 +134,14 @@ def refine(
     return Fit(spline, misses, places, moves, covariance)
 
 
+@njit(cache=True)
 def _across(tangents: Array) -> Array:
     """Two unit vectors across each tangent, one after the other."""
-    first = np.cross(tangents, np.eye(3)[np.abs(tangents).argmin(axis=1)])
-    both = np.stack([first, np.cross(tangents, first)], axis=1).reshape(-1, 3)
-    return both / np.linalg.norm(both, axis=1, keepdims=True)
+    both = np.empty((2 * len(tangents), 3))
+    for i in range(len(tangents)):
+        both[2 * i] = np.cross(tangents[i], np.eye(3)[np.abs(tangents[i]).argmin()])
+        both[2 * i + 1] = np.cross(tangents[i], both[2 * i])
+    return both / np.sqrt(np.sum(both**2, axis=1) + 1e-300).reshape(-1, 1)
 
 
 @njit(cache=True)

@@ -16,7 +16,7 @@ from quake_vision.strands import WIDENED, find_strands
 _BACKGROUND_CELLS, _BACKGROUND_MEDIAN = 80, 21
 _CONTRAST_SHARE, _NOISE_MULTIPLE = 0.12, 4.0
 _CLOSING_WIDTHS = 0.4
-_SEED_STRIDE_PX = 10
+_SEED_STRIDE_PX, _MARGIN_PX = 10, 40
 _LONGEST_GAP_SHARE, _LONGEST_GAP_WIDTHS = 0.09, 5  # of the image's diagonal, and of the cable
 _WORST_LINK = 2.8
 _END_TRIM_WIDTHS = 0.35
@@ -42,15 +42,18 @@ def trace(image: Image) -> Trace:
         raise VisionError("no cable in view: the image is under 32 px")
     noise = _noise(image)
     mask = foreground(image, noise)
+    x, y, w, h = cv2.boundingRect(mask)
+    corner = max(x - _MARGIN_PX, 0), max(y - _MARGIN_PX, 0), 0
+    mask = mask[corner[1] : y + h + _MARGIN_PX, corner[0] : x + w + _MARGIN_PX].copy()
     strands = _strands(mask)
     if strands:
         # A stripe or a highlight as bright as the background splits the cable along its length.
         widths = np.concatenate([points[:, 2] for points in strands])
         if (size := int(_CLOSING_WIDTHS * np.quantile(widths, 0.8)) | 1) > 3:
-            x, y, w, h = cv2.boundingRect(mask)
-            part = mask[max(y - size, 0) : y + h + size, max(x - size, 0) : x + w + size]
-            part[:] = cv2.morphologyEx(part, cv2.MORPH_CLOSE, np.ones((size, size), np.uint8))
-            strands = _strands(mask)
+            strands = _strands(
+                cv2.morphologyEx(mask, cv2.MORPH_CLOSE, np.ones((size, size), np.uint8))
+            )
+    strands = [points + corner for points in strands]
     chain = _longest_chain(strands, math.hypot(*image.shape)) if strands else []
     length_px = sum(map(_length, chain))
     if not chain or length_px < max(3.5 * np.median(chain[0][:, 2]), 0.04 * min(image.shape)):
@@ -59,7 +62,7 @@ def trace(image: Image) -> Trace:
 
 
 def _noise(image: Image) -> float:
-    steps = np.abs(np.diff(image[::37].astype(np.int16), axis=1))
+    steps = np.abs(np.diff(image[::83].astype(np.int16), axis=1))
     return max(0.9 * float(np.mean(np.minimum(steps, 3 * np.median(steps) + 2))), 0.7)
 
 
