@@ -12,6 +12,7 @@ from quake_control.cable.model import cable_model
 from quake_control.cable.tension import distribute
 from quake_control.controller import Controller
 from quake_control.hexapod import kinematics
+from quake_control.hexapod.assembly import all_poses
 from quake_control.mechanism import mechanism
 from quake_control.plan import Request, make_plan
 from quake_description.loading import load_rig
@@ -71,8 +72,22 @@ def hexapod():
     row("Hexapod forward kinematics", f"{1e6 * own_s:.1f}", f"least_squares: {1e6 * other_s:.0f}")
 
 
+def every_pose():
+    """Dietmaier's platform, which has the most real poses that any can."""
+    base = [0, 0, 0, 1.107915, 0, 0, 0.549094, 0.756063, 0, 0.735077, -0.223935, 0.525991]
+    base += [0.514188, -0.526063, -0.368418, 0.590473, 0.094733, -0.205018]
+    top = [0, 0, 0, 0.542805, 0, 0, 0.956919, -0.528915, 0, 0.665885, -0.353482, 1.402538]
+    top += [0.478359, 1.158742, 0.107672, -0.137087, -0.235121, 0.353913]
+    case = (
+        *np.reshape([base, top], (2, 6, 3)),
+        [1, 0.645275, 1.086284, 1.503439, 1.281933, 0.771071],
+    )
+    print(f"\nDietmaier: {len(all_poses(*case))} poses in {median_s(all_poses, [case] * 3):.1f} s")
+
+
 if __name__ == "__main__":
     head("Median of a call", "Time (µs)", "Beside")
     control_step()
     tensions()
     hexapod()
+    every_pose()

@@ -12,6 +12,7 @@ from typing import Self
 import yaml
 
 from quake_bringup.graph import NodeSpec
+from quake_graph.claim import PARENT_VARIABLE
 
 _GRACE_S = 6.0
 _LOG_LINES_SHOWN = 8
@@ -33,7 +34,7 @@ class NodeProcesses:
         environment = {
             "ROS_AUTOMATIC_DISCOVERY_RANGE": "LOCALHOST",
             **os.environ,
-            "QUAKE_PARENT_PID": str(os.getpid()),
+            PARENT_VARIABLE: str(os.getpid()),
             "OPENBLAS_NUM_THREADS": "1",
         }
         for node in self._nodes:

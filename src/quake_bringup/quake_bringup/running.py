@@ -26,7 +26,7 @@ from quake_description.errors import FaultError, InputError, LimitError
 from quake_description.log import Log
 from quake_description.options import RunOptions
 
-INTERRUPTED_STATUS = 130
+_INTERRUPTED_STATUS = 130
 _BAR = "{desc} {percentage:3.0f}% |{bar}| {n:.1f} of {total:.1f} s"
 
 
@@ -70,7 +70,7 @@ class Runner:
                 log, info = Simulation(options).play(plan, progress)
                 run_folder.write_info(folder, info)
                 if record:
-                    write_log(bag, log, info, options.stated_rig)
+                    write_log(bag, log, info, options.stated_rig, plan.states)
                 return log, info
             from quake_bringup.nodes import session
 
@@ -110,7 +110,7 @@ def conclude(folder: Path, log: Log, info: RunInfo) -> int:
         raise FaultError(f"{info.message}; no report was written: {error.strerror}") from None
     print(printable(summary(info, metrics)))
     print(f"Report: {folder / 'report.html'}")
-    return {"done": 0, "fault": FaultError.exit_status}.get(info.outcome, INTERRUPTED_STATUS)
+    return {"done": 0, "fault": FaultError.exit_status}.get(info.outcome, _INTERRUPTED_STATUS)
 
 
 def summary(info: RunInfo, metrics: Metrics) -> str:

@@ -21,7 +21,7 @@ from quake_description.signals import (
     Status,
 )
 
-HOME = np.zeros(6)
+_HOME = np.zeros(6)
 _NEAR_HOME_M = 0.001  # close enough for the law to take up without a move
 _PLAYING = (Mode.ARMED, Mode.PLAYING)
 _JOGGING = (Mode.ARMED, Mode.JOGGING)
@@ -62,7 +62,7 @@ class Controller:
         if before.powered and not status.powered:
             self._law = None
             self.reference.stop("the drives were switched off")
-            self.reference.hold(HOME)
+            self.reference.hold(_HOME)
 
     def jog(self, velocity_m_s: Array) -> None:
         """Move for a moment, if the rig is armed and at rest or jogging."""
@@ -95,14 +95,14 @@ class Controller:
         self._law = self._make_law()
         # A cable table is never asked to turn, whatever yaw it happens to have.
         pose = state.pose * np.repeat([1, self._rig.kind != "cable"], 3)
-        self.reference.hold(HOME if np.abs(pose).max() < _NEAR_HOME_M else pose)
+        self.reference.hold(_HOME if np.abs(pose).max() < _NEAR_HOME_M else pose)
 
     def _start_what_is_due(self) -> None:
         mode, reference = self._status.mode, self.reference
         playing = mode in _PLAYING and reference.is_waiting
         if not playing and mode not in (Mode.HOMING, Mode.BOARDING):
             return
-        goal = self._boarding_pose if mode == Mode.BOARDING else HOME
+        goal = self._boarding_pose if mode == Mode.BOARDING else _HOME
         if not reference.is_at(goal):
             reference.move_to(goal, self._rig.limits.jog_m_s)
         elif playing:
@@ -112,7 +112,7 @@ class Controller:
         """Ask the drives to stay where they are, should they be on."""
         servos, steppers = np.zeros(readings.servo_position.size), readings.stepper_position_rad
         commands = Commands(readings.time_s, NOTHING, servos, steppers, np.zeros(steppers.size))
-        target = np.array([state.pose, HOME, HOME])
+        target = np.array([state.pose, _HOME, _HOME])
         return commands, self._state(readings.time_s, Phase.IDLE, target)
 
     def _state(self, time_s: float, phase: Phase, target: Array) -> ControllerState:

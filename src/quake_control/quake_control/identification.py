@@ -13,7 +13,7 @@ from quake_description.rig import DriveMode, Rig
 from quake_seismic.conditioning import band_gain
 from quake_seismic.motion import Motion, eased
 
-EXCITED_HZ = (0.3, 8.0)
+_EXCITED_HZ = (0.3, 8.0)
 _DURATION_S, _EASE_S = 32.0, 2.0
 _RMS_M_S2 = 0.17
 _CIRCLE_M, _CIRCLE_HZ = 0.07, 0.2
@@ -27,8 +27,8 @@ def excitation(tick_s: float) -> Motion:
     """
     count = round(_DURATION_S / tick_s) + 1
     frequencies_hz = fft.rfftfreq(count, tick_s)
-    excited = (frequencies_hz >= EXCITED_HZ[0]) & (
-        frequencies_hz <= min(EXCITED_HZ[1], 0.2 / tick_s)
+    excited = (frequencies_hz >= _EXCITED_HZ[0]) & (
+        frequencies_hz <= min(_EXCITED_HZ[1], 0.2 / tick_s)
     )
     spectrum = np.zeros((frequencies_hz.size, 6), complex)
     phases = np.random.default_rng(1).uniform(0, math.tau, (excited.sum(), 3))
@@ -41,7 +41,7 @@ def excitation(tick_s: float) -> Motion:
     )
     states[:, :, 0] += circle.real
     states[:, :, 1] += circle.imag
-    history = (f"Made noise from {EXCITED_HZ[0]:g} to {EXCITED_HZ[1]:g} Hz over a slow circle",)
+    history = (f"Made noise from {_EXCITED_HZ[0]:g} to {_EXCITED_HZ[1]:g} Hz over a slow circle",)
     return Motion("identification", tick_s, eased(states, tick_s, _EASE_S), history)
 
 
@@ -89,7 +89,7 @@ def frequency_response(log: Log) -> tuple[list[float], dict[str, AxisResponse]]:
     driven, felt = log.target.acceleration[:, :3], log.measured.acceleration[:, :3]
     welch = {"fs": 1 / log.tick_s, "nperseg": _segment(log), "axis": 0}
     frequencies_hz, cross = signal.csd(driven, felt, **welch)
-    used = (frequencies_hz > 0) & (frequencies_hz <= min(EXCITED_HZ[1], 0.2 / log.tick_s))
+    used = (frequencies_hz > 0) & (frequencies_hz <= min(_EXCITED_HZ[1], 0.2 / log.tick_s))
     driven_power, felt_power = (signal.welch(x, **welch)[1][used] for x in (driven, felt))
     response = cross[used] / driven_power
     coherence = np.minimum(np.abs(response) ** 2 * driven_power / np.maximum(felt_power, 1e-30), 1)

@@ -14,7 +14,7 @@ from quake_description.rig import Occupant, Rig
 from quake_seismic.fitting import round_down
 from quake_seismic.motion import Motion
 
-LARGEST_SCALE_SOUGHT = 1e4
+_LARGEST_SCALE_SOUGHT = 1e4
 _SMALLEST_SCALE_SOUGHT = 1e-9
 _SCALE_TOLERANCE = 5e-4
 _AT_REST = 1e-6
@@ -63,11 +63,11 @@ class Limits:
 
         # Most demands grow in proportion to the scale, so the first two guesses usually enclose
         # the answer. Bisection settles the rest.
-        guess = min(1 / min(max(share(1.0), 1e-4), 1e9), LARGEST_SCALE_SOUGHT)
+        guess = min(1 / min(max(share(1.0), 1e-4), 1e9), _LARGEST_SCALE_SOUGHT)
         guesses = [guess * (1 + 0.4 * _SCALE_TOLERANCE), guess * (1 - 0.4 * _SCALE_TOLERANCE)]
         fits, fails = 0.0, math.inf
         while fails > fits * (1 + _SCALE_TOLERANCE):
-            if fits >= LARGEST_SCALE_SOUGHT or fails < _SMALLEST_SCALE_SOUGHT:
+            if fits >= _LARGEST_SCALE_SOUGHT or fails < _SMALLEST_SCALE_SOUGHT:
                 break
             scale = guesses.pop() if guesses else math.sqrt(fits * fails) if fits else fails / 8
             if not fits < scale < fails:

@@ -12,7 +12,7 @@ from quake_description.options import LawName, RunOptions
 from quake_description.rig import DriveMode, Rig
 from quake_description.schema import Section, validate
 
-MAX_JSON_BYTES = 8 << 20
+_MAX_JSON_BYTES = 8 << 20
 # The keys of a rig file that a model may replace. It cannot touch a limit.
 Parameter = Literal[
     "payload.mass_kg",
@@ -64,9 +64,9 @@ def read_json(path: Path, member: str = "") -> dict[str, Any]:
             if member and zipfile.is_zipfile(path)
             else path.open("rb")
         ) as file:
-            content = file.read(MAX_JSON_BYTES + 1)
-        if len(content) > MAX_JSON_BYTES:
-            raise InputError(f"{path}: over the limit of {MAX_JSON_BYTES >> 20} MiB")
+            content = file.read(_MAX_JSON_BYTES + 1)
+        if len(content) > _MAX_JSON_BYTES:
+            raise InputError(f"{path}: over the limit of {_MAX_JSON_BYTES >> 20} MiB")
         data = json.loads(content)
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}") from None

@@ -10,7 +10,7 @@ from quake_description.rig import Camera
 from quake_description.schema import NonNegative, Number, Point3, Positive, Section
 
 GIMBAL_SETUP = Path(__file__).parent / "setups" / "gimbal.yaml"
-TAUT_SHARE = 0.97  # of its length, that the ends may be apart
+_TAUT_SHARE = 0.97  # of its length, that the ends may be apart
 
 Cameras = dict[Literal["left", "right"], Camera]
 
@@ -47,12 +47,14 @@ class Harness(Section):
     def reach_m(self) -> float:
         """How far the moving end can go in any direction before the harness is taut."""
         span_m = math.dist(self.fixed_end.position_m, self.moving_end.position_m)
-        return min(TAUT_SHARE * self.length_m - span_m, span_m / 2)
+        return min(_TAUT_SHARE * self.length_m - span_m, span_m / 2)
 
     @model_validator(mode="after")
     def _reaches(self) -> Self:
         if self.reach_m <= 0:
-            raise ValueError(f"the ends must be apart, but by under {TAUT_SHARE:.0%} of 'length_m'")
+            raise ValueError(
+                f"the ends must be apart, but by under {_TAUT_SHARE:.0%} of 'length_m'"
+            )
         return self
 
 

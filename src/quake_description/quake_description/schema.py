@@ -11,7 +11,7 @@ from pydantic import BaseModel, ConfigDict, Field, Strict, ValidationError
 
 from quake_description.errors import InputError
 
-MAX_FILE_BYTES = 1 << 20
+_MAX_FILE_BYTES = 1 << 20
 _MAX_PROBLEMS_SHOWN = 8
 
 Number = Annotated[float, Strict()]
@@ -54,11 +54,11 @@ def read_yaml(path: Path) -> dict[str, Any]:
     """The mapping in a YAML file. Raises `InputError`."""
     try:
         with path.open("rb") as file:
-            content = file.read(MAX_FILE_BYTES + 1)
+            content = file.read(_MAX_FILE_BYTES + 1)
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}") from None
-    if len(content) > MAX_FILE_BYTES:
-        raise InputError(f"{path}: over the limit of {MAX_FILE_BYTES} bytes for a YAML file")
+    if len(content) > _MAX_FILE_BYTES:
+        raise InputError(f"{path}: over the limit of {_MAX_FILE_BYTES} bytes for a YAML file")
     try:
         data = yaml.load(content, _Loader)
     except yaml.MarkedYAMLError as error:

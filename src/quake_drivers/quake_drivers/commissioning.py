@@ -21,7 +21,7 @@ from quake_drivers.port import DeviceError
 from quake_drivers.safety_io import SafetyIo
 from quake_drivers.servos import servo_driver
 
-MOST_SPEED_M_S, MOST_FORCE_N, LONGEST_S = 0.03, 150.0, 30.0
+_MOST_SPEED_M_S, _MOST_FORCE_N, _LONGEST_S = 0.03, 150.0, 30.0
 _SPOOLING_PERIOD_S = 0.05
 _LEVELLING_S = 60.0
 _ENABLING_S = 0.4
@@ -75,12 +75,13 @@ def spool(
 ) -> float:
     """Turn one winch slowly, with its torque limited. Returns how far it says that it wound in."""
     if not (
-        abs(speed_m_s) <= MOST_SPEED_M_S
-        and 0 < force_n <= MOST_FORCE_N
-        and 0 < duration_s <= LONGEST_S
+        abs(speed_m_s) <= _MOST_SPEED_M_S
+        and 0 < force_n <= _MOST_FORCE_N
+        and 0 < duration_s <= _LONGEST_S
     ):
         raise LimitError(
-            f"spooling is limited to {MOST_SPEED_M_S} m/s, {MOST_FORCE_N:g} N and {LONGEST_S:g} s"
+            f"spooling is limited to {_MOST_SPEED_M_S} m/s, {_MOST_FORCE_N:g} N "
+            f"and {_LONGEST_S:g} s"
         )
     if not 1 <= winch <= len(rig.cables):
         raise InputError(f"there is no winch {winch}: they are 1 to {len(rig.cables)}")

@@ -18,7 +18,7 @@ from quake_drivers.driver import Driver
 from quake_drivers.port import DeviceAlarmError, DeviceError
 from quake_drivers.registers import Register, Setting
 
-STATUS_BITS = {
+_STATUS_BITS = {
     "fault": 0,
     "enabled": 1,
     "running": 2,
@@ -54,7 +54,7 @@ def move_words(mode: int, pulses: int, rpm: int, rise_ms: int, fall_ms: int) -> 
 
 
 def status_flags(status: int) -> dict[str, bool]:
-    return {name: bool(status >> bit & 1) for name, bit in STATUS_BITS.items()}
+    return {name: bool(status >> bit & 1) for name, bit in _STATUS_BITS.items()}
 
 
 class Steppers(Driver):

@@ -12,9 +12,9 @@ from quake_description.cable import CableRig
 from quake_drivers.driver import Driver
 from quake_drivers.port import DeviceError, Port
 
-PACKET = 1024
-READ_INFO, WRITE_INFO, READ_CALIBRATION, READ_BRIDGE = 0x0000, 0x0012, 0x0513, 0x0571
-_DATA_SIZES = {READ_CALIBRATION: 272, READ_BRIDGE: 32}
+_PACKET = 1024
+_READ_INFO, _WRITE_INFO, _READ_CALIBRATION, _READ_BRIDGE = 0x0000, 0x0012, 0x0513, 0x0571
+_DATA_SIZES = {_READ_CALIBRATION: 272, _READ_BRIDGE: 32}
 # Places in the info block.
 _START_ADC, _START_DAC, _SAMPLE_TYPE, _MASK, _ACTIVE, _GAINS = 0x04, 0x06, 0x12, 0x14, 0x24, 0x28
 _CHANNELS, _RATE, _PACKET_WORDS, _NAME, _GENERATOR = 0x0E, 0xBA, 0xC0, 0x10C, 0x19A
@@ -27,7 +27,7 @@ _ANSWER_S, _SILENCE_S = 1.0, 0.08
 
 def request(command: int) -> bytes:
     size = _DATA_SIZES.get(command, 0)
-    return struct.pack("<HHI", command, bool(size), size).ljust(PACKET, b"\0")
+    return struct.pack("<HHI", command, bool(size), size).ljust(_PACKET, b"\0")
 
 
 class Packets:
@@ -40,12 +40,12 @@ class Packets:
     def feed(self, data: bytes) -> list[Array]:
         """Each whole packet's mean count on each channel."""
         self._buffer += data
-        whole = bytes(self._buffer[: len(self._buffer) // PACKET * PACKET])
+        whole = bytes(self._buffer[: len(self._buffer) // _PACKET * _PACKET])
         del self._buffer[: len(whole)]
         count = self._shape[0] * self._shape[1]
         return [
             np.frombuffer(whole, self._type, count, at).reshape(self._shape).mean(axis=0)
-            for at in range(0, len(whole), PACKET)
+            for at in range(0, len(whole), _PACKET)
         ]
 
 
@@ -70,14 +70,14 @@ class Zet058(Driver):
         self.close()
         for port in self._ports:
             (length,) = struct.unpack("<I", port.read_exactly(4, _ANSWER_S))
-            if length > 2 * PACKET:
+            if length > 2 * _PACKET:
                 raise DeviceError(f"{port.name} did not greet like a ZET 058")
             port.read_exactly(length, _ANSWER_S)
-        self._info = self._ask(request(READ_INFO))
+        self._info = self._ask(request(_READ_INFO))
         if self._get(_CHANNELS, "H") <= max(self._cells, _REFERENCE):
             raise DeviceError("the strain-gauge unit has no excitation channel: is it a ZET 058?")
-        bridges = self._ask(request(READ_BRIDGE))
-        if bridges[:2] == request(READ_BRIDGE)[:2] and any(bridges[8 : 8 + 2 * self._cells]):
+        bridges = self._ask(request(_READ_BRIDGE))
+        if bridges[:2] == request(_READ_BRIDGE)[:2] and any(bridges[8 : 8 + 2 * self._cells]):
             raise DeviceError("a load cell's channel is not set to a full bridge. Set it in ZETLAB")
         name = self._info[_NAME : _NAME + 16].partition(b"\0")[0].decode("ascii", "replace")
         return f"{name} over TCP, {2500 // _SAMPLES_A_PACKET} readings a second"
@@ -85,7 +85,7 @@ class Zet058(Driver):
     def connect(self) -> None:
         self.probe()
         sample_bytes = 4 if self._get(_SAMPLE_TYPE, "B") else 2
-        samples = min(_SAMPLES_A_PACKET, (PACKET - 8) // (sample_bytes * (self._cells + 1)))
+        samples = min(_SAMPLES_A_PACKET, (_PACKET - 8) // (sample_bytes * (self._cells + 1)))
         self._packets = Packets(self._cells + 1, sample_bytes, samples)
         self._put(_MASK, "I", (1 << self._cells) - 1 | 1 << _REFERENCE)
         self._put(_ACTIVE, "H", self._cells + 1)
@@ -119,15 +119,15 @@ class Zet058(Driver):
             with contextlib.suppress(DeviceError):
                 self._run(-1)
                 for _ in range(1000):
-                    if not any(self._ports[1].read_exactly(PACKET, _SILENCE_S)):
+                    if not any(self._ports[1].read_exactly(_PACKET, _SILENCE_S)):
                         break
                 self._run(0)
         for port in self._ports:
             port.close()
 
     def _volts_per_count(self) -> Array:
-        reply = self._ask(request(READ_CALIBRATION))
-        known = reply[:2] == request(READ_CALIBRATION)[:2]
+        reply = self._ask(request(_READ_CALIBRATION))
+        known = reply[:2] == request(_READ_CALIBRATION)[:2]
         block = np.frombuffer(bytes(reply), "<f4", 68, 8) * known
         volts = []
         for channel in range(self._cells):
@@ -141,14 +141,14 @@ class Zet058(Driver):
         return np.array(volts, float)
 
     def _run(self, state: int) -> None:
-        self._put(0, "H", WRITE_INFO)
+        self._put(0, "H", _WRITE_INFO)
         self._put(_START_ADC, "h", state)
         self._put(_START_DAC, "h", state)
         self._ask(bytes(self._info))
 
     def _ask(self, packet: bytes) -> bytearray:
         self._ports[0].write(packet)
-        return bytearray(self._ports[0].read_exactly(PACKET, _ANSWER_S))
+        return bytearray(self._ports[0].read_exactly(_PACKET, _ANSWER_S))
 
     def _get(self, place: int, code: str) -> int:
         return struct.unpack_from(f"<{code}", self._info, place)[0]

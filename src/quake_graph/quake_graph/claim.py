@@ -6,6 +6,9 @@ import tempfile
 from pathlib import Path
 from typing import IO
 
+# Names the process that holds the claim for its nodes. They stop the rig if it goes.
+PARENT_VARIABLE = "QUAKE_PARENT_PID"
+
 
 def scratch_path(namespace: str) -> Path:
     """A name in the temporary folder that belongs to this user, ROS domain and namespace."""

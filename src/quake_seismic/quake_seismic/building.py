@@ -10,7 +10,7 @@ from quake_description.errors import InputError
 from quake_seismic.conditioning import correct_baseline
 from quake_seismic.record import Record
 
-MAX_STOREYS = 200
+_MAX_STOREYS = 200
 _PERIOD_PER_STOREY_S = 0.1
 _DECAYS_KEPT = 3.0  # time constants of the first mode: down to 5 %
 _LONGEST_TAIL_S = 120.0
@@ -25,9 +25,9 @@ def floor_motion(
     is 0.1 s a storey unless given. Raises `InputError`.
     """
     period_s = _PERIOD_PER_STOREY_S * storeys if period_s is None else period_s
-    if not (1 <= storeys <= MAX_STOREYS and 0 <= floor <= storeys):
+    if not (1 <= storeys <= _MAX_STOREYS and 0 <= floor <= storeys):
         raise InputError(
-            f"floor {floor} of {storeys} storeys: a building has 1 to {MAX_STOREYS} storeys, "
+            f"floor {floor} of {storeys} storeys: a building has 1 to {_MAX_STOREYS} storeys, "
             "and the floor is from 0 to that number"
         )
     if not (0.05 <= period_s <= 30 and 0 < damping < 1):

@@ -12,7 +12,7 @@ from quake_description.errors import InputError
 from quake_seismic.motion import Motion, eased
 from quake_seismic.record import AXES, Record
 
-LOWEST_CORNER_HZ = 0.01
+_LOWEST_CORNER_HZ = 0.01
 _ORDER = 4
 _TAPER_S, _TAPER_SHARE = 0.5, 0.025
 _PAD_PERIODS = 1.5 * _ORDER / 2  # at each end, after Converse and Brady (1992)
@@ -71,10 +71,10 @@ def condition(record: Record, dt_s: float, band_hz: tuple[float, float]) -> Moti
     faded out, so that within the record's own span nothing but the filter has acted.
     """
     low_hz, high_hz = band_hz
-    if not LOWEST_CORNER_HZ <= low_hz < high_hz <= 0.25 / dt_s:
+    if not _LOWEST_CORNER_HZ <= low_hz < high_hz <= 0.25 / dt_s:
         raise InputError(
             f"the band is {low_hz:g} to {high_hz:g} Hz, but must rise, and lie within "
-            f"{LOWEST_CORNER_HZ:g} to {0.25 / dt_s:g} Hz"
+            f"{_LOWEST_CORNER_HZ:g} to {0.25 / dt_s:g} Hz"
         )
     level = correct_baseline(record)
     table = level.table()

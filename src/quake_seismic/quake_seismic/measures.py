@@ -14,7 +14,7 @@ from quake_seismic.units import STANDARD_GRAVITY_M_S2
 
 PERIODS_S = (0.2, 0.5, 1, 2, 5, 10)
 SPECTRUM_PERIODS_S = np.geomspace(0.1, 10, 61)
-DRIFT_CORNER_HZ = 0.1
+_DRIFT_CORNER_HZ = 0.1
 _DRIFT_SHARE = 0.25
 
 
@@ -97,7 +97,7 @@ def integrate(acceleration: Array, dt_s: float) -> tuple[Array, Array, bool]:
 
     def integral(times: int) -> Array:
         def response(f: Array) -> Array:
-            return band_gain(f, (DRIFT_CORNER_HZ, math.inf)) / (1j * math.tau * f) ** times
+            return band_gain(f, (_DRIFT_CORNER_HZ, math.inf)) / (1j * math.tau * f) ** times
 
         return intensity.filtered(acceleration[:, None], dt_s, response)[:, 0]
 

@@ -7,7 +7,7 @@ from quake_description.arrays import Array
 from quake_seismic.formats.file import File, Trace
 from quake_seismic.units import EXAMPLES, QUANTITIES, Unit
 
-MAX_SAMPLES = 4_000_000
+_MAX_SAMPLES = 4_000_000
 MAX_DURATION_S = 3600.0
 STEP_RANGE_S = (1e-5, 2.0)
 _LARGEST_VALUE_SI = 1e6
@@ -32,8 +32,8 @@ def settle_unit(file: File, trace: Trace, given: Unit | None) -> Unit:
 
 def even_acceleration(file: File, trace: Trace, unit: Unit) -> tuple[Array, float]:
     """The acceleration and its step. Raises `InputError`."""
-    if not 2 <= trace.values.size <= MAX_SAMPLES:
-        raise file.error(f"has {trace.values.size} samples, but must have 2 to {MAX_SAMPLES}")
+    if not 2 <= trace.values.size <= _MAX_SAMPLES:
+        raise file.error(f"has {trace.values.size} samples, but must have 2 to {_MAX_SAMPLES}")
     if not np.abs(trace.values).max() < _LARGEST_VALUE_SI / abs(unit.to_si):
         raise file.error(f"a value is not finite, or is over {_LARGEST_VALUE_SI:g} in SI units")
     values = trace.values * unit.to_si
@@ -58,10 +58,10 @@ def _check_span(file: File, dt_s: float, duration_s: float) -> None:
     if not STEP_RANGE_S[0] <= dt_s <= STEP_RANGE_S[1]:
         low, high = STEP_RANGE_S
         raise file.error(f"the time step is {dt_s:g} s, but must be from {low:g} to {high:g} s")
-    if not duration_s <= MAX_DURATION_S or duration_s / dt_s > MAX_SAMPLES:
+    if not duration_s <= MAX_DURATION_S or duration_s / dt_s > _MAX_SAMPLES:
         raise file.error(
             f"lasts {duration_s:g} s at steps of {dt_s:g} s, "
-            f"over the limit of {MAX_DURATION_S:g} s or {MAX_SAMPLES} samples. "
+            f"over the limit of {MAX_DURATION_S:g} s or {_MAX_SAMPLES} samples. "
             "Cut out the earthquake"
         )
 

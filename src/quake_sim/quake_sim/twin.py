@@ -21,7 +21,7 @@ class Plant(Protocol):
     def truth(self) -> Truth: ...
 
 
-def make_plant(rig: Rig, seed: int) -> Plant:
+def _make_plant(rig: Rig, seed: int) -> Plant:
     if isinstance(rig, CableRig):
         from quake_sim.cable.twin import CableTwin
 
@@ -36,7 +36,7 @@ class Twin:
     """A plant behind a bus that delivers each command `loop.delay_ticks` late."""
 
     def __init__(self, rig: Rig, tick_s: float, seed: int = 0) -> None:
-        self.plant = make_plant(rig, seed)
+        self.plant = _make_plant(rig, seed)
         self._tick_s = tick_s
         self._on_the_bus: deque[Commands | None] = deque([None] * rig.loop.delay_ticks)
 

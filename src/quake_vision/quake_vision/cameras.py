@@ -17,7 +17,7 @@ from quake_description.errors import InputError
 from quake_description.schema import Point3, Section, load_yaml_model, read_yaml
 
 SIDES = ("left", "right")
-MAX_IMAGE_BYTES, MAX_PIXELS = 100 << 20, 50_000_000
+_MAX_IMAGE_BYTES, _MAX_PIXELS = 100 << 20, 50_000_000
 _MODELS = {"plumb_bob": 5, "rational_polynomial": 8}
 _MATRICES = {
     "k": "camera_matrix",
@@ -225,12 +225,12 @@ def grey(image: np.ndarray) -> Image:
 
 def read_image(path: Path) -> Image:
     """Raises `InputError`."""
-    if not path.is_file() or not 0 < path.stat().st_size <= MAX_IMAGE_BYTES:
-        raise InputError(f"{path}: no such image, empty, or over {MAX_IMAGE_BYTES >> 20} MiB")
+    if not path.is_file() or not 0 < path.stat().st_size <= _MAX_IMAGE_BYTES:
+        raise InputError(f"{path}: no such image, empty, or over {_MAX_IMAGE_BYTES >> 20} MiB")
     try:
         image = cv2.imdecode(np.fromfile(path, np.uint8), cv2.IMREAD_UNCHANGED)
     except cv2.error:
         image = None
-    if image is None or image.shape[0] * image.shape[1] > MAX_PIXELS:
-        raise InputError(f"{path}: not a readable image of at most {MAX_PIXELS} pixels")
+    if image is None or image.shape[0] * image.shape[1] > _MAX_PIXELS:
+        raise InputError(f"{path}: not a readable image of at most {_MAX_PIXELS} pixels")
     return grey(image)

@@ -7,12 +7,12 @@ from numba import njit
 
 from quake_description.arrays import Array
 
-WIDEST_PX = 160.0
+_WIDEST_PX = 160.0
 _WIDTH_SHARE, _WIDTH_PX = 0.16, 1.6  # by which a section may differ from those before it
 _ANGLES = 12
 _MOST_POINTS = 40_000
 # Why a strand ends.
-ENDED, WIDENED = 0.0, 1.0
+_ENDED, WIDENED = 0.0, 1.0
 
 
 @njit(cache=True, inline="always")
@@ -38,18 +38,18 @@ def _reach(mask: np.ndarray, x: float, y: float, dx: float, dy: float, most: flo
 @njit(cache=True)
 def _seed(mask: np.ndarray, x: float, y: float) -> tuple[float, float, float, float]:
     """The middle of the narrowest chord through a point, the way across it, and its width."""
-    width, angle, shift, longest = WIDEST_PX, 0.0, 0.0, 0.0
+    width, angle, shift, longest = _WIDEST_PX, 0.0, 0.0, 0.0
     for k in range(_ANGLES):
         dx, dy = math.cos(k * math.pi / _ANGLES), math.sin(k * math.pi / _ANGLES)
         ahead = behind = 0.5
-        while ahead < 2 * WIDEST_PX and is_set(mask, x + ahead * dx, y + ahead * dy):
+        while ahead < 2 * _WIDEST_PX and is_set(mask, x + ahead * dx, y + ahead * dy):
             ahead += 0.5 + 0.03 * ahead
-        while behind < 2 * WIDEST_PX and is_set(mask, x - behind * dx, y - behind * dy):
+        while behind < 2 * _WIDEST_PX and is_set(mask, x - behind * dx, y - behind * dy):
             behind += 0.5 + 0.03 * behind
         longest = max(longest, ahead + behind)
         if ahead + behind - 0.5 < width:
             width, angle, shift = ahead + behind - 0.5, k * math.pi / _ANGLES, (ahead - behind) / 2
-    usable = width < WIDEST_PX and longest > 1.8 * width + 2
+    usable = width < _WIDEST_PX and longest > 1.8 * width + 2
     return (
         x + shift * math.cos(angle),
         y + shift * math.sin(angle),
@@ -75,11 +75,11 @@ def _march(
             # A thin cable can be missed by a pixel; take it up on whichever side it is.
             left, right = (left, -0.25) if left > right else (-0.25, right)
             if left + right < 0.5 or (width > 6 and abs(left + right - width) < slack):
-                return count, ENDED
+                return count, _ENDED
             if width > 6:
                 left, right = _reach(mask, x, y, dy, -dx, most), _reach(mask, x, y, -dy, dx, most)
         if abs(left + right - width) > slack or abs(left - right) > 0.6 * width + 3:
-            return count, WIDENED if left + right > width else ENDED
+            return count, WIDENED if left + right > width else _ENDED
         x, y = x + dy * (left - right) / 2, y - dx * (left - right) / 2
         if is_set(owner, x, y) or (count > 8 and math.hypot(x - start_x, y - start_y) < step):
             return count, WIDENED
@@ -90,7 +90,7 @@ def _march(
             (out[count - back, 0], out[count - back, 1]) if count >= back else (start_x, start_y)
         )
         angle = math.atan2(y - from_y, x - from_x)
-    return len(out), ENDED
+    return len(out), _ENDED
 
 
 @njit(cache=True)
@@ -108,7 +108,7 @@ def find_strands(mask: np.ndarray, stride: int) -> list[tuple[Array, float, floa
     """Each strand's rows of x, y and width, with why it stops at its start and at its end."""
     owner = np.zeros_like(mask)
     ahead, behind = np.empty((_MOST_POINTS // 4, 3)), np.empty((_MOST_POINTS // 4, 3))
-    strands = [(ahead[:0].copy(), ENDED, ENDED)]
+    strands = [(ahead[:0].copy(), _ENDED, _ENDED)]
     for by_rows in (True, False):
         lines = mask if by_rows else mask.T
         for line in range(stride // 2, lines.shape[0], stride):

@@ -41,7 +41,7 @@ def trace(image: Image) -> Trace:
     if min(image.shape) < 32:
         raise VisionError("no cable in view: the image is under 32 px")
     noise = _noise(image)
-    mask = foreground(image, noise)
+    mask = _foreground(image, noise)
     x, y, w, h = cv2.boundingRect(mask)
     corner = max(x - _MARGIN_PX, 0), max(y - _MARGIN_PX, 0), 0
     mask = mask[corner[1] : y + h + _MARGIN_PX, corner[0] : x + w + _MARGIN_PX].copy()
@@ -66,7 +66,7 @@ def _noise(image: Image) -> float:
     return max(0.9 * float(np.mean(np.minimum(steps, 3 * np.median(steps) + 2))), 0.7)
 
 
-def foreground(image: Image, noise: float) -> np.ndarray:
+def _foreground(image: Image, noise: float) -> np.ndarray:
     """Whatever differs from the median of its wide surroundings."""
     cell = max(max(image.shape) // _BACKGROUND_CELLS, 2)
     sparse = np.ascontiguousarray(image[cell // 2 :: cell, cell // 2 :: cell])

@@ -11,16 +11,18 @@ import numpy as np
 from quake_bringup.bags.types import blank
 from quake_bringup.bags.writing import BagWriter
 from quake_control.run_info import RunInfo
+from quake_description.arrays import Array
 from quake_description.log import Log
 from quake_description.rig import Rig
 from quake_description.urdf import joint_positions
 from quake_graph import messages, topics
 
 _JOINT_STATES_PERIOD_S = 0.02
+_TICKS_A_SETPOINT = 50
 
 
-def write_log(folder: Path, log: Log, info: RunInfo, rig: Rig) -> None:
-    """The bag that the recorder would have made of a headless run."""
+def write_log(folder: Path, log: Log, info: RunInfo, rig: Rig, states: Array) -> None:
+    """The bag that the recorder would have made of a run of these target and drive states."""
     carriers = [
         (log.readings, topics.sensors(rig)),
         (log.truth, [topics.TWIN_TRUTH]),
@@ -46,6 +48,13 @@ def write_log(folder: Path, log: Log, info: RunInfo, rig: Rig) -> None:
                     messages.set_stamp(blanks[topic], time_ns)
                     messages.fill(blanks[topic], topic, row)
                     bag.write_message(topic, time_ns, blanks[topic])
+            if tick % _TICKS_A_SETPOINT == 0 and tick < states.shape[1]:
+                setpoint, end = blank(topics.SETPOINT.type_name), tick + _TICKS_A_SETPOINT
+                setpoint.stream, setpoint.first_index = info.stream, tick
+                setpoint.last = end >= states.shape[1]
+                setpoint.target, setpoint.drive = states[:, tick:end].reshape(2, -1)
+                messages.set_stamp(setpoint, time_ns)
+                bag.write_message(topics.SETPOINT, time_ns, setpoint)
             if tick % joints_every == 0:
                 angles = joint_positions(
                     rig, log.measured.pose[tick], log.readings.servo_position[tick]

@@ -19,15 +19,15 @@ _HEADERS = {
 }
 
 
-def is_loopback(host: str | None) -> bool:
+def _is_loopback(host: str | None) -> bool:
     try:
-        return host == "localhost" or ipaddress.ip_address(host or "").is_loopback
+        return host == "localhost" or ipaddress.ip_address(host or "")._is_loopback
     except ValueError:
         return False
 
 
 def require_protected(host: str, token: str) -> None:
-    if (token or not is_loopback(host)) and len(token) < _SHORTEST_TOKEN:
+    if (token or not _is_loopback(host)) and len(token) < _SHORTEST_TOKEN:
         raise InputError(
             f"listening on '{host}' with a token needs one of at least {_SHORTEST_TOKEN} "
             f"characters, and only loopback can go without. Put it in {TOKEN_VARIABLE}"
@@ -46,7 +46,7 @@ def guard(token: str) -> Any:
         opening = (request.method, request.path) == ("GET", "/")
         foreign = headers.get("Sec-Fetch-Site") in ("cross-site", "same-site") and not opening
         # With no token, another site's name could be pointed at this computer.
-        if not own or foreign or not (token or is_loopback(_host_name(request))):
+        if not own or foreign or not (token or _is_loopback(_host_name(request))):
             raise web.HTTPForbidden(text="Requests from other sites are refused.")
         if token and opening and is_token(request.query.get("token", "")):
             welcome = web.Response(status=303, headers={"Location": "/"})

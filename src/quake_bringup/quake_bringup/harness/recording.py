@@ -22,7 +22,7 @@ from quake_vision.cameras import Stereo, VisionError, load_pose, load_stereo
 from quake_vision.centerline import reconstruct
 from quake_vision.frames import Pairing, picture
 
-MAX_FRAMES = 20_000
+_MAX_FRAMES = 20_000
 GAUGE_FILES = ("with_harness.csv", "without_harness.csv")
 
 
@@ -54,7 +54,7 @@ def load_setup(name: str, rig_name: str) -> Setup:
     return Setup(format_version=1, harness=rig.harness, cameras=rig.cameras)
 
 
-def carrier_topic(setup: Setup) -> topics.Topic:
+def _carrier_topic(setup: Setup) -> topics.Topic:
     return topics.GIMBAL_STATE if setup.gimbal else topics.PLATFORM_STATE
 
 
@@ -63,7 +63,7 @@ class SweepWriter:
 
     def __init__(self, folder: Path, setup: Setup) -> None:
         self.bag = BagWriter(folder / "bag")
-        self._folder, self._topic = folder, carrier_topic(setup)
+        self._folder, self._topic = folder, _carrier_topic(setup)
         self._message, self._gauge = blank(self._topic.type_name), list[tuple[float, ...]]()
 
     def add(self, moment: Moment) -> int:
@@ -107,7 +107,7 @@ def record_sweep(folder: Path, setup: Setup, sweep: Sweep, frames: int) -> Itera
 
 def read_recording(path: Path, setup: Setup, calibration: Path | None) -> Recording:
     """With a `calibration`, the bag's images are measured, in place of its centerlines."""
-    bag, carrier = Bag(path), carrier_topic(setup)
+    bag, carrier = Bag(path), _carrier_topic(setup)
     shapes = topics.IMAGES if calibration else (topics.HARNESS,)
     stereo, pose = (
         (load_stereo(calibration), load_pose(calibration)) if calibration else (None, None)
@@ -132,8 +132,8 @@ def read_recording(path: Path, setup: Setup, calibration: Path | None) -> Record
                 found.append(measured._replace(points_m=pose.apply(measured.points_m)))
             except VisionError as error:
                 failures.append(str(error))
-        if len(found) > MAX_FRAMES:
-            raise InputError(f"{path}: over the limit of {MAX_FRAMES} frames. Split the bag")
+        if len(found) > _MAX_FRAMES:
+            raise InputError(f"{path}: over the limit of {_MAX_FRAMES} frames. Split the bag")
     if len(positions) < 2 or not np.isfinite([*positions.values()]).all():
         raise InputError(
             f"{path}: has no usable {carrier.name}, so the model has nothing to follow"

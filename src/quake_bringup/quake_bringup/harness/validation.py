@@ -10,13 +10,13 @@ from quake_bringup.report.harness_page import write_report
 from quake_description.errors import InputError
 from quake_description.harness import Setup
 
-MAX_SWEEP_FRAMES = 400
+_MAX_SWEEP_FRAMES = 400
 _SIMULATED = "Simulated: the specimen is a finer rod, and the pictures and the gauge are synthetic."
 
 
 def require_sweep_options(frames: int, rigidity_ratio: float) -> None:
-    if not (2 <= frames <= MAX_SWEEP_FRAMES and 0.1 <= rigidity_ratio <= 10):
-        raise InputError(f"a sweep has 2 to {MAX_SWEEP_FRAMES} frames, and a ratio of 0.1 to 10")
+    if not (2 <= frames <= _MAX_SWEEP_FRAMES and 0.1 <= rigidity_ratio <= 10):
+        raise InputError(f"a sweep has 2 to {_MAX_SWEEP_FRAMES} frames, and a ratio of 0.1 to 10")
 
 
 def report_sweep(folder: Path, setup: Setup, notes: Sequence[str]) -> list[str]:

@@ -26,7 +26,7 @@ SERVICES = ("home", "arm", "board", "stop", "disarm", "reset")
 _ANSWER_S = 10.0
 
 
-def goal_for(request: Request) -> PlayMotion.Goal:
+def _goal_for(request: Request) -> PlayMotion.Goal:
     """Paths are made absolute, since the player has a working folder of its own."""
     return PlayMotion.Goal(
         sources=[s if s in DESCRIPTIONS else str(Path(s).absolute()) for s in request.sources],
@@ -114,7 +114,7 @@ class RigClient(Node):
 
     def send(self, request: Request) -> Any:
         self.elapsed_s = self.duration_s = 0.0
-        return self.player.send_goal_async(goal_for(request), self._on_feedback)
+        return self.player.send_goal_async(_goal_for(request), self._on_feedback)
 
     def _answer(self, future: Any, node: str) -> Any:
         if not self.wait(future.done, _ANSWER_S):

@@ -18,7 +18,7 @@ from quake_graph import messages, topics
 from quake_graph.claim import claim
 from quake_graph.nodes import runtime
 
-SHOWN = (
+_SHOWN = (
     *(topics.PLATFORM_STATE, topics.CONTROLLER_STATE, topics.CABLE_TENSIONS, topics.TWIN_TRUTH),
     *(topics.JOINT_STATES, topics.HARNESS, topics.TWIN_HARNESS, topics.RUN_INFO),
 )
@@ -37,7 +37,7 @@ class ReplayerNode(runtime.RigNode):
         self._require_no_rig()
         self._bag = Bag(Path(self.setting("bag", "bag")))
         self._speed, self._loop = self.setting("speed", 1.0), self.setting("loop", False)
-        self._outputs = {topic: self.publisher(topic, 10) for topic in (*SHOWN, topics.RIG_INFO)}
+        self._outputs = {topic: self.publisher(topic, 10) for topic in (*_SHOWN, topics.RIG_INFO)}
         self._status = runtime.Outlet(self, [topics.RIG_STATUS])
         self._rows = self._timed_rows(time.monotonic() + _DISCOVERY_S)
         self._next = next(self._rows, None)
@@ -60,7 +60,7 @@ class ReplayerNode(runtime.RigNode):
 
     def _timed_rows(self, start_s: float) -> Iterator[tuple[float, topics.Topic, bytes]]:
         first_ns = None
-        for topic, time_ns, data in self._bag.serialized(SHOWN):
+        for topic, time_ns, data in self._bag.serialized(_SHOWN):
             first_ns = time_ns if first_ns is None else first_ns
             yield start_s + (time_ns - first_ns) / messages.NS_PER_S / self._speed, topic, data
 

@@ -38,11 +38,11 @@ def run_page(log: Log, info: RunInfo, metrics: Metrics) -> str:
         Section(
             "Response spectra",
             f"5 % damping. The band is {SPECTRUM_BAND[0]} to {SPECTRUM_BAND[1]} times the target.",
-            figure=spectra_figure(summaries, metrics.target),
+            figure=_spectra_figure(summaries, metrics.target),
         ),
-        Section("What it feels like", table=measures_table(summaries)),
+        Section("What it feels like", table=_measures_table(summaries)),
         Section("The mechanism", figure=_mechanism(log, info)),
-        *([learning_section(info.learning_errors)] if info.learning_errors else []),
+        *([_learning_section(info.learning_errors)] if info.learning_errors else []),
         Section("How the target was made", items=info.source.processing),
         Section("Options", table=_options_table(info)),
     ]
@@ -68,13 +68,13 @@ def comparison_page(runs: Mapping[str, tuple[Log, RunInfo, Metrics]]) -> str:
         Section("The runs", items=described),
         Section("Results", _METHOD, _result_table(metrics)),
         Section("Acceleration", figure=figure),
-        Section("Response spectra", "5 % damping.", figure=spectra_figure(summaries)),
-        Section("What they feel like", table=measures_table(summaries)),
+        Section("Response spectra", "5 % damping.", figure=_spectra_figure(summaries)),
+        Section("What they feel like", table=_measures_table(summaries)),
     ]
     return page.render("Two runs compared", " and ".join(runs), sections)
 
 
-def learning_section(errors: Sequence[float]) -> Section:
+def _learning_section(errors: Sequence[float]) -> Section:
     figure, ((axes,),) = page.panels(1, row_in=2.4)
     axes.plot(100 * np.array(errors), "o-", color=page.ACHIEVED, clip_on=False)
     axes.set(xlabel="Corrections", ylabel="Error (%)", xticks=range(len(errors)), ylim=(0, None))
@@ -82,7 +82,7 @@ def learning_section(errors: Sequence[float]) -> Section:
     return Section("Learning", text, figure=figure)
 
 
-def spectra_figure(summaries: Mapping[str, Summary], target: Summary | None = None) -> Figure:
+def _spectra_figure(summaries: Mapping[str, Summary], target: Summary | None = None) -> Figure:
     moving = (target or next(iter(summaries.values()))).psa_m_s2 or {"x": []}
     figure, (row,) = page.panels(1, len(moving), row_in=3, sharey=True)
     colours = {"Original": page.ORIGINAL, "Target": page.TARGET, "Achieved": page.ACHIEVED}
@@ -102,7 +102,7 @@ def spectra_figure(summaries: Mapping[str, Summary], target: Summary | None = No
     return figure
 
 
-def measures_table(summaries: Mapping[str, Summary]) -> list[list[str]]:
+def _measures_table(summaries: Mapping[str, Summary]) -> list[list[str]]:
     def by_axis(field: str, digits: str) -> list[str]:
         return [
             ", ".join(

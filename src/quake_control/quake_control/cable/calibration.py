@@ -12,7 +12,7 @@ from quake_description.arrays import Array
 from quake_description.cable import CableRig
 from quake_description.errors import InputError
 
-LEAST_POSES = 6
+_LEAST_POSES = 6
 _WORST_CONDITION = 2000.0
 
 
@@ -27,8 +27,8 @@ class AnchorFit(NamedTuple):
 
 def fit_anchors(rig: CableRig, poses: Array, wound_m: Array, tensions_n: Array) -> list[AnchorFit]:
     """`poses` has rows of x, y and yaw; the others a column for each cable. Raises `InputError`."""
-    if len(poses) < LEAST_POSES:
-        raise InputError(f"there are {len(poses)} poses, but at least {LEAST_POSES} are needed")
+    if len(poses) < _LEAST_POSES:
+        raise InputError(f"there are {len(poses)} poses, but at least {_LEAST_POSES} are needed")
     model, fits = cable_model(rig), []
     for line_m, wound, tensions in zip(model.lines_m, wound_m.T, tensions_n.T, strict=True):
 

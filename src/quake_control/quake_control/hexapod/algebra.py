@@ -77,7 +77,7 @@ def to_rpy(rotation: Array) -> Vector:
 
 
 @njit(cache=True)
-def rpy_axes(pitch: float, yaw: float) -> tuple[Vector, Vector, Vector]:
+def _rpy_axes(pitch: float, yaw: float) -> tuple[Vector, Vector, Vector]:
     """The directions about which roll, pitch and yaw turn."""
     cos, sin = math.cos(yaw), math.sin(yaw)
     forward = cos * math.cos(pitch), sin * math.cos(pitch), -math.sin(pitch)
@@ -87,7 +87,7 @@ def rpy_axes(pitch: float, yaw: float) -> tuple[Vector, Vector, Vector]:
 @njit(cache=True)
 def angular_motion(state: Array) -> tuple[Vector, Vector]:
     """Angular velocity and acceleration, from rows of pose, velocity and acceleration."""
-    axes = rpy_axes(state[0, 4], state[0, 5])
+    axes = _rpy_axes(state[0, 4], state[0, 5])
     spin = rate = (0.0, 0.0, 0.0)
     for i in range(2, -1, -1):
         rate = add(add(rate, axes[i], state[2, 3 + i]), cross(spin, axes[i]), state[1, 3 + i])

@@ -12,7 +12,7 @@ from quake_control.hexapod.kinematics import condition, inverse, newton
 from quake_description.arrays import Array
 from quake_description.errors import InputError
 
-MOST_POSES = 40  # of any platform that is not free to move
+_MOST_POSES = 40  # of any platform that is not free to move
 _BATCH, _BATCHES = 20_000, (2, 8)
 _ENOUGH_HITS = 25
 _ITERATIONS = 50
@@ -40,7 +40,7 @@ def all_poses(
     size_m = legs.max()
     joints, legs = (joints_m - centres_m) / size_m, legs / size_m
     random = np.random.default_rng(0)
-    found, hits = np.zeros((MOST_POSES + 1, 12)), np.zeros(MOST_POSES + 1)
+    found, hits = np.zeros((_MOST_POSES + 1, 12)), np.zeros(_MOST_POSES + 1)
     for batch in range(1, _BATCHES[1] + 1):
         turns = Rotation.from_quat(random.normal(size=(_BATCH, 4)))
         along = random.normal(size=(_BATCH, 3))

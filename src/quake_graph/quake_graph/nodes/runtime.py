@@ -26,11 +26,11 @@ from quake_description.errors import QuakeError
 from quake_description.options import CHOICES, RunOptions
 from quake_description.signals import Mode, Status
 from quake_graph import messages, topics
+from quake_graph.claim import PARENT_VARIABLE
 from quake_graph.topics import Topic
 
 DEEP_QUEUE = 1000
 IN_THE_LOOP = -10
-PARENT_VARIABLE = "QUAKE_PARENT_PID"
 # Launch sends SIGTERM five seconds after SIGINT.
 _LONGEST_SHUTDOWN_S = 4.0
 _SHORTEST_SHUTDOWN_S = 0.1

@@ -19,7 +19,7 @@ POSITION, VELOCITY, ACCELERATION = 0, 1, 2
 FORCE, TENSION, SPEED_SETPOINT, SPEED_INTEGRAL, REST_LENGTH, INTACT, MEAN_SPEED = range(2, 9)
 FORCE_LIMIT, WINCH_ROWS = 9, 10
 # Further rows of the screws' state, which is at the shaft.
-FIELD_POSITION, FIELD_VELOCITY, POWERED, BRAKED = 3, 4, 5, 6
+_FIELD_POSITION, _FIELD_VELOCITY, POWERED, BRAKED = 3, 4, 5, 6
 SCREW_ROWS = 7
 
 _STEPPER_DAMPING_RATIO = 0.2
@@ -166,10 +166,10 @@ def _accelerate_screws(
     u = fraction
     total = 0.0
     for i in range(4):
-        rise = goal[POSITION, i] - screw[FIELD_POSITION, i]
-        start, end = screw[FIELD_VELOCITY, i] * period_s, goal[VELOCITY, i] * period_s
+        rise = goal[POSITION, i] - screw[_FIELD_POSITION, i]
+        start, end = screw[_FIELD_VELOCITY, i] * period_s, goal[VELOCITY, i] * period_s
         square, cube = 3.0 * rise - 2.0 * start - end, start + end - 2.0 * rise
-        field = screw[FIELD_POSITION, i] + u * (start + u * (square + u * cube))
+        field = screw[_FIELD_POSITION, i] + u * (start + u * (square + u * cube))
         field_speed = (start + u * (2.0 * square + 3.0 * u * cube)) / period_s
 
         speed = screw[VELOCITY, i]
@@ -231,5 +231,5 @@ def advance(
         _drift(winch, 0.5 * step_s)
         _drift(screw, 0.5 * step_s)
     for i in range(4):
-        screw[FIELD_POSITION, i] = screw_goal[POSITION, i]
-        screw[FIELD_VELOCITY, i] = screw_goal[VELOCITY, i]
+        screw[_FIELD_POSITION, i] = screw_goal[POSITION, i]
+        screw[_FIELD_VELOCITY, i] = screw_goal[VELOCITY, i]

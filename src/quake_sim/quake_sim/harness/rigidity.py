@@ -50,7 +50,7 @@ def bending(loads_n: Array, deflections_m: Array, length_m: float) -> Rigidity:
         load = np.minimum(np.abs(loads_n) * length_m**2 / np.exp(logarithm), root[-1] ** 2)
         return sign * np.sign(loads_n) * length_m * elastica(load) - deflections_m
 
-    guess = math.log(linear_bending_n_m2(loads_n, deflections_m, length_m))
+    guess = math.log(_linear_bending_n_m2(loads_n, deflections_m, length_m))
     found = optimize.least_squares(misses_m, [guess], xtol=1e-14, ftol=1e-14, gtol=None)
     spread_m = math.sqrt(2 * found.cost / max(len(loads_n) - 1, 1))
     value = math.exp(found.x[0])
@@ -58,7 +58,7 @@ def bending(loads_n: Array, deflections_m: Array, length_m: float) -> Rigidity:
     return _trusted(Rigidity(value, sigma, spread_m), "the deflection does not follow the load")
 
 
-def linear_bending_n_m2(loads_n: Array, deflections_m: Array, length_m: float) -> float:
+def _linear_bending_n_m2(loads_n: Array, deflections_m: Array, length_m: float) -> float:
     """PL³/3δ, which overestimates EI once the deflection is large."""
     return float(length_m**3 / 3 * (loads_n @ loads_n) / abs(loads_n @ deflections_m))
 

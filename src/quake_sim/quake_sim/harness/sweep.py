@@ -13,7 +13,7 @@ from quake_sim.harness.render import Look, Renderer, aimed_pair
 from quake_sim.harness.specimen import Specimen
 from quake_vision.cameras import CameraPose, Image
 
-DURATION_S = 4.0
+_DURATION_S = 4.0
 _STEP_S, _NODES = 0.0025, 25  # finer than the model that it is compared with
 _GIMBAL_RAD, _REACH_SHARE = (0.5, 0.3), 0.45
 _FRICTION_N, _GAUGE_STEP_N = 0.3, 0.02
@@ -45,7 +45,7 @@ class Sweep:
         self._sizes = np.array([*(_GIMBAL_RAD if setup.gimbal else (reach_m, reach_m)), 0])
 
     def moments(self, frames: int) -> Iterator[Moment]:
-        steps = round(DURATION_S / _STEP_S)
+        steps = round(_DURATION_S / _STEP_S)
         pictured = set(np.linspace(0, steps, frames).round().tolist())
         before = np.zeros(3)
         for step in range(steps + 1):
