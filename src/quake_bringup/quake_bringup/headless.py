@@ -1,6 +1,8 @@
 """The controller, supervisor and twin in one loop, with no ROS."""
 
-from collections.abc import Callable
+import contextlib
+import gc
+from collections.abc import Callable, Iterator
 
 from quake_control.controller import Controller
 from quake_control.interfaces import Law
@@ -24,6 +26,18 @@ from quake_sim.twin import Twin
 _TICKS_BETWEEN_REPORTS = 50
 
 Tick = tuple[Readings, PlatformState, ControllerState, Commands, Truth]
+
+
+@contextlib.contextmanager
+def _without_collecting() -> Iterator[None]:
+    """A run keeps every tick's objects, so the garbage collector would only walk them in vain."""
+    collecting = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if collecting:
+            gc.enable()
 
 
 class Simulation:
@@ -51,6 +65,7 @@ class Simulation:
         self.twin.step(commands)
         return readings, state, target, commands, truth
 
+    @_without_collecting()
     def play(
         self, plan: Plan, progress: Callable[[float], bool | None] = lambda _: False
     ) -> tuple[Log, RunInfo]:

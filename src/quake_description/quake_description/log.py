@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, fields
+from operator import attrgetter
 from typing import Any, TypeVar
 
 import numpy as np
@@ -32,10 +33,12 @@ def stack(signals: Sequence[Signal]) -> Signal:
     kind: Any = type(signals[0])
     columns = []
     for field in fields(kind):
-        values = [getattr(signal, field.name) for signal in signals]
-        try:
+        values = list(map(attrgetter(field.name), signals))
+        if not isinstance(values[0], np.ndarray):
             columns.append(np.array(values))
-        except ValueError:
-            width = max(map(len, values))
-            columns.append(np.array([np.pad(row, (0, width - len(row))) for row in values]))
+            continue
+        widths = set(map(len, values))
+        if len(widths) > 1:
+            values = [np.pad(row, (0, max(widths) - len(row))) for row in values]
+        columns.append(np.concatenate(values).reshape(len(values), max(widths)))
     return kind(*columns)

@@ -69,7 +69,7 @@ class CableLaw:
         self._step = _paper_step if paper else _default_step
         self._memory = np.zeros((6, len(rig.cables)))
         self._started = False
-        self._lift_rad_m = np.full((1, 4), 1 / rig.screws.metres_per_rad)
+        self._lift_rad_m = 1 / rig.screws.metres_per_rad
         self._arrival = NOW + rig.loop.delay_ticks + 1
 
     def command(
@@ -89,9 +89,17 @@ class CableLaw:
             state.pose,
         )
         self._started = True
-        lift = window.drive[self._arrival, :2, 2:3] * self._lift_rad_m
+        lift = _lift(window.drive, self._arrival, self._lift_rad_m)
         effort, speed = (NOTHING, servo) if self._settings.speed_mode else (servo, NOTHING)
         return Commands(readings.time_s, effort, speed, lift[0], lift[1])
+
+
+@njit(cache=True)
+def _lift(drive: Array, tick: int, rad_m: float) -> Array:
+    """Rows of position and speed, the same for the four screws."""
+    lift = np.empty((2, 4))
+    lift[0], lift[1] = drive[tick, 0, 2] * rad_m, drive[tick, 1, 2] * rad_m
+    return lift
 
 
 @njit(cache=True)

@@ -16,7 +16,6 @@ from quake_graph.nodes import runtime
 _WATCH_S = 0.05
 _SUPERVISOR_SILENCE_S = 0.5
 _LOCKSTEP_PATIENCE_S = 5.0  # simulated time stands still meanwhile, so nothing is at risk
-_UNARMED_STREAM_S = 0.5
 _VALUES_A_TICK = 18
 
 
@@ -52,6 +51,7 @@ class ControllerNode(runtime.RigNode):
         rate_hz = self._ticks / max(now_s - self._counted_s, 1e-3)
         self._ticks, self._counted_s = 0, now_s
         problem = "" if self._last_ns else "waiting for measurements"
+        problem = "waiting for the supervisor" if self.status_at_s < 0 else problem
         return runtime.Health(problem, {"rate_hz": f"{rate_hz:.1f}"})
 
     def on_status(self) -> None:
@@ -121,7 +121,7 @@ class ControllerNode(runtime.RigNode):
         if self._orphaned:
             self.report_fault("the controller lost touch with the supervisor")
         armed = self.status.mode in (Mode.ARMED, Mode.PLAYING)
-        if reference.is_waiting and not armed and now_s - self._stream_came_s > _UNARMED_STREAM_S:
+        if reference.is_waiting and not armed and now_s - self._stream_came_s > patience_s:
             reference.stop("the rig is not armed")
         self._proceed()
 

@@ -19,6 +19,7 @@ _STRETCH_S = 0.25
 _AHEAD_S = 1.5
 _FEEDBACK_S = 0.1
 _CATCH_UP_S = 0.02
+_FRESH_STATUS_S = 0.5
 _SILENCE_S = 3.0
 _LOCKSTEP_SILENCE_S = 10.0
 
@@ -69,6 +70,8 @@ class PlayerNode(runtime.RigNode):
         )
 
     def health(self) -> runtime.Health:
+        if self.status_at_s < 0:
+            return runtime.Health("waiting for the supervisor")
         connected = self._state is not None and self._setpoints.get_subscription_count()
         return runtime.Health("" if connected else "waiting for the controller")
 
@@ -188,7 +191,10 @@ class PlayerNode(runtime.RigNode):
             if cancel:
                 self._finish(run.goal, PlayMotion.Result.STOPPED, "cancelled")
             elif silent_s > _CATCH_UP_S:
-                self._begin(run)
+                # The news that the rig is armed can arrive after the goal does.
+                fresh = self.status_at_s > run.heard_s + _FRESH_STATUS_S or silent_s > _SILENCE_S
+                if self.status.mode == Mode.ARMED or fresh:
+                    self._begin(run)
             return
         if cancel and not run.cancelled:
             run.cancelled = True

@@ -1,9 +1,12 @@
 """The twin of a cable table: its physics and sensors behind the rig's signals."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import partial
+from typing import Any
 
 import numpy as np
+from numba import typeof
 
 from quake_description.arrays import Array
 from quake_description.cable import CableRig
@@ -41,36 +44,29 @@ class CableTwin:
         self._speed_mode = np.ones(self._count)
         self._screw_goal = np.zeros((2, 4))
         self._outside = np.zeros(3)
+        state = self._body, self._winch, self._screw
+        inputs = self._winch_command, self._speed_mode, self._screw_goal, self._outside
+        self._advance = _bound(physics.advance, (*self._parameters, *state, *inputs), 0.0, 0)
+        self._sample = _bound(sensing.sample, (self._sensors, *state), self._outside)
+        self._deck_motion = _bound(sensing.deck_motion, (self._sensors, self._body, self._screw))
         self.harness, self._harness_s = None, 0.0
         if rig.harness and rig.harness.attached:
             self.harness = Specimen(rig.harness, nodes=_HARNESS_NODES)
 
     def apply(self, commands: Commands) -> None:
         """Give the drives new commands, at once. They keep them until the next."""
-        self._speed_mode.fill(commands.servo_velocity.size > 0)
-        if commands.servo_velocity.size:
-            self._winch_command = commands.servo_velocity * self._metres_per_rad
-        else:
-            self._winch_command = commands.servo_effort / self._metres_per_rad
-        if self._winch_command.size != self._count:
-            raise ValueError(f"{self._winch_command.size} commands for {self._count} winches")
+        speed_mode = commands.servo_velocity.size > 0
+        servo = commands.servo_velocity if speed_mode else commands.servo_effort
+        if servo.size != self._count:
+            raise ValueError(f"{servo.size} commands for {self._count} winches")
+        self._speed_mode.fill(speed_mode)
+        self._winch_command[:] = servo * self._metres_per_rad ** (1 if speed_mode else -1)
         self._screw_goal[physics.POSITION] = commands.stepper_position_rad
         self._screw_goal[physics.VELOCITY] = commands.stepper_velocity_rad_s
 
     def advance(self, dt_s: float) -> None:
         """Let any length of time pass."""
-        physics.advance(
-            *self._parameters,
-            self._body,
-            self._winch,
-            self._screw,
-            self._winch_command,
-            self._speed_mode,
-            self._screw_goal,
-            self._outside,
-            dt_s,
-            max(math.ceil(dt_s / self._step_s - 1e-9), 1),
-        )
+        self._advance(float(dt_s), max(math.ceil(dt_s / self._step_s - 1e-9), 1))
         self.time_s += dt_s
         if self.harness and self.time_s - self._harness_s > _HARNESS_STEP_S:
             self.harness.advance(self.time_s - self._harness_s, self.truth().pose[[0, 1, 5]])
@@ -79,9 +75,7 @@ class CableTwin:
 
     def read(self) -> Readings:
         """Sample every sensor, with fresh noise."""
-        values = sensing.sample(
-            self._sensors, self._body, self._winch, self._screw, next(self._noise)
-        )
+        values = self._sample(next(self._noise))
         n = self._count
         return Readings(
             self.time_s,
@@ -96,7 +90,7 @@ class CableTwin:
         )
 
     def truth(self) -> Truth:
-        motion = sensing.deck_motion(self._sensors, self._body, self._screw)
+        motion = self._deck_motion()
         tensions_n = self._winch[physics.TENSION].copy()
         return Truth(self.time_s, motion[0], motion[1], motion[2], tensions_n)
 
@@ -126,6 +120,12 @@ class CableTwin:
     def power_stepper(self, index: int, fraction: float) -> None:
         """Leave a stepper this share of its torque. With too little, its screw back-drives."""
         self._screw[physics.POWERED, index] = fraction
+
+
+def _bound(kernel: Any, fixed: tuple[Any, ...], *like: Any) -> Callable[..., Any]:
+    """A kernel whose later arguments must be `like` these. Finding their types at every call
+    would cost as much as the kernel."""
+    return partial(kernel.compile(tuple(map(typeof, (*fixed, *like)))), *fixed)
 
 
 def _body(rig: CableRig) -> physics.Body:
