@@ -3,6 +3,7 @@
 import array
 import contextlib
 import dataclasses
+import functools
 import gc
 import importlib
 import os
@@ -19,6 +20,7 @@ from rclpy.executors import Executor
 from rclpy.experimental import EventsExecutor
 from rclpy.node import Node
 from rclpy.qos import DurabilityPolicy, QoSProfile
+from rclpy.serialization import deserialize_message
 from rclpy.signals import SignalHandlerOptions
 
 from quake_description.arrays import Array
@@ -45,6 +47,7 @@ class Health:
     hardware_id: str = ""
 
 
+@functools.cache
 def message_class(topic: Topic) -> Any:
     package, kind, name = topic.type_name.split("/")
     return getattr(importlib.import_module(f"{package}.{kind}"), name)
@@ -193,7 +196,8 @@ class Inlet:
         self._latest: dict[Topic, Any] = {}
         self._pending: dict[int, dict[Topic, Any]] = {}
         for topic in sources:
-            node.listen(topic, self._receiver(topic), depth)
+            # Of the rest only the latest is wanted, so only that is decoded.
+            node.listen(topic, self._receiver(topic), depth, raw=topic not in self._pacing)
 
     def _receiver(self, topic: Topic) -> Callable[[Any], None]:
         return lambda message: self._receive(topic, message)
@@ -208,6 +212,9 @@ class Inlet:
         tick[topic] = message
         if len(tick) == len(self._pacing) and len(self._latest) == len(self.sources):
             self._pending = {key: later for key, later in self._pending.items() if key > stamp_ns}
+            for source, latest in self._latest.items():
+                if isinstance(latest, bytes):
+                    self._latest[source] = deserialize_message(latest, message_class(source))
             self._on_tick(stamp_ns, self._latest | tick)
         elif len(self._pending) > 2 * DEEP_QUEUE:
             del self._pending[min(self._pending)]
