@@ -33,7 +33,7 @@ services:
     volumes:
       - work:/work
       - {type: bind, source: "${QUAKE_RIG:-./rig.yaml}", target: /etc/quake/rig.yaml, read_only: true}
-    ulimits: {nice: 30}  # lets the control loop take a niceness of -10
+    ulimits: {rtprio: 10, nice: 30}  # lets the control loop run in real time
     devices:  # the names of udev/99-quake.rules; add /dev/quake/can for torque mode
       - /dev/quake/winch1
       - /dev/quake/winch2

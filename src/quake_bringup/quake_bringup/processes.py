@@ -19,7 +19,7 @@ _LOG_LINES_SHOWN = 8
 
 
 class NodeProcesses:
-    """Each node is in a session of its own, so that Ctrl-C reaches only whoever started it.
+    """Each node is in a process group of its own, so that Ctrl-C reaches only whoever started it.
 
     A node that outlives its starter notices, stops the rig and exits.
     """
@@ -50,7 +50,7 @@ class NodeProcesses:
                     stdin=subprocess.DEVNULL,
                     stdout=log,
                     stderr=log,
-                    start_new_session=True,
+                    process_group=0,  # in a session of its own, its niceness would count for nothing
                 )
         return self
 

@@ -48,7 +48,7 @@ class _DeferringServer(ActionServer):
 
 
 class PlayerNode(runtime.RigNode):
-    niceness = 5
+    niceness = 3
 
     def __init__(self) -> None:
         super().__init__("player")

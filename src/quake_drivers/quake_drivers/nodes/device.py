@@ -85,7 +85,7 @@ class DeviceNode(runtime.RigNode):
                     self.driver.connect()
                     self._poll_until_it_fails()
                 except DeviceError as error:
-                    self._fail(str(error))
+                    self._fail(error)
                 self._closing.wait(_RECONNECT_S)
         except BaseException:
             # A node that lived on without its thread would look healthy.
@@ -116,11 +116,14 @@ class DeviceNode(runtime.RigNode):
                 due_s += period_s * max(math.floor((time.monotonic() - due_s) / period_s + 0.4), 1)
                 time.sleep(max(due_s - time.monotonic(), 0))
 
-    def _fail(self, cause: str) -> None:
+    def _fail(self, error: DeviceError) -> None:
+        cause = str(error)
         if cause != self._problem and self.status_at_s > 0:
             self.get_logger().warning(cause)
         was_working, self._problem = not self._problem, cause
-        if self.status.powered or (was_working and self.status.mode == Mode.FAULTED):
+        # Once a fault has cut the power, an alarm is its effect. A lost link may be its cause.
+        explains = self.status.mode == Mode.FAULTED and not isinstance(error, DeviceAlarmError)
+        if self.status.powered or (was_working and explains):
             self.report_fault(cause, cut_power=self.cuts_power)
 
 

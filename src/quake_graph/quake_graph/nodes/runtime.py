@@ -33,6 +33,7 @@ from quake_graph.topics import Topic
 
 DEEP_QUEUE = 1000
 IN_THE_LOOP = -10
+_REAL_TIME = os.sched_param(10)
 # Launch sends SIGTERM five seconds after SIGINT.
 _LONGEST_SHUTDOWN_S = 4.0
 _SHORTEST_SHUTDOWN_S = 0.1
@@ -243,7 +244,7 @@ def run(make_node: Callable[[], RigNode]) -> None:
             executor.add_node(node)
             node.publish_health()
             if not node.in_lockstep:
-                _set_niceness(node.niceness)
+                _set_priority(node.niceness)
             gc.freeze()  # so that no collection walks the libraries' objects within a tick
             try:
                 while not (signalled or node.finished) and parent in (0, os.getppid()):
@@ -259,11 +260,14 @@ def run(make_node: Callable[[], RigNode]) -> None:
         sys.exit(error.exit_status)
 
 
-def _set_niceness(niceness: int) -> None:
-    """Linux keeps one for each thread."""
+def _set_priority(niceness: int) -> None:
+    """Linux keeps one for each thread. The loop's nodes run in real time, where the user may."""
     for thread in Path("/proc/self/task").iterdir():
         with contextlib.suppress(OSError):
             os.setpriority(os.PRIO_PROCESS, int(thread.name), niceness)
+        if niceness == IN_THE_LOOP:
+            with contextlib.suppress(OSError):
+                os.sched_setscheduler(int(thread.name), os.SCHED_RR, _REAL_TIME)
 
 
 def _spin_to_rest(executor: Executor, node: RigNode) -> None:
