@@ -50,7 +50,8 @@ class NodeProcesses:
                     stdin=subprocess.DEVNULL,
                     stdout=log,
                     stderr=log,
-                    process_group=0,  # in a session of its own, its niceness would count for nothing
+                    # In a session of its own, its niceness would count for nothing.
+                    process_group=0,
                 )
         return self
 

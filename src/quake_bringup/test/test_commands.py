@@ -1,4 +1,5 @@
 import csv
+import io
 import json
 
 import mujoco
@@ -181,3 +182,10 @@ def test_gcode_read_back_by_another_parser_gives_the_target(quake, tmp_path, sho
             np.abs(np.interp(target.times_s, times_s, found_m) - target.pose[:, column]).max()
             < 1e-4
         )
+
+
+def test_a_terminal_that_shows_only_ascii_gets_the_whole_answer(monkeypatch):
+    terminal = io.TextIOWrapper(io.BytesIO(), encoding="ascii")
+    monkeypatch.setattr("sys.stdout", terminal)
+    assert main(["check", "sine-beat-x"]) == 0
+    assert b"m/s?" in terminal.buffer.getvalue()

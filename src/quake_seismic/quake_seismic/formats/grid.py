@@ -18,6 +18,7 @@ _INLINE_COMMENT = re.compile(r"(?<=\d)\s+(#|//).*")
 _RUN_TOGETHER = re.compile(r"(?<=[\d.])(?=[-+][\d.])")
 _TITLE = re.compile(r"[^\s(\[]+(?:\s*[(\[][^)\]]*[)\]])?|[(\[][^)\]]*[)\]]")
 _MISSING = re.compile(r"[-+]?(nan|inf|infinity)|#?n/?a|null|none|#[\w/]+[!?]|-+|\*+", re.IGNORECASE)
+_SPOILT_DECIMAL = re.compile(r"[^#%!/=:]{0,20}\d[.,．]\d[^=:]{0,20}")
 _CLOCK = re.compile(r"(\d{4}-\d\d-\d\d[T ])?(\d?\d):(\d\d):(\d\d(?:[.,]\d+)?)Z?")
 _COMMA_NUMBER = re.compile(r"[-+]?\d*,\d+([eE][-+]?\d+)?")
 _GROUPED = {
@@ -49,6 +50,8 @@ def read_grid(file: File) -> Grid:
     if any(len(line) > _MAX_LINE_CHARACTERS for _, line in lines):
         raise file.error(f"a line is over the limit of {_MAX_LINE_CHARACTERS} characters")
     numeric = [line for _, line in lines if re.match(r"""[\s"',;|]*[-+]?[.,]?\d""", line)]
+    # Rows may start with a label, such as the station's name.
+    numeric = numeric or [line for _, line in lines if re.search(r"[,;|\t] ?[-+]?\d", line)]
     sample = numeric[len(numeric) // 8 :: max(len(numeric) // _SAMPLED_LINES, 1)]
     split = _splitter(file, [_INLINE_COMMENT.sub("", line) for line in sample], lines)
     try:
@@ -165,6 +168,8 @@ def _number(cell: str, mark: str) -> float | None:
 def _grid(file: File, table: list[Cells], mark: str) -> Grid:
     table = [(at, [cell.strip().strip("'") for cell in cells]) for at, cells in table]
     table = [(at, cells) for at, cells in table if any(cells)]
+    _blank_columns_of_text(file, table, mark)
+    table = [(at, cells) for at, cells in table if any(cells)]
     header: list[list[str]] = []
     rows: list[list[float]] = []
     lines: list[int] = []
@@ -182,7 +187,7 @@ def _grid(file: File, table: list[Cells], mark: str) -> Grid:
             used = filled if len(rows) < 2 else used
             rows.append(numbers)  # type: ignore[arg-type]
             lines.append(at)
-        elif (numbers[0] is not None or (_MISSING.fullmatch(first) and first[-1] not in "-*")) and (
+        elif _starts_like_data(first, numbers, among_rows=bool(rows)) and (
             rows or _is_like_the_next(filled, numbers, table[position + 1 : position + 2], mark)
         ):
             wrong = cells[filled[numbers.index(None)]]
@@ -198,10 +203,39 @@ def _grid(file: File, table: list[Cells], mark: str) -> Grid:
         elif cells not in header:
             footer = footer or (at, cells)
     if not rows:
-        raise NotARecordError(f"{file.path}: not a record in any known format: no rows of numbers")
+        last = f". The last line is {' '.join(table[-1][1]).strip()[:60]!r}" if table else ""
+        raise NotARecordError(
+            f"{file.path}: not a record in any known format: no rows of numbers{last}"
+        )
     if footer:
         file.note(f"the text from line {footer[0] + 1} on was left out")
     return Grid([_under(cells, used) for cells in header], rows, lines)
+
+
+def _blank_columns_of_text(file: File, table: list[Cells], mark: str) -> None:
+    """Empty each titled column that holds remarks or nothing, in place."""
+    usual = table[len(table) // 2][1] if table else []
+    texts = [column for column, cell in enumerate(usual) if _number(cell, mark) is None]
+    anchor = min(set(range(len(usual))).difference(texts), default=None)
+    if not texts or anchor is None:
+        return
+    rows = [cells for _, cells in table if len(cells) == len(usual)]
+    start = next(at for at, cells in enumerate(rows) if _number(cells[anchor], mark) is not None)
+    titles, body = rows[max(start - 2, 0) : start], rows[start:]
+    for column in texts:
+        title = next((cells[column] for cells in titles if cells[column]), "")
+        # A column with anything like a value in it is damaged motion, and is refused later.
+        if title and not any(re.match(r"\W*\d", cells[column]) for cells in body):
+            file.note(f"the column {title[:40]!r} holds no numbers, and was left out")
+            for cells in (*titles, *body):
+                cells[column] = ""
+
+
+def _starts_like_data(first: str, numbers: list[float | None], *, among_rows: bool) -> bool:
+    if numbers[0] is not None or (_MISSING.fullmatch(first) and first[-1] not in "-*"):
+        return True
+    rest_is_data = len(numbers) > 1 and None not in numbers[1:]
+    return rest_is_data and not among_rows and bool(_SPOILT_DECIMAL.fullmatch(first))
 
 
 def _is_like_the_next(
