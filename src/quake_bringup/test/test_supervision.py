@@ -180,3 +180,21 @@ def test_a_pressed_emergency_stop_cannot_be_reset(rig):
     rig.supervisor.read_interlocks(emergency_stop=True, gate_open=False)
     with pytest.raises(LimitError, match="emergency stop is pressed"):
         rig.supervisor.reset()
+
+
+@pytest.mark.parametrize(
+    ("true_age_s", "stated_age_s", "trips"),
+    [(0.19, 0.19, False), (0.19, 0.0, True), (0.4, 1e6, True)],
+    ids=["old", "old but stamped as fresh", "older than a sensor may be silent"],
+)
+def test_a_draw_wire_is_judged_by_its_age(playing, true_age_s, stated_age_s, trips):
+    observe, seen = playing.supervisor.observe, []
+
+    def late(readings, state, target):
+        seen.append(readings.rope_lengths_m)
+        readings.rope_lengths_m = seen[max(len(seen) - 1 - round(true_age_s / 0.005), 0)]
+        observe(readings, state, target, stated_age_s)
+
+    playing.supervisor.observe = late
+    run(playing, 2.0)
+    assert ("draw wire disagree" in playing.supervisor.status.cause) == trips

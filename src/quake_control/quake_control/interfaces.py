@@ -57,7 +57,12 @@ class Monitor(Protocol):
         """Whether the mechanism is fit to move: on a cable rig, whether it is pretensioned."""
 
     def check(
-        self, readings: Readings, state: PlatformState, target: ControllerState, homed: bool
+        self,
+        readings: Readings,
+        state: PlatformState,
+        target: ControllerState,
+        homed: bool,
+        wire_age_s: float,
     ) -> Fault | None: ...
 
 

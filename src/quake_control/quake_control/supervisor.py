@@ -157,8 +157,18 @@ class Supervisor:
         elif gate_open and status.powered and (status.mode != Mode.BOARDING or status.moving):
             self.trip(Fault("the gate was opened"))
 
-    def observe(self, readings: Readings, state: PlatformState, target: ControllerState) -> Status:
-        """Check one tick's signals, and return the status that follows."""
+    def observe(
+        self,
+        readings: Readings,
+        state: PlatformState,
+        target: ControllerState,
+        wire_age_s: float = 0.0,
+    ) -> Status:
+        """Check one tick's signals, and return the status that follows.
+
+        `wire_age_s` is how far the draw wires' reading is in time from the rest. What the platform
+        can have moved meanwhile is allowed for, up to the rig's `trips.stale_s`.
+        """
         self._latest, dt_s = (readings, state, target), readings.time_s - self._time_s
         self._time_s = readings.time_s
         kind, value, limit, speed_m_s = _check(
@@ -179,7 +189,8 @@ class Supervisor:
         if (moving := readings.time_s - self._moved_s < _STILL_FOR_S) != self.status.moving:
             self.status = replace(self.status, moving=moving)
         if self.status.powered:
-            fault = self._monitor.check(readings, state, target, self._homed)
+            wire_age_s = min(abs(wire_age_s), self._rig.trips.stale_s)
+            fault = self._monitor.check(readings, state, target, self._homed, wire_age_s)
             if fault or kind:
                 self.trip(fault or Fault(_CAUSES[kind].format(value=value, limit=limit)))
             self._follow(target)

@@ -14,7 +14,8 @@ from quake_description.signals import ControllerState, PlatformState, Readings
 
 _BROKEN_S = 0.04  # slack for this long, though its winch pulls: the cable is gone
 _FROZEN_S, _FROZEN_SPAN_N = 0.3, 120.0
-_WIRE_LAG_S = 0.1
+_LEAST_WIRE_LAG_S = 0.1
+_WIRE_POLL_S = 0.03  # a sample can be this much older than its stamp
 _READY_SHARE = 0.8  # of the least tension, or of the pretension if that is more
 
 _CAUSES = (
@@ -70,7 +71,12 @@ class CableMonitor:
         return bool(tensions_n.min() >= self._least_n and tensions_n.mean() >= self._mean_n)
 
     def check(
-        self, readings: Readings, state: PlatformState, target: ControllerState, homed: bool
+        self,
+        readings: Readings,
+        state: PlatformState,
+        target: ControllerState,
+        homed: bool,
+        wire_age_s: float,
     ) -> Fault | None:
         kind, index, value, limit = _check(
             self._thresholds,
@@ -83,6 +89,8 @@ class CableMonitor:
             readings.rope_lengths_m,
             state.pose,
             target.velocity,
+            target.acceleration,
+            wire_age_s,
             state.residual_m,
         )
         if not kind:
@@ -104,6 +112,8 @@ def _check(
     ropes_m: Array,
     pose: Array,
     velocity: Array,
+    acceleration: Array,
+    wire_age_s: float,
     residual_m: float,
 ) -> tuple[int, int, float, float]:
     """The first fault that applies, with its cable or axis, its value and its limit."""
@@ -130,11 +140,13 @@ def _check(
         return _SKEW, 0, skew_rad * p.lift_m_per_rad, p.skew_rad * p.lift_m_per_rad
 
     wires_m, _ = inverse(p.wires_m, pose[0], pose[1], pose[5])
+    lag_s = max(_LEAST_WIRE_LAG_S, wire_age_s + _WIRE_POLL_S)
     for axis in range(3):
         if homed and abs(pose[axis]) > p.travel_m[axis] + p.overtravel_m:
             return _TRAVEL, axis, pose[axis], p.travel_m[axis]
         expected_m = wires_m[axis] if axis < 2 else p.wire_z_home_m + pose[2]
-        allowed_m = p.disagreement_m + _WIRE_LAG_S * abs(velocity[axis])
+        speed_m_s = abs(velocity[axis]) + abs(acceleration[axis]) * wire_age_s / 2
+        allowed_m = p.disagreement_m + lag_s * speed_m_s
         if abs(ropes_m[axis] - expected_m) > allowed_m:
             return _WIRE, axis, abs(ropes_m[axis] - expected_m), allowed_m
     if homed and residual_m > p.disagreement_m:

@@ -63,7 +63,12 @@ class HexapodMechanism:
         return True
 
     def check(
-        self, readings: Readings, state: PlatformState, target: ControllerState, homed: bool
+        self,
+        readings: Readings,
+        state: PlatformState,
+        target: ControllerState,
+        homed: bool,
+        wire_age_s: float,
     ) -> Fault | None:
         leg, stroke_m = int(np.abs(readings.servo_position).argmax()), self._rig.legs.stroke_m
         if (

@@ -129,10 +129,12 @@ class SupervisorNode(runtime.RigNode):
         if problem := readings.problem(self.rig):
             self._supervisor.trip(Fault(problem))
         else:
+            wires = tick.get(topics.ROPE_LENGTHS, tick[state])
             self._supervisor.observe(
                 readings,
                 messages.signal(PlatformState, {state: tick[state]}, time_s),
                 messages.signal(ControllerState, {target: tick[target]}, time_s),
+                (stamp_ns - messages.stamp_ns(wires)) / messages.NS_PER_S,
             )
         self._publish()
         if first:
@@ -171,11 +173,12 @@ class SupervisorNode(runtime.RigNode):
     def _publish(self) -> None:
         status, now_s = self._supervisor.status, time.monotonic()
         if status != self._published or now_s - self._published_s >= _HEARTBEAT_S:
-            if status.cause and status.cause != (self._published or Status()).cause:
-                self.get_logger().warning(f"{status.mode.name.lower()}: {status.cause}")
+            news = status.cause and status.cause != (self._published or Status()).cause
             self._published, self._published_s = status, now_s
             wall_ns = self.get_clock().now().nanoseconds
             self._outlet.send(status, self._last_ns if self.in_lockstep else wall_ns)
+            if news:
+                self.get_logger().warning(f"{status.mode.name.lower()}: {status.cause}")
 
 
 def main() -> None:

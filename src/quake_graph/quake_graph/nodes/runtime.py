@@ -6,6 +6,7 @@ import dataclasses
 import functools
 import gc
 import importlib
+import inspect
 import os
 import signal
 import sys
@@ -197,8 +198,11 @@ class Inlet:
         self._latest: dict[Topic, Any] = {}
         self._pending: dict[int, dict[Topic, Any]] = {}
         for topic in sources:
-            # Of the rest only the latest is wanted, so only that is decoded.
-            node.listen(topic, self._receiver(topic), depth, raw=topic not in self._pacing)
+            if topic in self._pacing:
+                node.listen(topic, self._receiver(topic), depth)
+            else:
+                # With a queue, a node that is behind would pair old readings with new ticks.
+                node.listen(topic, self._receiver(topic), depth=1, raw=True)
 
     def _receiver(self, topic: Topic) -> Callable[[Any], None]:
         return lambda message: self._receive(topic, message)
@@ -242,6 +246,8 @@ def run(make_node: Callable[[], RigNode]) -> None:
         with ros_context() as executor:
             node = make_node()
             executor.add_node(node)
+            # The first log line would otherwise index every module, for 0.1 s, as a fault begins.
+            inspect.getmodule(inspect.currentframe())
             node.publish_health()
             if not node.in_lockstep:
                 _set_priority(node.niceness)
