@@ -26,7 +26,7 @@ def figures(folder):
     return json.loads((folder / "metrics.json").read_text())
 
 
-def rewritten(run, folder, storage, without=""):
+def rewritten(run, folder, storage, without="", after_s=0):
     """As another recorder would have it: in a namespace, and on the wall clock."""
     with (
         AnyReader([run / "bag"]) as source,
@@ -35,10 +35,10 @@ def rewritten(run, folder, storage, without=""):
         copies = {
             c.id: bag.add_connection(f"/lab{c.topic}", c.msgtype, typestore=typestore())
             for c in source.connections
-            if c.topic != without
+            if c.topic != without or after_s
         }
         for connection, time_ns, data in source.messages():
-            if connection.id in copies:
+            if connection.topic != without or time_ns - source.start_time < after_s * 1e9:
                 bag.write(copies[connection.id], time_ns + 1_700_000_000 * 10**9, data)
     return folder
 
@@ -56,6 +56,14 @@ def test_a_bag_with_no_description_is_reported_with_a_note(quake, run, tmp_path)
     bag = rewritten(run, tmp_path / "bag", StoragePlugin.MCAP, "/run/info")
     assert "has no run/info" in quake("report", bag, "--out", tmp_path / "r").out
     assert figures(tmp_path / "r")["fidelity"] == figures(run)["fidelity"]
+
+
+def test_a_topic_that_ends_early_shortens_the_report(quake, run, tmp_path):
+    bag = rewritten(run, tmp_path / "bag", StoragePlugin.MCAP, "/twin/truth", after_s=1.5)
+    assert "are left out" in quake("report", bag, "--out", tmp_path / "r").out
+    shortened, whole = figures(tmp_path / "r"), figures(run)
+    assert shortened["duration_s"] == pytest.approx(1.5, abs=0.05)
+    assert shortened["peak_position_error_m"] <= whole["peak_position_error_m"]
 
 
 def test_a_bag_cut_anywhere_is_read_or_refused_in_words(quake, run, tmp_path):
