@@ -7,7 +7,7 @@ setup(
     version="0.1.0",
     license="Apache-2.0",
     packages=find_packages(exclude=["test"]),
-    package_data={"": ["*/*.yaml", "*.html", "*.js", "*.css"]},
+    package_data={"": ["*.xml"]},
     data_files=[
         ("share/ament_index/resource_index/packages", [f"resource/{PACKAGE}"]),
         (f"share/{PACKAGE}", ["package.xml"]),

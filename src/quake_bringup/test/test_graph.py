@@ -4,6 +4,7 @@ import json
 import signal
 
 import numpy as np
+import psutil
 import pytest
 from rosbags.highlevel import AnyReader
 
@@ -40,6 +41,15 @@ def test_goals_are_played_cancelled_and_rejected(ros_domain, exercise_rig):
     with running_rig(RunOptions(), None, "lab") as (client, nodes):
         exercise_rig(client)
     assert [process.returncode for process in nodes.processes.values()] == [0] * 5
+
+
+def test_the_loop_keeps_to_loopback_and_out_of_shared_memory(ros_domain):
+    with running_rig(RunOptions(), None) as (client, nodes):
+        assert client.wait(lambda: not client.unready(list(nodes.processes)), 60)
+        for name in ("kinematics", "controller", "supervisor"):
+            process = psutil.Process(nodes.processes[name].pid)
+            assert {link.laddr.ip for link in process.net_connections()} == {"127.0.0.1"}
+            assert not any(area.path.startswith("/dev/shm/fast") for area in process.memory_maps())
 
 
 def test_ctrl_c_ramps_to_rest_and_leaves_a_readable_bag(start_play):

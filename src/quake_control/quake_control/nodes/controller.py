@@ -23,6 +23,7 @@ class ControllerNode(runtime.RigNode):
     """With `hold_until_goal`, simulated time waits for the first motion, so runs are repeatable."""
 
     niceness = runtime.IN_THE_LOOP
+    watched = True
 
     def __init__(self) -> None:
         super().__init__("controller")

@@ -36,6 +36,7 @@ _SILENT = {
 
 class SupervisorNode(runtime.RigNode):
     linger_s = 0.1
+    watched = True
 
     def __init__(self) -> None:
         super().__init__("supervisor")

@@ -33,6 +33,7 @@ class DeviceNode(runtime.RigNode):
 
     cuts_power = False  # whether a ramp is impossible without this device
     linger_s = 0.3
+    watched = True
     rig: CableRig
     driver: Driver
 

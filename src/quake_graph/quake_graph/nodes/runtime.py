@@ -30,6 +30,7 @@ from quake_description.options import CHOICES, RunOptions
 from quake_description.signals import Mode, Status
 from quake_graph import messages, topics
 from quake_graph.claim import PARENT_VARIABLE
+from quake_graph.nodes import transport
 from quake_graph.topics import Topic
 
 DEEP_QUEUE = 1000
@@ -78,6 +79,7 @@ class RigNode(Node):
     linger_s = 0.0  # after the platform is at rest, at shutdown
     finished = False  # set by a node whose job is over
     niceness = 0  # on the wall clock; a negative one is taken only where the user may
+    watched = False  # whether the rig stops if this node pauses
 
     def __init__(self, name: str, **arguments: Any) -> None:
         super().__init__(name, automatically_declare_parameters_from_overrides=True, **arguments)
@@ -228,7 +230,7 @@ class Inlet:
 @contextlib.contextmanager
 def ros_context(arguments: list[str] | None = None) -> Iterator[Executor]:
     """Start ROS, leaving signals to the caller. Discovery stays local unless the user widens it."""
-    os.environ.setdefault("ROS_AUTOMATIC_DISCOVERY_RANGE", "LOCALHOST")
+    transport.keep_discovery_local()
     rclpy.init(args=arguments, signal_handler_options=SignalHandlerOptions.NO)
     try:
         yield EventsExecutor()
@@ -242,6 +244,8 @@ def run(make_node: Callable[[], RigNode]) -> None:
     for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
         signal.signal(number, lambda received, _: signalled.append(received))
     parent = int(os.environ.get(PARENT_VARIABLE, 0))
+    if getattr(make_node, "watched", False):
+        transport.avoid_shared_memory()
     try:
         with ros_context() as executor:
             node = make_node()

@@ -17,6 +17,7 @@ _TRUTH_S = 0.01
 class EmulatorsNode(runtime.RigNode):
     linger_s = 0.8
     niceness = runtime.IN_THE_LOOP
+    watched = True
 
     def __init__(self) -> None:
         super().__init__("emulators")
