@@ -32,7 +32,6 @@ class NodeProcesses:
     def __enter__(self) -> Self:
         folder = Path(self._scratch.name)
         environment = {
-            "ROS_AUTOMATIC_DISCOVERY_RANGE": "LOCALHOST",
             **os.environ,
             PARENT_VARIABLE: str(os.getpid()),
             "OPENBLAS_NUM_THREADS": "1",

@@ -29,7 +29,7 @@ _SIGNALS: dict[type, list[Topic]] = {
     Commands: [topics.SERVO_COMMAND, topics.STEPPER_COMMAND],
     Truth: [topics.TWIN_TRUTH],
 }
-_SLACK_NS = 100_000_000
+_RAGGED_END_NS = 100_000_000  # topics of a whole recording end this close together
 _COUNTERS = ("phase", "stream", "index")
 
 
@@ -106,7 +106,7 @@ def read_run(path: Path, fallback: RunOptions | None = None) -> tuple[Log, RunIn
     # A recorder that was far behind when it closed has more of one topic than of another.
     motion = (series[topic].stamps_ns for topic in (topics.PLATFORM_STATE, topics.TWIN_TRUTH))
     end_ns = min(stamps_ns[-1] for stamps_ns in motion if stamps_ns)
-    if times_ns.size > 1 and times_ns[1] <= end_ns < times_ns[-1] - _SLACK_NS:
+    if times_ns.size > 1 and times_ns[1] <= end_ns < times_ns[-1] - _RAGGED_END_NS:
         lost_s = (times_ns[-1] - end_ns) / messages.NS_PER_S
         notes.append(f"The last {lost_s:.1f} s are left out, as their motion was not recorded")
         times_ns = times_ns[times_ns <= end_ns]
