@@ -52,6 +52,21 @@ def forward_mm(page):
     return int(re.search(r"at (-?\d+)", page.inner_text("#position"))[1])
 
 
+def jog_by_keyboard(page, distance_mm):
+    """The key is held for a distance, not a time: on a busy computer the twin's clock is slow."""
+    start_mm, deadline_s = forward_mm(page), time.monotonic() + 90
+    # Towards the middle, since a run may have been stopped at the end of the travel.
+    key, way = ("ArrowUp", 1) if start_mm < 0 else ("ArrowDown", -1)
+    expect(page.locator(f"[data-key={key}]")).to_be_enabled()
+    page.keyboard.down(key)
+    expect(page.locator("#mode")).to_have_text("jogging")
+    while way * (forward_mm(page) - start_mm) <= distance_mm:
+        assert time.monotonic() < deadline_s
+        page.wait_for_timeout(100)
+    page.keyboard.up(key)
+    expect(page.locator("#mode")).to_have_text("armed")
+
+
 def test_an_instructor_runs_a_drill(ros_domain, tmp_path, browser, rig_file):
     wave = "".join(f"{i / 50},{9 * ((i // 25 % 2) - 0.5)}\n" for i in range(1000))
     rig = rig_file({"band_hz": [0.4, 5], "harness.attached": True, "travel_m": [0.07, 0.07, 0.1]})
@@ -82,14 +97,8 @@ def test_an_instructor_runs_a_drill(ros_domain, tmp_path, browser, rig_file):
 
         page.set_viewport_size({"width": 820, "height": 1180})
         page.click("#arm")
-        expect(page.locator("[data-key=ArrowUp]")).to_be_enabled()
-        start_mm = forward_mm(page)
-        page.keyboard.down("ArrowUp")
-        expect(mode).to_have_text("jogging")
-        page.wait_for_timeout(500)
-        page.keyboard.up("ArrowUp")
         expect(mode).to_have_text("armed")
-        assert forward_mm(page) > start_mm + 10
+        jog_by_keyboard(page, distance_mm=20)
         page.screenshot(path=tmp_path / "tablet.png")
         page.mouse.wheel(0, 3000)
         expect(page.locator("#stop")).to_be_in_viewport()
