@@ -95,12 +95,21 @@ class Workspace:
             home.write_text(_digest([]))
             for built in (self.folder / "build", self.install):
                 shutil.rmtree(built, ignore_errors=True)
-        locks = [word for lock in self.locks for word in ("-r", lock)]
-        pip = ("python", "-m", "pip", "install", "--require-hashes", "--no-deps", "--no-compile")
-        self._run("Installing the pinned libraries (about two minutes)", *pip, *locks)
+        self._install_locks()
         _forget_wheel_builder_paths(self.venv)
         for name in ("interfaces", "packages"):
             (self.folder / f"{name}.stamp").unlink(missing_ok=True)
+
+    def _install_locks(self) -> None:
+        pinned = ("install", "--require-hashes", "--no-deps")
+        locks = [word for lock in self.locks for word in ("-r", lock)]
+        pip = ("python", "-m", "pip", *pinned, "--no-compile")
+        uv = ("python", "-m", "uv", "pip", *pinned, "--python", self.venv / "bin" / "python")
+        self._run("Installing uv", *pip, "-r", ROOT / "requirements" / "installer.txt")
+        try:
+            self._run("Installing the pinned libraries", *uv, *locks)
+        except SetupError:  # uv is far faster, but knows nothing of a mirror in pip's settings
+            self._run("uv failed, so installing with pip (about two minutes)", *pip, *locks)
 
     def _build_interfaces(self) -> None:
         _require_prerequisites()
@@ -176,7 +185,9 @@ def _require_prerequisites() -> None:
 def _forget_wheel_builder_paths(venv: Path) -> None:
     """The wheels' CMake files name include folders of the machine that built them."""
     for export in venv.glob("share/*/cmake/export_*generator_pyExport.cmake"):
-        export.write_text(re.sub(r'"/opt/python/[^"]*"', '""', export.read_text()))
+        text = re.sub(r'"/opt/python/[^"]*"', '""', export.read_text())
+        export.unlink()  # it may be a hard link into uv's cache
+        export.write_text(text)
 
 
 def _drop_stale_compiled_code(package: Path) -> None:
