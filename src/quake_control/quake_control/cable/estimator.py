@@ -121,6 +121,7 @@ def _update(
     )
     inertial.fuse(fused, position, sensed, dt_s, age_s)
     motion = np.zeros((3, 6))
-    motion[:, :3] = fused[:3]
+    for order, axis in np.ndindex(3, 3):  # assigning to a slice takes numba seconds to compile
+        motion[order, axis] = fused[order, axis]
     motion[0, 5], motion[1, 5] = slow[_YAW], spin_rad_s
     return motion, residual_m

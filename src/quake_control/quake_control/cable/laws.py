@@ -200,7 +200,8 @@ def _default_step(
         if first:
             memory[_START_POSITION, i] = error_m
             memory[_START_TENSION, i] = tension[NOW] - tensions_n[i]
-        memory[_START_POSITION : _START_TENSION + 1, i] *= 1 - s.tick_s / _START_S
+        for row in (_START_POSITION, _START_TENSION):
+            memory[row, i] *= 1 - s.tick_s / _START_S
         error_m -= memory[_START_POSITION, i]
         tension -= memory[_START_TENSION, i]
         if s.speed_mode:
