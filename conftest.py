@@ -62,12 +62,12 @@ def rig_file(tmp_path):
     return write
 
 
-@pytest.fixture
-def short_record(tmp_path):
+@pytest.fixture(scope="session")
+def short_record(tmp_path_factory):
     """Three seconds on three axes, with the options that keep its padding short too."""
     times_s = np.arange(300) * 0.01
     waves = np.sin(np.outer(times_s, 2 * np.pi * np.array([1, 1.33, 2])))
-    path = tmp_path / "short.csv"
+    path = tmp_path_factory.mktemp("record") / "short.csv"
     table = np.column_stack([times_s, waves * [0.8, 0.6, 0.3]])
     np.savetxt(path, table, delimiter=",", header="t,x [m/s2],y [m/s2],z [m/s2]", comments="")
     return [str(path), "--band", "0.3", "5"]

@@ -15,6 +15,8 @@ OWN_VARIABLES = ("PYTHON", "AMENT", "LD_LIBRARY", "_ROS", "CMAKE", "VIRTUAL_ENV"
 
 def run(*command, cwd):
     environment = {k: v for k, v in os.environ.items() if not k.startswith(OWN_VARIABLES)}
+    # Kept across the two installs. numba uses it only for source that is the same, byte for byte.
+    environment["NUMBA_CACHE_DIR"] = str(cwd / "compiled")
     return subprocess.run(command, cwd=cwd, env=environment, capture_output=True, text=True)
 
 

@@ -37,19 +37,14 @@ def test_the_ros_run_is_the_headless_run(quake, start_play, tmp_path, short_reco
         } < bag.topics.keys()
 
 
-def test_goals_are_played_cancelled_and_rejected(ros_domain, exercise_rig):
+def test_goals_are_played_cancelled_and_rejected_on_loopback_alone(ros_domain, exercise_rig):
     with running_rig(RunOptions(), None, "lab") as (client, nodes):
         exercise_rig(client)
-    assert [process.returncode for process in nodes.processes.values()] == [0] * 5
-
-
-def test_the_loop_keeps_to_loopback_and_out_of_shared_memory(ros_domain):
-    with running_rig(RunOptions(), None) as (client, nodes):
-        assert client.wait(lambda: not client.unready(list(nodes.processes)), 60)
         for name in ("kinematics", "controller", "supervisor"):
             process = psutil.Process(nodes.processes[name].pid)
             assert {link.laddr.ip for link in process.net_connections()} == {"127.0.0.1"}
             assert not any(area.path.startswith("/dev/shm/fast") for area in process.memory_maps())
+    assert [process.returncode for process in nodes.processes.values()] == [0] * 5
 
 
 def test_ctrl_c_ramps_to_rest_and_leaves_a_readable_bag(start_play):

@@ -8,6 +8,7 @@ from rosbags.rosbag2 import StoragePlugin, Writer
 
 from quake_bringup.bags.log import read_run
 from quake_bringup.bags.types import typestore
+from quake_bringup.cli import main
 from quake_bringup.nodes.client import connect
 from quake_bringup.nodes.link import Link
 from quake_bringup.processes import NodeProcesses
@@ -16,10 +17,11 @@ from quake_graph import topics
 from quake_graph.claim import claim
 
 
-@pytest.fixture
-def run(quake, tmp_path, short_record):
-    quake("play", *short_record, "--rig", "crossed", "--headless", "--out", tmp_path / "run")
-    return tmp_path / "run"
+@pytest.fixture(scope="module")
+def run(tmp_path_factory, short_record):
+    folder = tmp_path_factory.mktemp("played") / "run"
+    assert main(["play", *short_record, "--rig=crossed", "--headless", f"--out={folder}"]) == 0
+    return folder
 
 
 def figures(folder):
