@@ -1,6 +1,7 @@
 import csv
 import io
 import json
+import shutil
 
 import mujoco
 import numpy as np
@@ -13,7 +14,7 @@ from quake_bringup.cli import main
 
 def test_a_run_folder_is_complete_and_its_figure_can_be_recomputed(quake, tmp_path, short_record):
     hostile = tmp_path / "<script>alert(1)$x^$.csv"
-    (tmp_path / "short.csv").rename(hostile)
+    shutil.copy(short_record[0], hostile)
     out = tmp_path / "a run"
     result = quake("play", hostile, *short_record[1:], "--headless", "--seed", 4, "--out", out)
     assert result.status == 0
@@ -155,7 +156,7 @@ def test_gcode_read_back_by_another_parser_gives_the_target(quake, tmp_path, sho
     from quake_description.loading import load_rig
     from quake_seismic.sources import SourceOptions, load_source
 
-    hostile = (tmp_path / "short.csv").rename(tmp_path / "a)\nG0 X999 (.csv")
+    hostile = shutil.copy(short_record[0], tmp_path / "a)\nG0 X999 (.csv")
     assert (
         quake("export", "gcode", hostile, *short_record[1:], "--out", tmp_path / "m.nc").status == 0
     )
