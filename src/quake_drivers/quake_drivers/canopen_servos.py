@@ -125,7 +125,7 @@ class CanopenServos(Driver):
             self._answered.clear()
             self._network.send_message(_SYNC, b"")
         sampled_s = time.monotonic()
-        self._answered.wait(_ANSWER_S)
+        self._answered.wait(_ANSWER_S + self._grace_s)
         counts, rates, self._statuses, per_mille = map(list, zip(*self._answers(), strict=True))
         self._require_running()
         velocity = np.array(rates) * self._rad_per_count
@@ -160,7 +160,8 @@ class CanopenServos(Driver):
         network = canopen.Network(bus)
         network.NOTIFIER_CYCLE = 0.1
         for node_id in self._ids:
-            network.add_node(node_id, canopen.ObjectDictionary())
+            node = network.add_node(node_id, canopen.ObjectDictionary())
+            node.sdo.RESPONSE_TIMEOUT += self._grace_s
             network.subscribe(_MOTION + node_id, self._on_frame)
             network.subscribe(_STATUS + node_id, self._on_frame)
         self._network = network.connect()

@@ -4,7 +4,7 @@ import contextlib
 import time
 from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 
@@ -12,6 +12,7 @@ from quake_description.arrays import Array
 from quake_description.cable import CableRig
 from quake_description.errors import FaultError, InputError, LimitError
 from quake_description.rig import DriveMode
+from quake_drivers import modbus
 from quake_drivers.brt38 import DrawWires
 from quake_drivers.driver import Driver
 from quake_drivers.fdilink import Imu
@@ -26,6 +27,8 @@ _SPOOLING_PERIOD_S = 0.05
 _LEVELLING_S = 60.0
 _ENABLING_S = 0.4
 _AVERAGED_READINGS = 50
+
+_AnyDriver = TypeVar("_AnyDriver", bound=Driver)
 
 
 class Finding(NamedTuple):
@@ -47,9 +50,12 @@ def examine(rig: CableRig, emulated: Path | None) -> Iterator[Finding]:
         make(rig, emulated) for make in (Steppers, load_cell_driver, Imu, DrawWires, SafetyIo)
     ]
     for driver in drivers:
-        with contextlib.closing(driver):
+        with contextlib.closing(driver._patient()):
             try:
-                yield Finding(driver.title, True, driver.probe())
+                detail = driver.probe()
+                for device in driver.devices:
+                    modbus._require_prompt(device)
+                yield Finding(driver.title, True, detail)
             except DeviceError as error:
                 yield Finding(driver.title, False, f"{error}{_remedy(str(error))}")
 
@@ -87,7 +93,7 @@ def spool(
         raise InputError(f"there is no winch {winch}: they are 1 to {len(rig.cables)}")
     ratio_m = rig.winch.metres_per_rad
     speeds = np.eye(len(rig.cables))[winch - 1] * speed_m_s / ratio_m
-    drives = servo_driver(rig, emulated, "speed", _SPOOLING_PERIOD_S)
+    drives = _for_motion(servo_driver(rig, emulated, "speed", _SPOOLING_PERIOD_S))
     drives.torque_limit_n_m = force_n * ratio_m
     with _guarded(rig, emulated) as beat, contextlib.closing(drives):
         drives.connect()
@@ -102,7 +108,8 @@ def spool(
 
 def level(rig: CableRig, emulated: Path | None) -> None:
     """Run each screw to its home switch."""
-    with _guarded(rig, emulated) as beat, contextlib.closing(Steppers(rig, emulated)) as steppers:
+    steppers = _for_motion(Steppers(rig, emulated))
+    with _guarded(rig, emulated) as beat, contextlib.closing(steppers):
         steppers.connect()
         beat(False)
         steppers.cycle(np.zeros(3))
@@ -120,20 +127,25 @@ def level(rig: CableRig, emulated: Path | None) -> None:
 
 def load_cell_readings(rig: CableRig, emulated: Path | None) -> Array:
     """Averaged, in the device's own unit."""
-    with contextlib.closing(load_cell_driver(rig, emulated)) as cells:
+    with contextlib.closing(load_cell_driver(rig, emulated)._patient()) as cells:
         cells.connect()
         return np.mean([cells.read() for _ in range(_AVERAGED_READINGS)], axis=0)
 
 
 def draw_wire_counts(rig: CableRig, emulated: Path | None) -> list[int]:
-    with contextlib.closing(DrawWires(rig, emulated)) as wires:
+    with contextlib.closing(DrawWires(rig, emulated)._patient()) as wires:
         return wires.counts().astype(int).tolist()
+
+
+def _for_motion(driver: _AnyDriver) -> _AnyDriver:
+    """A real device answers on time whatever the computer does. An emulated one shares its load."""
+    return driver._patient() if driver.emulated else driver
 
 
 @contextlib.contextmanager
 def _guarded(rig: CableRig, emulated: Path | None) -> Iterator[Callable[[bool], None]]:
     """A function to call at every cycle: it feeds the watchdog, and obeys the emergency stop."""
-    with contextlib.closing(SafetyIo(rig, emulated)) as module:
+    with contextlib.closing(_for_motion(SafetyIo(rig, emulated))) as module:
 
         def beat(release_brake: bool) -> None:
             if module.read().emergency_stop:

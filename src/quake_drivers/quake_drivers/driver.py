@@ -2,12 +2,14 @@
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 from quake_description.arrays import Array
 from quake_description.cable import CableRig
 from quake_description.devices import Devices
 from quake_drivers.modbus import Device
+
+_GRACE_S = 2.0
 
 
 class ServoSample(NamedTuple):
@@ -23,6 +25,7 @@ class Driver:
 
     title = ""
     period_s = 0.0
+    _grace_s = 0.0  # waited for a device beyond what the loop could afford
 
     def __init__(self, rig: CableRig, emulated: Path | None) -> None:
         assert rig.devices is not None
@@ -44,6 +47,13 @@ class Driver:
     def close(self) -> None:
         for device in self.devices:
             device.bus.port.close()
+
+    def _patient(self) -> Self:
+        """This driver, waiting for a slow computer. Never for one that moves a real rig."""
+        self._grace_s = _GRACE_S
+        for device in self.devices:
+            device.bus._grace_s = _GRACE_S
+        return self
 
     @property
     def errors(self) -> int:

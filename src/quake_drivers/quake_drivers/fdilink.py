@@ -121,7 +121,7 @@ class Imu(Driver):
 
     def read(self) -> list[Inertial | Attitude]:
         """Wait for the next packets."""
-        deadline_s, heard = time.monotonic() + _SILENCE_S, False
+        deadline_s, heard = time.monotonic() + _SILENCE_S + self._grace_s, False
         while data := self._port.read(deadline_s):
             if packets := self._parser.feed(data):
                 return packets

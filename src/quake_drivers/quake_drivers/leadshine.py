@@ -79,8 +79,9 @@ class Steppers(Driver):
         )
         for device in self.devices:
             device.require(Setting(address=0x0001, value=pulses, why=why))
-        rate_hz = 0.45 / modbus.shortest_exchange_s(self.devices, _POSITION)
-        if rate_hz < 0.8 / self.period_s:
+        needed_hz = 0.8 / self.period_s
+        rate_hz = 0.45 / modbus.shortest_exchange_s(self.devices, _POSITION, 0.45 / needed_hz)
+        if rate_hz < needed_hz:
             raise DeviceAlarmError(
                 f"the stepper drives can reach {rate_hz:.0f} Hz, but need {1 / self.period_s:g}. "
                 "Give each its own port, at 115200 baud"

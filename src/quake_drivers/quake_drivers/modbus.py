@@ -4,8 +4,8 @@ Its own clients take a late reply for the next one, pass a short reply or an ech
 leave out the gap between frames. So the exchange is made here, and every reply is checked.
 """
 
-import itertools
 import logging
+import math
 import time
 from collections.abc import Sequence
 from pathlib import Path
@@ -90,6 +90,8 @@ class Bus:
         self._sent = b""
         self._transaction = 0
         self._in_doubt = False  # a request went unanswered, so its reply may yet come
+        self._grace_s = 0.0  # waited beyond the link's timeout
+        self._overdue: dict[int, ModbusPDU] = {}  # by device, a request whose reply needed that
 
     def send(self, request: ModbusPDU) -> None:
         if (wait_s := self._free_s - time.monotonic()) > 0:
@@ -117,7 +119,11 @@ class Bus:
         size = echo + wrapping + sizes.get(request.function_code, 5)
         wire_s = (len(self._sent) + size) * _BITS_A_BYTE / self._link.baud
         deadline_s, data = self._sent_s + wire_s + self._link.timeout_s, b""
-        while len(data) < size and (more := self.port.read(deadline_s)):
+        while len(data) < size:
+            if not (more := self.port.read(deadline_s)):
+                if not (more := self.port.read(deadline_s + self._grace_s)):
+                    break
+                self._overdue[request.dev_id] = request
             data += more
             if len(data) > echo + code_at and data[echo + code_at] & 0x80:
                 size = echo + wrapping + 2
@@ -229,10 +235,30 @@ def write_all(asked: Sequence[Device], register: Register, values: Sequence[floa
     exchange(asked, [d.writing(register, value) for d, value in zip(asked, values, strict=True)])
 
 
-def shortest_exchange_s(asked: Sequence[Device], register: Register) -> float:
-    """The time that reading a register of every device takes, at best of ten."""
-    times_s = [time.monotonic()]
-    for _ in range(11):
+def shortest_exchange_s(
+    asked: Sequence[Device], register: Register, wanted_s: float = math.inf
+) -> float:
+    """The time that reading a register of every device takes, at best of ten.
+
+    A busy computer only ever adds to it, so a patient bus is watched longer for `wanted_s`.
+    """
+    read_all(asked, register)
+    times_s, end_s = list[float](), time.monotonic() + asked[0].bus._grace_s
+    while len(times_s) < 10 or (min(times_s) > wanted_s and time.monotonic() < end_s):
+        began_s = time.monotonic()
         read_all(asked, register)
-        times_s.append(time.monotonic())
-    return min(later - earlier for earlier, later in itertools.pairwise(times_s[1:]))
+        times_s.append(time.monotonic() - began_s)
+    return min(times_s)
+
+
+def _require_prompt(device: Device) -> None:
+    """After a late reply on a patient bus, tell a slow device from a busy computer."""
+    bus, end_s = device.bus, time.monotonic() + device.bus._grace_s
+    while request := bus._overdue.pop(device.device_id, None):
+        if time.monotonic() > end_s:
+            raise DeviceError(
+                f"{device.name} takes {1000 * bus.exchange_s:.0f} ms to answer, but its link's "
+                f"timeout_s is {bus._link.timeout_s:g}. Set the adapter's latency_timer to 1, "
+                "or raise timeout_s"
+            )
+        device.ask(request)

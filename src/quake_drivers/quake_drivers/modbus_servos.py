@@ -75,12 +75,12 @@ class ModbusServos(Driver):
             device.low_first = order if isinstance(order, bool) else order.holds(device.read(order))
             for setting in chart.required + [chart.ram_only] * (not chart.ram_only_is_writable):
                 device.require(setting)
-        rate_hz = 0.5 / modbus.shortest_exchange_s(self.devices, chart.position_counts)
-        needed_hz = max(self._settings.least_rate_hz, 1 / self.period_s)
-        if (
-            1 / self.period_s < self._settings.least_rate_hz
-            or rate_hz < _RATE_TOLERANCE * needed_hz
-        ):
+        needed_hz = _RATE_TOLERANCE * max(self._settings.least_rate_hz, 1 / self.period_s)
+        exchange_s = modbus.shortest_exchange_s(
+            self.devices, chart.position_counts, 0.5 / needed_hz
+        )
+        rate_hz = 0.5 / exchange_s
+        if 1 / self.period_s < self._settings.least_rate_hz or rate_hz < needed_hz:
             raise DeviceAlarmError(
                 f"the servo drives can reach {rate_hz:.0f} Hz and the loop is set to "
                 f"{1 / self.period_s:g} Hz, but it must be within reach and at least "

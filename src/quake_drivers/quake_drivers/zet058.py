@@ -69,10 +69,10 @@ class Zet058(Driver):
     def probe(self) -> str:
         self.close()
         for port in self._ports:
-            (length,) = struct.unpack("<I", port.read_exactly(4, _ANSWER_S))
+            (length,) = struct.unpack("<I", port.read_exactly(4, _ANSWER_S + self._grace_s))
             if length > 2 * _PACKET:
                 raise DeviceError(f"{port.name} did not greet like a ZET 058")
-            port.read_exactly(length, _ANSWER_S)
+            port.read_exactly(length, _ANSWER_S + self._grace_s)
         self._info = self._ask(request(_READ_INFO))
         if self._get(_CHANNELS, "H") <= max(self._cells, _REFERENCE):
             raise DeviceError("the strain-gauge unit has no excitation channel: is it a ZET 058?")
@@ -101,7 +101,7 @@ class Zet058(Driver):
 
     def read(self) -> Array:
         """Wait for the next packet, and return each cell in mV/V."""
-        deadline_s, means = time.monotonic() + _SILENCE_S, list[Array]()
+        deadline_s, means = time.monotonic() + _SILENCE_S + self._grace_s, list[Array]()
         while not means:
             if not (data := self._ports[1].read(deadline_s)):
                 raise DeviceError("the ZET 058 does not answer")
@@ -148,7 +148,7 @@ class Zet058(Driver):
 
     def _ask(self, packet: bytes) -> bytearray:
         self._ports[0].write(packet)
-        return bytearray(self._ports[0].read_exactly(_PACKET, _ANSWER_S))
+        return bytearray(self._ports[0].read_exactly(_PACKET, _ANSWER_S + self._grace_s))
 
     def _get(self, place: int, code: str) -> int:
         return struct.unpack_from(f"<{code}", self._info, place)[0]

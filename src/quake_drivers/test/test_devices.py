@@ -2,6 +2,7 @@
 
 import contextlib
 import json
+import re
 import time
 
 import numpy as np
@@ -144,6 +145,29 @@ def test_doctor_names_what_is_wrong_and_enables_nothing(bench_for):
     assert "screw_2 does not answer. Check its power" in failed["stepper drives"]
     assert "udev" in failed["IMU"]
     assert not any(axis.enabled for axis in [*bench.machine.winches, *bench.machine.screws])
+
+
+def test_doctor_waits_for_a_computer_that_stalls(bench_for):
+    rig, bench = bench_for()
+    random = np.random.default_rng(0)
+
+    def stall():  # every emulator, for far longer than any link's timeout
+        time.sleep(random.uniform(0.1, 0.4))
+        bench.loop.after(random.uniform(0.05, 0.15), stall)
+
+    bench.loop.after(0, stall)
+    assert [f for f in commissioning.examine(rig, bench.folder) if not f.sound] == []
+    assert commissioning.load_cell_readings(rig, bench.folder).shape == (4,)
+    assert len(commissioning.draw_wire_counts(rig, bench.folder)) == 3
+
+
+def test_doctor_names_a_device_that_is_always_later_than_its_timeout(bench_for):
+    rig, bench = bench_for()
+    module = bench.devices["safety_io"][0]
+    answer = module.answer
+    module.answer = lambda request: module.faults.add("late") or answer(request)
+    (failed,) = (f.detail for f in commissioning.examine(rig, bench.folder) if not f.sound)
+    assert re.search(r"module takes \d+ ms to answer, but its link's timeout_s is 0.03", failed)
 
 
 def test_the_commissioning_commands(quake):
