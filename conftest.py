@@ -30,7 +30,8 @@ def shared():
 def ros_domain(monkeypatch):
     domain = next(_DOMAINS)
     monkeypatch.setenv("ROS_DOMAIN_ID", str(domain))
-    monkeypatch.setenv("ROS_AUTOMATIC_DISCOVERY_RANGE", "LOCALHOST")
+    for name in ("QUAKE_DISCOVERY_RANGE", "ROS_STATIC_PEERS"):
+        monkeypatch.delenv(name, raising=False)
     return domain
 
 

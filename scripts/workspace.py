@@ -1,9 +1,10 @@
 """Set up and build the checkout where needed, then run a command in its environment.
 
 Everything lands in `.quake/`. This runs before any dependency exists, so it uses the standard
-library alone.
+library alone, as do the modules that it takes from the project.
 """
 
+import contextlib
 import fcntl
 import hashlib
 import importlib.util
@@ -18,20 +19,23 @@ from collections.abc import Callable, Iterable
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
+sys.path += [str(ROOT / "src" / package) for package in ("quake_description", "quake_graph")]
+
+import _sourced  # noqa: E402
+
+from quake_description.errors import InputError  # noqa: E402
+from quake_graph import _discovery  # noqa: E402
+
 STATE = ROOT / ".quake"
 PYTHON = f"python{sys.version_info.major}.{sys.version_info.minor}"
 _LOG_LINES_SHOWN = 30
 
 
-class SetupError(Exception):
-    """The checkout cannot be set up; the message says what to do."""
-
-
 class Workspace:
     """The virtual environment and colcon build, on a sourced ROS 2 Jazzy or on pinned wheels."""
 
-    def __init__(self) -> None:
-        self.sourced = _jazzy_is_sourced()
+    def __init__(self, sourced: Path | None) -> None:
+        self.sourced = sourced
         self.folder = STATE / "jazzy" if self.sourced else STATE
         self.venv = self.folder / "venv"
         self.install = self.folder / "install"
@@ -40,7 +44,11 @@ class Workspace:
             self.locks.append(ROOT / "requirements" / "ros.txt")
 
     def environment(self, *, built: bool = True) -> dict[str, str]:
-        """The variables that a command needs. No setup script is sourced: they fail on spaces."""
+        """The variables that a command needs. No setup script is sourced: they fail on spaces.
+
+        The pinned libraries are never on `PYTHONPATH`. Only the environment's own Python finds
+        them, after the distribution's modules and the standard library, so they can hide neither.
+        """
         env = dict(os.environ)
 
         def prepend(name: str, *paths: Path) -> None:
@@ -54,12 +62,12 @@ class Workspace:
         if not self.sourced:
             prepend("AMENT_PREFIX_PATH", self.venv)
             prepend("CMAKE_PREFIX_PATH", self.venv)
-        else:  # `ros2` runs on the system's Python, and launch files need the pinned libraries
-            prepend("PYTHONPATH", self.venv / "lib" / PYTHON / "site-packages")
         if built:
             prepend("AMENT_PREFIX_PATH", self.install)
             prepend("LD_LIBRARY_PATH", self.install / "lib")
             prepend("PYTHONPATH", *_python_packages(), *self.install.glob("lib/*/site-packages"))
+            with contextlib.suppress(InputError):  # whatever starts a node says it
+                _discovery.confine(env)
         return env
 
     def prepare(self) -> None:
@@ -69,30 +77,41 @@ class Workspace:
         with (self.folder / "lock").open("w") as lock:
             fcntl.flock(lock, fcntl.LOCK_EX)
             self._when_changed("libraries", self.locks, self._install_libraries)
-            self._when_changed("interfaces", _interface_files(), self._build_interfaces)
-            self._when_changed("packages", _packaging_files(), self._build_packages)
-            for package in _python_packages():
-                _drop_stale_compiled_code(package)
+            self._build()
+
+    def _build(self) -> None:
+        self._when_changed("interfaces", _interface_files(), self._build_interfaces)
+        self._when_changed("packages", _packaging_files(), self._build_packages)
+        for package in _python_packages():
+            _drop_stale_compiled_code(package)
 
     def _when_changed(self, name: str, inputs: Iterable[Path], step: Callable[[], None]) -> None:
         stamp = self.folder / f"{name}.stamp"
-        digest = _digest(inputs)
+        digest = self._digest(inputs)
         if not stamp.exists() or stamp.read_text() != digest:
             stamp.unlink(missing_ok=True)
             step()
             stamp.write_text(digest)
 
+    def _digest(self, files: Iterable[Path]) -> str:
+        """Of these files, and of all that would make an environment or a build unusable."""
+        digest = hashlib.sha256(f"{ROOT} {PYTHON}".encode())
+        ros = [self.sourced / "share" / "rclpy" / "package.xml"] if self.sourced else []
+        for path in sorted([*files, *ros]):
+            digest.update(bytes(path) + path.read_bytes())
+        return digest.hexdigest()
+
     def _install_libraries(self) -> None:
         _require_prerequisites()
         # A virtual environment holds absolute paths, so one that was moved is made anew.
         home = self.venv / "made_for"
-        if not home.exists() or home.read_text() != _digest([]):
+        if not home.exists() or home.read_text() != self._digest([]):
             python = Path(sys.base_prefix) / "bin" / PYTHON
             shared = ["--system-site-packages"] if self.sourced else []
             self._run(
                 "Making a Python environment", python, "-m", "venv", "--clear", *shared, self.venv
             )
-            home.write_text(_digest([]))
+            home.write_text(self._digest([]))
             for built in (self.folder / "build", self.install):
                 shutil.rmtree(built, ignore_errors=True)
         self._install_locks()
@@ -108,7 +127,7 @@ class Workspace:
         self._run("Installing uv", *pip, "-r", ROOT / "requirements" / "installer.txt")
         try:
             self._run("Installing the pinned libraries", *uv, *locks)
-        except SetupError:  # uv is far faster, but knows nothing of a mirror in pip's settings
+        except InputError:  # uv is far faster, but knows nothing of a mirror in pip's settings
             self._run("uv failed, so installing with pip (about two minutes)", *pip, *locks)
 
     def _build_interfaces(self) -> None:
@@ -153,20 +172,7 @@ class Workspace:
         print(f" {time.monotonic() - started_s:.0f} s", file=sys.stderr)
         if process.returncode:
             tail = log.read_text(errors="replace").splitlines()[-_LOG_LINES_SHOWN:]
-            raise SetupError("\n".join([f"that step failed. The end of {log}:", *tail]))
-
-
-def _jazzy_is_sourced() -> bool:
-    distribution = os.environ.get("ROS_DISTRO")
-    if distribution and distribution != "jazzy":
-        raise SetupError(
-            f"ROS 2 {distribution} is sourced, but this project needs Jazzy. "
-            "Source Jazzy, or use a shell with no ROS."
-        )
-    prefixes = filter(None, os.environ.get("AMENT_PREFIX_PATH", "").split(os.pathsep))
-    return bool(distribution) and any(
-        (Path(path) / "share" / "rclpy").is_dir() for path in prefixes
-    )
+            raise InputError("\n".join([f"that step failed. The end of {log}:", *tail]))
 
 
 def _require_prerequisites() -> None:
@@ -179,7 +185,7 @@ def _require_prerequisites() -> None:
         f"{PYTHON}-venv": importlib.util.find_spec("ensurepip"),
     }
     if missing := " ".join(name for name, present in found.items() if not present):
-        raise SetupError(f"missing: {missing}. On Debian or Ubuntu: sudo apt install {missing}")
+        raise InputError(f"missing: {missing}. On Debian or Ubuntu: sudo apt install {missing}")
 
 
 def _forget_wheel_builder_paths(venv: Path) -> None:
@@ -218,21 +224,22 @@ def _packaging_files() -> list[Path]:
     return [path for pattern in patterns for path in ROOT.glob(f"src/*/{pattern}")]
 
 
-def _digest(files: Iterable[Path]) -> str:
-    digest = hashlib.sha256(f"{ROOT} {PYTHON}".encode())
-    for path in sorted(files):
-        digest.update(bytes(path) + path.read_bytes())
-    return digest.hexdigest()
+def _for_this_shell() -> Workspace:
+    """With Jazzy sourced, this script starts again on the Python that Jazzy was built for."""
+    sourced = _sourced.jazzy_prefix()
+    if sourced and not (python := _sourced.interpreter(sourced)).samefile(sys.executable):
+        os.execv(python, [str(python), "-S", *sys.argv])
+    return Workspace(sourced)
 
 
-def main(command: list[str]) -> int:
+def main(command: list[str], make_workspace: Callable[[], Workspace] = _for_this_shell) -> int:
     try:
         if not command:
-            raise SetupError("usage: scripts/env COMMAND...")
-        workspace = Workspace()
+            raise InputError("usage: scripts/env COMMAND...")
+        workspace = make_workspace()
         workspace.prepare()
         os.execvpe(command[0], command, workspace.environment())
-    except (SetupError, OSError) as error:
+    except (InputError, OSError) as error:
         print(f"quake: {error}", file=sys.stderr)
         return 2
     except KeyboardInterrupt:

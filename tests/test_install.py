@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 ROOT = Path(__file__).parent.parent
-OWN_VARIABLES = ("PYTHON", "AMENT", "LD_LIBRARY", "_ROS", "CMAKE", "VIRTUAL_ENV")
+OWN_VARIABLES = ("PYTHON", "AMENT", "LD_LIBRARY", "_ROS", "ROS_", "CMAKE", "VIRTUAL_ENV")
 
 
 def run(*command, cwd):

@@ -1,6 +1,7 @@
 """The options that several commands share."""
 
 import importlib.util
+import os
 import sys
 from argparse import ArgumentParser, Namespace
 from collections.abc import Callable
@@ -12,6 +13,7 @@ from quake_description.errors import InputError, LimitError
 from quake_description.loading import rig_names, rig_path
 from quake_description.options import CHOICES, RunOptions
 from quake_description.schema import validate
+from quake_graph import _discovery, _distribution
 
 if TYPE_CHECKING:
     from quake_bringup.running import Runner
@@ -136,8 +138,17 @@ def runner(args: Namespace) -> "Runner":
 
 
 def require_ros(remedy: str = "Source ROS 2 Jazzy, or use ./quake in a checkout") -> None:
+    """Raises `InputError` unless nodes can be started, and reached only as the user wishes."""
+    _distribution.require_suitable()
+    _discovery.confine(dict(os.environ))
     if importlib.util.find_spec("rclpy") is None:
         raise InputError(f"ROS 2 is not available here. {remedy}")
+
+
+def _say_who_can_reach_the_rig() -> None:
+    """For someone with ROS tools of their own, or who has opened the rig to the network."""
+    if os.environ.get("ROS_DISTRO") or not _discovery.is_local(os.environ):
+        print(printable(_discovery.advice(os.environ)), file=sys.stderr, flush=True)
 
 
 def confirm(hardware: str, warning: str) -> None:

@@ -11,7 +11,7 @@ import importlib
 import io
 import os
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from quake_bringup.output import printable
@@ -60,9 +60,17 @@ def main(argv: Sequence[str] | None = None) -> int:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")  # not every terminal can show m/s²
     words = list(sys.argv[1:] if argv is None else argv)
-    try:
+
+    def run() -> int:
         args = _parser(words[0] if words else None).parse_args(words)
         return int(args.run(args))
+
+    return _with_errors_in_words(run)
+
+
+def _with_errors_in_words(run: Callable[[], int]) -> int:
+    try:
+        return run()
     except QuakeError as error:
         print(printable(f"quake: {error}"), file=sys.stderr)
         return error.exit_status
@@ -70,12 +78,18 @@ def main(argv: Sequence[str] | None = None) -> int:
         place = f"{error.filename}: " if error.filename else ""
         print(f"quake: {place}{error.strerror or error}", file=sys.stderr)
         return InputError.exit_status
-    except ModuleNotFoundError as error:
-        if error.name not in _EXTRAS:
-            raise
-        remedy = f"pip install '.[{_EXTRAS[error.name]}]' in a checkout"
-        print(f"quake: this needs {error.name}: {remedy}", file=sys.stderr)
+    except ImportError as error:
+        print(f"quake: {_missing_library(error)}", file=sys.stderr)
         return InputError.exit_status
     except KeyboardInterrupt:
         print("quake: interrupted", file=sys.stderr)
         return _INTERRUPTED_STATUS
+
+
+def _missing_library(error: ImportError) -> str:
+    if error.name in _EXTRAS:
+        return f"this needs {error.name}: pip install '.[{_EXTRAS[error.name]}]' in a checkout"
+    return (
+        f"{sys.executable} lacks a library, or has too old a one ({error}). "
+        "Install requirements/python.txt, and build with that Python, as docs/install.md shows"
+    )

@@ -10,7 +10,7 @@ from pathlib import Path
 from tqdm import tqdm
 
 from quake_bringup import run_folder
-from quake_bringup.arguments import confirm, require_ros
+from quake_bringup.arguments import _say_who_can_reach_the_rig, confirm, require_ros
 from quake_bringup.bags.from_log import write_log
 from quake_bringup.bags.log import read_run
 from quake_bringup.headless import Simulation
@@ -65,6 +65,8 @@ class Runner:
         """
         bag = new_folder(folder).absolute() / "bag"
         run_folder.write_info(folder, plan.info)
+        if not self.headless:
+            _say_who_can_reach_the_rig()
         with _progress(plan) as progress:
             if self.headless:
                 log, info = Simulation(options).play(plan, progress)

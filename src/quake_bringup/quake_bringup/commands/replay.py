@@ -30,6 +30,7 @@ def run(args: Namespace) -> int:
     require_valid_namespace(args.namespace)
     rig = recorded_rig(args.recording, args.rig)
     nodes = replay_nodes(args.recording, rig, args.namespace, args.speed, args.loop)
+    arguments._say_who_can_reach_the_rig()
     with NodeProcesses(nodes, args.namespace) as processes:
         print(f"Replaying. To watch: quake console --namespace {args.namespace}", flush=True)
         while not (ended := processes.first_ended()):

@@ -1,4 +1,4 @@
-<!-- A Fast DDS profile: what ROS does for discovery on LOCALHOST, less shared memory. -->
+<!-- A Fast DDS profile: loopback.xml with shared memory, which large images need. -->
 <profiles xmlns="http://www.eprosima.com/XMLSchemas/fastRTPS_Profiles">
   <transport_descriptors>
     <transport_descriptor>
@@ -7,11 +7,18 @@
       <maxInitialPeersRange>32</maxInitialPeersRange>
       <interfaceWhiteList><address>127.0.0.1</address></interfaceWhiteList>
     </transport_descriptor>
+    <transport_descriptor>
+      <transport_id>memory</transport_id>
+      <type>SHM</type>
+    </transport_descriptor>
   </transport_descriptors>
   <participant profile_name="quake" is_default_profile="true">
     <rtps>
       <useBuiltinTransports>false</useBuiltinTransports>
-      <userTransports><transport_id>loopback</transport_id></userTransports>
+      <userTransports>
+        <transport_id>memory</transport_id>
+        <transport_id>loopback</transport_id>
+      </userTransports>
       <builtin>
         <metatrafficUnicastLocatorList>
           <locator><udpv4><address>127.0.0.1</address></udpv4></locator>
