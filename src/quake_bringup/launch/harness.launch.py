@@ -3,18 +3,8 @@
 Neither commands any drive. The synthetic sweep ends by itself, and leaves its report in `out`.
 """
 
-from datetime import datetime
-from pathlib import Path
-
-from launch.actions import OpaqueFunction
-
-from launch import Action, LaunchContext, LaunchDescription
+from launch import LaunchDescription
 from quake_bringup import launching
-from quake_bringup.graph import NodeSpec
-from quake_bringup.harness.recording import load_setup
-from quake_bringup.harness.validation import require_sweep_options
-from quake_bringup.output import new_folder
-from quake_sim.harness.sweep import Sweep
 
 _ARGUMENTS = {
     "left": ("", "the left camera's number or device, or a video file"),
@@ -31,32 +21,9 @@ _ARGUMENTS = {
 }
 
 
-def _setup(context: LaunchContext) -> list[Action]:
-    given = context.launch_configurations
-    namespace, calibration = given["namespace"], given["calibration"]
-    if given["left"] or given["right"] or given["images_bag"]:
-        names = ("left", "right", "images_bag", "calibration")
-        source = NodeSpec("quake_vision", "stereo", {name: given[name] for name in names})
-    else:
-        sweep = {"frames": int(given["frames"]), "rigidity_ratio": float(given["rigidity_ratio"])}
-        require_sweep_options(int(given["frames"]), sweep["rigidity_ratio"])
-        pose = Sweep(load_setup(given["setup"], given["rig"])).pose
-        out = new_folder(Path(given["out"] or f"runs/{datetime.now():%Y-%m-%d-%H%M%S}").absolute())
-        pose.save(out / "pose.yaml")
-        namespace, calibration = namespace or "harness", str(out)
-        named = {"setup": given["setup"], "rig": given["rig"], "out": str(out)}
-        source = NodeSpec("quake_bringup", "harness_sweep", {**sweep, **named})
-    settings = {"calibration": calibration, "max_skew_s": float(given["max_skew_s"])}
-    nodes = source, NodeSpec("quake_vision", "reconstruction", settings)
-    rviz = launching.viewers(None, namespace, rviz=launching.is_on(context, "launch_rviz"))
-    return [*(launching.node(spec, namespace) for spec in nodes), *rviz]
-
-
 def generate_launch_description() -> LaunchDescription:
-    return LaunchDescription(
-        [
-            *launching.preamble(_ARGUMENTS),
-            launching.switch("launch_rviz", False, "show the harness in RViz"),
-            OpaqueFunction(function=_setup),
-        ]
+    return launching._describe(
+        __file__,
+        *launching.preamble(_ARGUMENTS),
+        launching.switch("launch_rviz", False, "show the harness in RViz"),
     )

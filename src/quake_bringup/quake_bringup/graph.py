@@ -3,9 +3,10 @@
 import dataclasses
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from quake_description.options import RunOptions
+if TYPE_CHECKING:  # launch files import this module, on a Python without the project's libraries
+    from quake_description.options import RunOptions
 
 _DRIVERS = ("servos", "steppers", "load_cells", "imu", "draw_wires", "safety_io")
 
@@ -24,7 +25,7 @@ class NodeSpec:
         return f"{self.package}.nodes.{self.name}"
 
 
-def rig_nodes(options: RunOptions, bag: Path | None = None, **settings: Any) -> list[NodeSpec]:
+def rig_nodes(options: "RunOptions", bag: Path | None = None, **settings: Any) -> list[NodeSpec]:
     """`bag` is where to record. `settings` are further parameters for every node."""
     shared = {
         key: value for key, value in dataclasses.asdict(options).items() if value not in (None, ())

@@ -2,21 +2,11 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Literal, get_args
 
+from quake_description._choices import CHOICES, DriveMode, Hardware, LawName, Occupant
 from quake_description.errors import InputError
 from quake_description.loading import load_rig
-from quake_description.rig import DriveMode, Occupant, Rig
-
-LawName = Literal["default", "paper"]
-Hardware = Literal["twin", "emulated", "real"]
-
-CHOICES = {
-    "hardware": get_args(Hardware),
-    "occupant": get_args(Occupant),
-    "law": get_args(LawName),
-    "drive_mode": get_args(DriveMode),
-}
+from quake_description.rig import Rig
 
 
 @dataclass(frozen=True)

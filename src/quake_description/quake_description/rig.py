@@ -6,12 +6,12 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, Strict, model_validator
 
+from quake_description._choices import DriveMode as DriveMode
+from quake_description._choices import Occupant
 from quake_description.schema import NonNegative, Number, Point3, Positive, Section, validate
 
 GRAVITY_M_S2 = 9.81
 
-Occupant = Literal["standing", "seated", "specimen"]
-DriveMode = Literal["torque", "speed"]
 Rate = Annotated[Number, Field(ge=10, le=20_000)]
 
 
