@@ -10,13 +10,16 @@ from quake_bringup.report.harness_page import write_report
 from quake_description.errors import InputError
 from quake_description.harness import Setup
 
-_MAX_SWEEP_FRAMES = 400
+_FRAMES, _RATIOS = (2, 400), (0.1, 10.0)  # the least and the most, of a sweep
 _SIMULATED = "Simulated: the specimen is a finer rod, and the pictures and the gauge are synthetic."
 
 
 def require_sweep_options(frames: int, rigidity_ratio: float) -> None:
-    if not (2 <= frames <= _MAX_SWEEP_FRAMES and 0.1 <= rigidity_ratio <= 10):
-        raise InputError(f"a sweep has 2 to {_MAX_SWEEP_FRAMES} frames, and a ratio of 0.1 to 10")
+    if not (_FRAMES[0] <= frames <= _FRAMES[1] and _RATIOS[0] <= rigidity_ratio <= _RATIOS[1]):
+        raise InputError(
+            f"a sweep has {_FRAMES[0]} to {_FRAMES[1]} frames, "
+            f"and a ratio of {_RATIOS[0]:g} to {_RATIOS[1]:g}"
+        )
 
 
 def report_sweep(folder: Path, setup: Setup, notes: Sequence[str]) -> list[str]:

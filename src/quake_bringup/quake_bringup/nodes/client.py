@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
+from action_msgs.msg import GoalStatus
 from diagnostic_msgs.msg import DiagnosticStatus
 from quake_interfaces.action import PlayMotion
 from rcl_interfaces.srv import SetParameters
@@ -36,6 +37,16 @@ def _goal_for(request: Request) -> PlayMotion.Goal:
         source_options=request.source_options.to_pairs(),
         drive_file=str(Path(request.drive_file).absolute()) if request.drive_file else "",
     )
+
+
+def _result_of(response: Any) -> PlayMotion.Result:
+    """An empty result reads as DONE, so only a goal that succeeded is taken at that word."""
+    result = response.result
+    if result.code != result.DONE or response.status == GoalStatus.STATUS_SUCCEEDED:
+        return result
+    cancelled = response.status == GoalStatus.STATUS_CANCELED
+    cause = "cancelled" if cancelled else "the player gave the motion up without saying why"
+    return PlayMotion.Result(code=result.STOPPED, message=result.message or cause)
 
 
 class RigClient(Node):

@@ -16,6 +16,7 @@ from quake_description.errors import InputError
 from quake_graph import messages, topics
 from quake_graph.claim import claim
 from quake_graph.nodes import runtime
+from quake_graph.nodes._parameters import Parameter
 from quake_sim.harness.sweep import Sweep
 from quake_vision.nodes.outlet import StereoOutlet
 
@@ -23,15 +24,22 @@ _POLL_S, _ANSWER_S, _SETTLE_S = 0.01, 5.0, 1.0
 
 
 class HarnessSweepNode(runtime.RigNode):
+    _own_parameters = (
+        Parameter("out", ".", "the folder for the bag and the report"),
+        Parameter("setup", "gimbal", "gimbal, platform, or a set-up file"),
+        Parameter("frames", 40, "how many pairs", validation._FRAMES),
+        Parameter("rigidity_ratio", 1.0, "the specimen's over the model's", validation._RATIOS),
+    )
+
     def __init__(self) -> None:
         super().__init__("harness_sweep")
         self._claim = claim(self.get_namespace())
         if not self._claim:
             raise InputError(f"a rig is running in the namespace {self.get_namespace()}")
-        self._folder = Path(self.setting("out", "."))
-        self._setup = load_setup(self.setting("setup", "gimbal"), self.options.rig)
-        sweep = Sweep(self._setup, self.setting("rigidity_ratio", 1.0), self.options.seed)
-        self._moments = sweep.moments(self.setting("frames", 40))
+        self._folder = Path(self._value("out"))
+        self._setup = load_setup(self._value("setup"), self.options.rig)
+        sweep = Sweep(self._setup, self._value("rigidity_ratio"), self.options.seed)
+        self._moments = sweep.moments(self._value("frames"))
         self._writer = SweepWriter(self._folder, self._setup)
         self._cameras = StereoOutlet(self, sweep.stereo)
         self._awaited_ns, self._due_s, self._lost = 0, 0.0, 0

@@ -14,7 +14,7 @@ from diagnostic_msgs.msg import DiagnosticStatus
 from rclpy.serialization import deserialize_message
 
 from quake_bringup.console.drawing import drawing
-from quake_bringup.nodes.client import RigClient
+from quake_bringup.nodes.client import RigClient, _result_of
 from quake_control.plan import Request
 from quake_description.loading import parse_rig
 from quake_description.rig import Rig
@@ -61,7 +61,13 @@ class Link:
         return self._ask(lambda: self.client.send(request))
 
     def result(self, goal: Any) -> Future[Any]:
-        return self._ask(goal.get_result_async)
+        """Its `result` has the code DONE only if the goal succeeded."""
+
+        def judged(response: Any) -> Any:
+            response.result = _result_of(response)
+            return response
+
+        return self._ask(goal.get_result_async, judged)
 
     def jog(self, direction: list[float]) -> None:
         """One message, which the controller obeys for a moment only."""
@@ -133,12 +139,14 @@ class Link:
 
         self._jobs.put(read)
 
-    def _ask(self, call: Callable[[], Any]) -> Future[Any]:
+    def _ask(
+        self, call: Callable[[], Any], read: Callable[[Any], Any] = lambda reply: reply
+    ) -> Future[Any]:
         answer: Future[Any] = Future()
 
         def job() -> None:
             if answer.set_running_or_notify_cancel():
-                call().add_done_callback(lambda done: answer.set_result(done.result()))
+                call().add_done_callback(lambda done: answer.set_result(read(done.result())))
 
         self._jobs.put(job)
         return answer

@@ -11,6 +11,7 @@ from visualization_msgs.msg import Marker, MarkerArray
 from quake_description.geometry import actuator_lines_m, deck_centre_m, tension_colour
 from quake_graph import topics
 from quake_graph.nodes import drawing, runtime
+from quake_graph.nodes._parameters import Parameter
 
 _PERIOD_S = 0.05
 _PATH_POINTS = 200
@@ -20,6 +21,7 @@ _PATH_COLOURS = {"target": (0.95, 0.95, 0.95), "actual": (0.1, 0.6, 1.0)}
 
 class MarkersNode(runtime.RigNode):
     niceness = 10
+    _own_parameters = (Parameter("replay", False, "draw the recorded harness too"),)
 
     def __init__(self) -> None:
         super().__init__("markers")
@@ -29,7 +31,7 @@ class MarkersNode(runtime.RigNode):
             n: deque(maxlen=_PATH_POINTS) for n in _PATH_COLOURS
         }
         # A live measurement is drawn by the node that makes it.
-        self._harnesses = [topics.TWIN_HARNESS] + [topics.HARNESS] * self.setting("replay", False)
+        self._harnesses = [topics.TWIN_HARNESS] + [topics.HARNESS] * self._value("replay")
         for topic in (
             topics.PLATFORM_STATE,
             topics.CONTROLLER_STATE,

@@ -8,6 +8,7 @@ from quake_bringup.bags.writing import BagWriter
 from quake_description.errors import InputError
 from quake_graph import messages, topics
 from quake_graph.nodes import runtime
+from quake_graph.nodes._parameters import Parameter
 
 _FLUSH_S = 0.4
 _FLUSH_NS = round(_FLUSH_S * messages.NS_PER_S)
@@ -19,10 +20,11 @@ class RecorderNode(runtime.RigNode):
 
     linger_s = 0.4
     niceness = 5
+    _own_parameters = (Parameter("bag", "bag", "a new folder to record in"),)
 
     def __init__(self) -> None:
         super().__init__("recorder")
-        folder = Path(self.setting("bag", "bag"))
+        folder = Path(self._value("bag"))
         if folder.exists():
             raise InputError(f"{folder}: exists already, and a bag is never overwritten")
         self._bag: BagWriter | None = BagWriter(folder)

@@ -17,6 +17,7 @@ from quake_description.signals import Status
 from quake_graph import messages, topics
 from quake_graph.claim import claim
 from quake_graph.nodes import runtime
+from quake_graph.nodes._parameters import UNBOUNDED, Parameter
 
 _SHOWN = (
     *(topics.PLATFORM_STATE, topics.CONTROLLER_STATE, topics.CABLE_TENSIONS, topics.TWIN_TRUTH),
@@ -30,13 +31,18 @@ class ReplayerNode(runtime.RigNode):
     """Each topic goes out at most 100 times a second, however fast the replay."""
 
     linger_s = 0.2
+    _own_parameters = (
+        Parameter("bag", "bag", "a run folder or a bag"),
+        Parameter("speed", 1.0, "times real time", (0.001, UNBOUNDED)),
+        Parameter("loop", False, "start again at the end"),
+    )
 
     def __init__(self) -> None:
         super().__init__("replayer")
         self._claim = claim(self.get_namespace())
         self._require_no_rig()
-        self._bag = Bag(Path(self.setting("bag", "bag")))
-        self._speed, self._loop = self.setting("speed", 1.0), self.setting("loop", False)
+        self._bag = Bag(Path(self._value("bag")))
+        self._speed, self._loop = self._value("speed"), self._value("loop")
         self._outputs = {topic: self.publisher(topic, 10) for topic in (*_SHOWN, topics.RIG_INFO)}
         self._status = runtime.Outlet(self, [topics.RIG_STATUS])
         self._rows = self._timed_rows(time.monotonic() + _DISCOVERY_S)

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from quake_bringup.graph import rig_nodes
-from quake_bringup.nodes.client import RigClient, connect
+from quake_bringup.nodes.client import RigClient, _result_of, connect
 from quake_bringup.processes import NodeProcesses
 from quake_control.plan import Request
 from quake_description.errors import FaultError, InputError, LimitError
@@ -117,7 +117,7 @@ def _arm_and_play(
         handle.cancel_goal_async()
         if not client.wait(result.done, 3 * _REST_S):
             raise FaultError("the player did not end the motion")
-    answer = result.result().result
+    answer = _result_of(result.result())
     if answer.code in _ERRORS:
         raise _ERRORS[answer.code](answer.message)
     if answer.code == answer.DONE:

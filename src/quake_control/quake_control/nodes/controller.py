@@ -24,6 +24,7 @@ class ControllerNode(runtime.RigNode):
 
     niceness = runtime.IN_THE_LOOP
     watched = True
+    _own_parameters = ()
 
     def __init__(self) -> None:
         super().__init__("controller")
@@ -32,7 +33,7 @@ class ControllerNode(runtime.RigNode):
         self._controller = Controller(rig, self.options)
         self._commands = runtime.Outlet(self, topics.commands(rig))
         self._state = runtime.Outlet(self, [topics.CONTROLLER_STATE])
-        self._holding = self.in_lockstep and self.setting("hold_until_goal", False)
+        self._holding = self.in_lockstep and self._value("hold_until_goal")
         self._waiting: tuple[int, dict[topics.Topic, Any]] | None = None
         self._withheld: tuple[Any, int] | None = None
         self._last_ns = self._ticks = 0

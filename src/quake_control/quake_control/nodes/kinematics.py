@@ -16,6 +16,7 @@ _JOINT_STATES_PERIOD_NS = 20_000_000
 class KinematicsNode(runtime.RigNode):
     niceness = runtime.IN_THE_LOOP
     watched = True
+    _own_parameters = ()
 
     def __init__(self) -> None:
         super().__init__("kinematics")

@@ -49,6 +49,7 @@ class _DeferringServer(ActionServer):
 
 class PlayerNode(runtime.RigNode):
     niceness = 3
+    _own_parameters = ()
 
     def __init__(self) -> None:
         super().__init__("player")
@@ -63,7 +64,7 @@ class PlayerNode(runtime.RigNode):
             self,
             PlayMotion,
             topics.PLAY_MOTION,
-            lambda _: PlayMotion.Result(),
+            lambda _: PlayMotion.Result(code=PlayMotion.Result.STOPPED),
             handle_accepted_callback=self._on_accepted,
             goal_callback=self._on_goal,
             cancel_callback=lambda _: CancelResponse.ACCEPT,

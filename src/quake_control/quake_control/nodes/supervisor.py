@@ -18,10 +18,14 @@ from quake_description.signals import ControllerState, Mode, PlatformState, Read
 from quake_graph import messages, topics
 from quake_graph.claim import claim
 from quake_graph.nodes import runtime
+from quake_graph.nodes._parameters import option
 
 _WATCH_S = 0.02
 _HEARTBEAT_S = 0.1
 _LOCKSTEP_PATIENCE_S = 10.0
+_CONTESTED = (
+    "another program publishes rig/status. End it; to see a bag beside a rig, use `quake replay`"
+)
 _SILENT = {
     topics.SERVO_STATE: "the servo drives have gone silent",
     topics.STEPPER_STATE: "the stepper drives have gone silent",
@@ -37,14 +41,15 @@ _SILENT = {
 class SupervisorNode(runtime.RigNode):
     linger_s = 0.1
     watched = True
+    _own_parameters = (dataclasses.replace(option("occupant"), changeable=True),)
 
     def __init__(self) -> None:
         super().__init__("supervisor")
-        if self.options.hardware == "real" and not self.has_parameter("occupant"):
+        if self.options.hardware == "real" and "occupant" not in self._given:
             raise InputError(
                 "real hardware needs the occupant stated: standing, seated or specimen"
             )
-        self._claim = self.setting("claimed", False) or claim(self.get_namespace())
+        self._claim = self._value("claimed") or claim(self.get_namespace())
         if not self._claim:
             raise InputError(f"a rig is already running in the namespace {self.get_namespace()}")
         rig = believed_rig(self.options)
@@ -69,8 +74,6 @@ class SupervisorNode(runtime.RigNode):
         for name in ("home", "arm", "board", "stop", "disarm", "reset"):
             self.create_service(Trigger, name, self._service(name))
         self.create_timer(_WATCH_S, self._watch)
-        if not self.has_parameter("occupant"):
-            self.declare_parameter("occupant", self.options.occupant)
         self.add_on_set_parameters_callback(self._on_parameters)
         self._info = self.publisher(topics.RIG_INFO)
         about = {"rig": rig.model_dump(mode="json"), "options": dataclasses.asdict(self.options)}
@@ -115,6 +118,8 @@ class SupervisorNode(runtime.RigNode):
     def _require_a_whole_graph(self) -> None:
         if self._closing:
             raise LimitError("shutting down")
+        if self._is_contested():
+            raise LimitError(_CONTESTED)
         if silent := self._silent():
             raise LimitError(f"not ready: {_SILENT[silent]}")
         if self.count_publishers(self.resolve_topic_name(topics.SERVO_COMMAND.name)) > 1:
@@ -166,7 +171,9 @@ class SupervisorNode(runtime.RigNode):
         now_s = time.monotonic()
         # After this node has itself been held up, fresh messages may still be in its queues.
         on_time, self._watched_s = now_s - self._watched_s < 3 * _WATCH_S, now_s
-        if on_time and self._supervisor.status.powered and (silent := self._silent()):
+        if self._supervisor.status.powered and self._is_contested():
+            self._supervisor.trip(Fault(_CONTESTED))
+        elif on_time and self._supervisor.status.powered and (silent := self._silent()):
             self._supervisor.trip(Fault(_SILENT[silent], cut_power=silent is topics.SERVO_STATE))
         self._supervisor.go_without_measurements(now_s - self._observed_s)
         self._publish()

@@ -10,6 +10,8 @@ from quake_graph.nodes import runtime
 
 
 class DrawWiresNode(DeviceNode):
+    _own_parameters = ()
+
     def __init__(self) -> None:
         super().__init__("draw_wires")
         self.driver = self._wires = DrawWires(self.rig, self.ports)

@@ -9,6 +9,8 @@ from quake_graph.nodes import runtime
 
 
 class ImuNode(DeviceNode):
+    _own_parameters = ()
+
     def __init__(self) -> None:
         super().__init__("imu")
         self.driver = self._imu = Imu(self.rig, self.ports)

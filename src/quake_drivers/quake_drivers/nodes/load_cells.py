@@ -10,6 +10,8 @@ from quake_graph.nodes import runtime
 
 
 class LoadCellsNode(DeviceNode):
+    _own_parameters = ()
+
     def __init__(self) -> None:
         super().__init__("load_cells")
         self.driver = self._cells = load_cell_driver(self.rig, self.ports)

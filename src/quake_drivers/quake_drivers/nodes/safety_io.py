@@ -16,6 +16,8 @@ class SafetyIoNode(DeviceNode):
     """The heartbeat stops, and so the relay cuts the drives' power, if the supervisor is gone or
     a fault has switched the drives off."""
 
+    _own_parameters = ()
+
     def __init__(self) -> None:
         super().__init__("safety_io")
         self.driver = self._module = SafetyIo(self.rig, self.ports)

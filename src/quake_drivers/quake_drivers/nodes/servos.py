@@ -11,6 +11,7 @@ from quake_graph.nodes import runtime
 
 class ServosNode(DriveNode):
     niceness = runtime.IN_THE_LOOP
+    _own_parameters = ()
 
     def __init__(self) -> None:
         super().__init__("servos", topics.SERVO_COMMAND)

@@ -16,6 +16,8 @@ _BRAKE_CLOSING_S = 0.3
 
 
 class SteppersNode(DriveNode):
+    _own_parameters = ()
+
     def __init__(self) -> None:
         super().__init__("steppers", topics.STEPPER_COMMAND)
         self.driver = self._steppers = Steppers(self.rig, self.ports)

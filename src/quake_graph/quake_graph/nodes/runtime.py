@@ -25,12 +25,12 @@ from rclpy.serialization import deserialize_message
 from rclpy.signals import SignalHandlerOptions
 
 from quake_description.arrays import Array
-from quake_description.errors import QuakeError
-from quake_description.options import CHOICES, RunOptions
+from quake_description.errors import InputError, QuakeError
+from quake_description.options import CHOICES
 from quake_description.signals import Mode, Status
-from quake_graph import messages, topics
+from quake_graph import _distribution, messages, topics
 from quake_graph.claim import PARENT_VARIABLE
-from quake_graph.nodes import transport
+from quake_graph.nodes import _parameters, transport
 from quake_graph.topics import Topic
 
 DEEP_QUEUE = 1000
@@ -39,6 +39,7 @@ _REAL_TIME = os.sched_param(10)
 # Launch sends SIGTERM five seconds after SIGINT.
 _LONGEST_SHUTDOWN_S = 4.0
 _SHORTEST_SHUTDOWN_S = 0.1
+_QUEUES_EMPTY_S = 0.5  # after a publisher has gone
 
 
 @dataclasses.dataclass
@@ -74,33 +75,41 @@ def status_of(message: Any) -> Status:
 
 
 class RigNode(Node):
-    """A node whose parameters include the fields of `RunOptions`, and that follows `rig/status`."""
+    """A node whose parameters include the fields of `RunOptions`, and that follows `rig/status`.
+
+    A class that lists its further parameters in `_own_parameters` refuses any other.
+    """
 
     linger_s = 0.0  # after the platform is at rest, at shutdown
     finished = False  # set by a node whose job is over
     niceness = 0  # on the wall clock; a negative one is taken only where the user may
     watched = False  # whether the rig stops if this node pauses
+    _own_parameters: Sequence[_parameters.Parameter] = ()
 
     def __init__(self, name: str, **arguments: Any) -> None:
         super().__init__(name, automatically_declare_parameters_from_overrides=True, **arguments)
-        given = {
-            field.name: self.setting(field.name, None) for field in dataclasses.fields(RunOptions)
-        }
-        given["twin"] = tuple(given["twin"] or ())
-        self.options = RunOptions(
-            **{key: value for key, value in given.items() if value is not None}
-        )
+        table = {each.name: each for each in (*_parameters.SHARED, *self._own_parameters)}
+        # A user's subclass lists none, and may read parameters of its own with `setting`.
+        self._given = _parameters.given(self, table, complete="_own_parameters" in vars(type(self)))
+        self.options = _parameters.run_options(self._given)
         self.rig = self.options.stated_rig
         self.in_lockstep = self.options.hardware == "twin"
+        if self.setting(_parameters.SIMULATED_TIME, False) and not self.in_lockstep:
+            raise InputError("use_sim_time is for the twin: here it would halt every watchdog")
+        _parameters.declare(self, table, {"payload_kg": self.rig.payload.mass_kg} | self._given)
         self.status = Status()
         self.status_at_s = -float("inf")
-        self.listen(topics.RIG_STATUS, self._on_status_message, depth=10)
+        self._contested_s = -float("inf")
+        self._statuses = self.listen(topics.RIG_STATUS, self._on_status_message, depth=10)
         self._faults = self.publisher(topics.RIG_FAULT, depth=10)
         self._diagnostics = self.publisher(topics.DIAGNOSTICS, depth=10)
         self.create_timer(1.0, self.publish_health)
 
     def setting(self, name: str, default: Any) -> Any:
         return self.get_parameter(name).value if self.has_parameter(name) else default
+
+    def _value(self, name: str) -> Any:
+        return self.get_parameter(name).value
 
     @property
     def occupant(self) -> Any:
@@ -116,8 +125,23 @@ class RigNode(Node):
     def listen(
         self, topic: Topic, callback: Callable[[Any], None], depth: int = 1, *, raw: bool = False
     ) -> Any:
+        def heed(message: Any) -> None:
+            if not self._is_contested():
+                callback(message)
+
         kind = message_class(topic)
-        return self.create_subscription(kind, topic.name, callback, quality(topic, depth), raw=raw)
+        return self.create_subscription(kind, topic.name, heed, quality(topic, depth), raw=raw)
+
+    def _is_contested(self) -> bool:
+        """Whether something beside the supervisor publishes `rig/status`, as a bag's player does.
+
+        Its messages cannot be told from the rig's own, and would power and move the drives. So
+        none is heeded: a rig at rest stays so, and the watchdogs stop one that moves.
+        """
+        now_s = time.monotonic()
+        if self._statuses.get_publisher_count() > 1:
+            self._contested_s = now_s
+        return now_s - self._contested_s < _QUEUES_EMPTY_S
 
     def report_fault(self, cause: str, *, cut_power: bool = False) -> None:
         """Ask the supervisor to stop the rig."""
@@ -230,6 +254,7 @@ class Inlet:
 @contextlib.contextmanager
 def ros_context(arguments: list[str] | None = None) -> Iterator[Executor]:
     """Start ROS, leaving signals to the caller. Discovery stays local unless the user widens it."""
+    _distribution.require_suitable()
     transport.keep_discovery_local()
     rclpy.init(args=arguments, signal_handler_options=SignalHandlerOptions.NO)
     try:
@@ -244,9 +269,9 @@ def run(make_node: Callable[[], RigNode]) -> None:
     for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
         signal.signal(number, lambda received, _: signalled.append(received))
     parent = int(os.environ.get(PARENT_VARIABLE, 0))
-    if getattr(make_node, "watched", False):
-        transport.avoid_shared_memory()
     try:
+        if getattr(make_node, "watched", False):
+            transport.avoid_shared_memory()
         with ros_context() as executor:
             node = make_node()
             executor.add_node(node)

@@ -18,6 +18,7 @@ class EmulatorsNode(runtime.RigNode):
     linger_s = 0.8
     niceness = runtime.IN_THE_LOOP
     watched = True
+    _own_parameters = ()
 
     def __init__(self) -> None:
         super().__init__("emulators")

@@ -20,13 +20,14 @@ class TwinNode(runtime.RigNode):
     """With `real_time`, it runs no faster than the wall clock."""
 
     linger_s = 0.2
+    _own_parameters = ()
 
     def __init__(self) -> None:
         super().__init__("twin")
         options = self.options
         Twin(options.twin_rig, options.tick_s).plant.advance(options.tick_s)  # loads compiled code
         self._twin = Twin(options.twin_rig, options.tick_s, options.seed)
-        self._real_time = self.setting("real_time", True)
+        self._real_time = self._value("real_time")
         self._readings = runtime.Outlet(self, topics.sensors(self.rig))
         self._truth = runtime.Outlet(self, [topics.TWIN_TRUTH])
         self._clock_publisher = self.publisher(topics.CLOCK, depth=1)

@@ -15,6 +15,7 @@ from rclpy.qos import QoSProfile, ReliabilityPolicy
 from quake_description.errors import InputError
 from quake_graph import messages, topics
 from quake_graph.nodes import drawing, runtime
+from quake_graph.nodes._parameters import UNBOUNDED, Parameter
 from quake_vision.cameras import Stereo, load_pose
 from quake_vision.centerline import reconstruct, warm_up
 from quake_vision.frames import MAX_SKEW_S, Pairing, picture
@@ -25,15 +26,20 @@ _INFO_FIELDS = ("width", "height", "distortion_model", "k", "d", "r", "p")
 
 
 class ReconstructionNode(runtime.RigNode):
-    """Set `best_effort` for a camera driver that publishes that way."""
-
     niceness = 10
+    _own_parameters = (
+        Parameter("calibration", "", "a folder whose pose.yaml places the cameras in the rig"),
+        Parameter(
+            "max_skew_s", MAX_SKEW_S, "how far apart a pair's stamps may be", (0.0, UNBOUNDED)
+        ),
+        Parameter("best_effort", False, "for a camera driver that publishes that way"),
+    )
 
     def __init__(self) -> None:
         super().__init__("reconstruction")
         warm_up()
-        self._folder = self.setting("calibration", "")
-        self._pairing = Pairing(float(self.setting("max_skew_s", MAX_SKEW_S)))
+        self._folder = self._value("calibration")
+        self._pairing = Pairing(self._value("max_skew_s"))
         self._infos: list[Any] = [None, None]
         self._pair: tuple[Any, Any] | None = None
         self._problem, self._heard_s = "", -np.inf
@@ -41,7 +47,7 @@ class ReconstructionNode(runtime.RigNode):
         self._pose = load_pose(Path(self._folder)) if self._folder else None
         self._centerlines = self.publisher(topics.HARNESS, 10)
         self._markers = self.publisher(topics.MARKERS, 1)
-        lossy = self.setting("best_effort", False)
+        lossy = self._value("best_effort")
         reliability = ReliabilityPolicy.BEST_EFFORT if lossy else ReliabilityPolicy.RELIABLE
         quality = QoSProfile(depth=IMAGE_QUEUE, reliability=reliability)
         for both, take in ((topics.CAMERA_INFOS, self._on_info), (topics.IMAGES, self._on_image)):

@@ -1,8 +1,4 @@
-"""The stereo source node.
-
-Its parameters are `left` and `right`, each a camera or a video file, or else `images_bag`; and
-`calibration`, a folder of camera files. A recording starts when someone listens, at its own pace.
-"""
+"""The stereo source node. A recording starts when someone listens, at its own pace."""
 
 import time
 from pathlib import Path
@@ -10,6 +6,7 @@ from pathlib import Path
 from quake_description.errors import InputError
 from quake_graph.messages import NS_PER_S
 from quake_graph.nodes import runtime
+from quake_graph.nodes._parameters import Parameter
 from quake_vision import sources
 from quake_vision.cameras import load_stereo
 from quake_vision.nodes.outlet import StereoOutlet
@@ -19,12 +16,16 @@ _POLL_S = 0.002
 
 class StereoNode(runtime.RigNode):
     linger_s = 0.5
+    _own_parameters = (
+        Parameter("left", "", "the left camera's number or device, or a video file"),
+        Parameter("right", "", "the same for the right"),
+        Parameter("images_bag", "", "a bag to take the images from, in place of those"),
+        Parameter("calibration", "", "a folder with left.yaml and right.yaml"),
+    )
 
     def __init__(self) -> None:
         super().__init__("stereo")
-        left, right, bag, folder = (
-            str(self.setting(name, "")) for name in ("left", "right", "images_bag", "calibration")
-        )
+        left, right, bag, folder = map(self._value, ("left", "right", "images_bag", "calibration"))
         if not (bag or (left and right)):
             raise InputError("name the cameras or videos as 'left' and 'right', or an 'images_bag'")
         self._outlet = StereoOutlet(self, load_stereo(Path(folder)) if folder else None)
