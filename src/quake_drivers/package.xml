@@ -10,7 +10,7 @@
   <exec_depend>quake_description</exec_depend>
   <exec_depend>quake_graph</exec_depend>
   <exec_depend>quake_interfaces</exec_depend>
-  <exec_depend>rclpy</exec_depend>
+  <exec_depend version_gte="7.1.4">rclpy</exec_depend>
   <exec_depend>python3-can</exec_depend>
   <exec_depend>python3-numpy</exec_depend>
   <exec_depend>python3-pydantic</exec_depend>
