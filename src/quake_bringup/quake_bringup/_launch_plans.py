@@ -13,15 +13,22 @@ from datetime import datetime
 from pathlib import Path
 from typing import NamedTuple, TypeVar
 
+import numpy as np
+
 from quake_bringup import cli
+from quake_bringup._rviz import View
 from quake_bringup.graph import NodeSpec, rig_nodes
 from quake_bringup.output import new_folder
 from quake_description._choices import CHOICES
 from quake_description.errors import InputError
+from quake_description.geometry import actuator_lines_m
+from quake_description.rig import Rig
+from quake_description.urdf import urdf
 from quake_graph.claim import claim
 
 Number = TypeVar("Number", int, float)
 Arguments = Mapping[str, str]
+_CAMERA_RANGE_M = 0.5  # where RViz first looks for a harness, in front of real cameras
 
 
 class Plan(NamedTuple):
@@ -29,6 +36,7 @@ class Plan(NamedTuple):
 
     namespace: str
     nodes: list[NodeSpec]
+    view: View
     urdf: str = ""
     simulated_time: bool = False
 
@@ -37,7 +45,6 @@ def _rig(given: Arguments) -> Plan:
     from quake_bringup.running import Runner
     from quake_control.model import believed_rig
     from quake_description.options import RunOptions
-    from quake_description.urdf import urdf
 
     if given["hardware"] == "real" and not given["occupant"]:
         raise InputError("real hardware needs occupant:=standing, seated or specimen")
@@ -53,18 +60,24 @@ def _rig(given: Arguments) -> Plan:
         raise InputError(f"{bag}: exists already, and a bag is never overwritten. Name another")
     nodes = rig_nodes(options, bag)
     nodes.append(NodeSpec("quake_bringup", "markers", nodes[0].parameters, essential=False))
-    return Plan(given["namespace"], nodes, urdf(believed_rig(options)), options.hardware == "twin")
+    rig = believed_rig(options)
+    return Plan(given["namespace"], nodes, _whole(rig), urdf(rig), options.hardware == "twin")
 
 
 def _replay(given: Arguments) -> Plan:
     from quake_bringup.replay import recorded_rig, replay_nodes
-    from quake_description.urdf import urdf
 
     bag, namespace, speed = Path(given["bag"]), given["namespace"], _number(given, "speed", float)
     _require_no_rig(given, namespace)
     rig = recorded_rig(bag, given["rig"])
     nodes = replay_nodes(bag, rig, namespace, speed, _is_on(given, "loop"))
-    return Plan(namespace, nodes, urdf(rig))
+    return Plan(namespace, nodes, _whole(rig), urdf(rig))
+
+
+def _whole(rig: Rig) -> View:
+    ends_m = actuator_lines_m(rig, np.zeros(6)).reshape(-1, 3)
+    centre_m = ends_m.mean(axis=0)
+    return View(centre_m.tolist(), 3.2 * np.linalg.norm(ends_m - centre_m, axis=1).max())
 
 
 def _harness(given: Arguments) -> Plan:
@@ -73,18 +86,31 @@ def _harness(given: Arguments) -> Plan:
     if not max_skew_s >= 0:
         raise InputError(f"max_skew_s is {max_skew_s:g}, but must be at least 0")
     if given["left"] or given["right"] or given["images_bag"]:
-        names = ("left", "right", "images_bag", "calibration")
-        source = NodeSpec("quake_vision", "stereo", {name: given[name] for name in names})
+        source, view = _named_cameras(given)
     else:
         namespace = namespace or "harness"
         _require_no_rig(given, namespace)
-        source = _synthetic_cameras(given)
+        source, view = _synthetic_cameras(given)
         calibration = source.parameters["out"]
     settings = {"calibration": calibration, "max_skew_s": max_skew_s}
-    return Plan(namespace, [source, NodeSpec("quake_vision", "reconstruction", settings)])
+    return Plan(namespace, [source, NodeSpec("quake_vision", "reconstruction", settings)], view)
 
 
-def _synthetic_cameras(given: Arguments) -> NodeSpec:
+def _named_cameras(given: Arguments) -> tuple[NodeSpec, View]:
+    """Reads one frame and the calibration, so that a wrong name is found here."""
+    from quake_vision import cameras, sources
+
+    next(sources._named(given["left"], given["right"], given["images_bag"]), None)
+    view = View([0.0, 0.0, _CAMERA_RANGE_M], 2 * _CAMERA_RANGE_M, "left_camera_optical")
+    if folder := given["calibration"]:
+        cameras.load_stereo(Path(folder))
+        if pose := cameras.load_pose(Path(folder)):
+            view = View(pose.apply(np.array([view.centre_m]))[0].tolist(), view.distance_m)
+    names = ("left", "right", "images_bag", "calibration")
+    return NodeSpec("quake_vision", "stereo", {name: given[name] for name in names}), view
+
+
+def _synthetic_cameras(given: Arguments) -> tuple[NodeSpec, View]:
     """Makes the folder `out`, and leaves the cameras' pose there."""
     from quake_bringup.harness.recording import load_setup
     from quake_bringup.harness.validation import require_sweep_options
@@ -92,12 +118,15 @@ def _synthetic_cameras(given: Arguments) -> NodeSpec:
 
     frames, ratio = _number(given, "frames", int), _number(given, "rigidity_ratio", float)
     require_sweep_options(frames, ratio)
-    pose = Sweep(load_setup(given["setup"], given["rig"])).pose
+    setup = load_setup(given["setup"], given["rig"])
+    pose, left = Sweep(setup).pose, setup.cameras["left"]
     out = new_folder(_folder(given["out"]))
     pose.save(out / "pose.yaml")
     named = {"setup": given["setup"], "rig": given["rig"], "out": str(out)}
     settings = {"frames": frames, "rigidity_ratio": ratio, **named}
-    return NodeSpec("quake_bringup", "harness_sweep", settings)
+    return NodeSpec("quake_bringup", "harness_sweep", settings), View(
+        list(left.looks_at_m), 3 * left.field_m
+    )
 
 
 def _number(given: Arguments, name: str, kind: Callable[[str], Number]) -> Number:

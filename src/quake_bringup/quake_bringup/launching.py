@@ -14,9 +14,11 @@ from launch.action import Action
 from launch.actions import DeclareLaunchArgument, LogInfo, OpaqueFunction, Shutdown
 from launch.launch_context import LaunchContext
 from launch.launch_description import LaunchDescription
+from launch.logging import launch_config
 from launch_ros.actions import Node
 from launch_ros.parameter_descriptions import ParameterValue
 
+from quake_bringup import _rviz
 from quake_bringup.graph import NodeSpec
 from quake_description._choices import CHOICES
 from quake_description.errors import InputError
@@ -46,10 +48,11 @@ def _describe(file: str, *declarations: Action) -> LaunchDescription:
         given["ros_namespace"] = context.launch_configurations.get("ros_namespace", "")
         plan = _plan(Path(file).name.partition(".")[0], given)
         namespace, rviz = plan["namespace"], is_on(context, "launch_rviz")
+        view = _rviz.View(*plan["view"])
         return [
             LogInfo(msg=_discovery.advice(context.environment)),
             *(node(NodeSpec(**spec), namespace) for spec in plan["nodes"]),
-            *_viewers(plan["urdf"], namespace, rviz, plan["simulated_time"]),
+            *_viewers(plan["urdf"], namespace, rviz, plan["simulated_time"], view),
         ]
 
     return LaunchDescription([*declarations, OpaqueFunction(function=start)])
@@ -89,6 +92,7 @@ def node(spec: NodeSpec, namespace: str) -> Node:
     return Node(
         package=spec.package,
         executable=spec.name,
+        exec_name=spec.name,
         namespace=namespace,
         parameters=[{key: _as_it_is(value) for key, value in spec.parameters.items()}],
         # The script's own first line would fail in a folder whose name has a space.
@@ -107,15 +111,20 @@ def viewers(
     return _viewers(urdf(rig) if rig else "", namespace, rviz, simulated_time)
 
 
-def _viewers(urdf: str, namespace: str, rviz: bool, simulated_time: bool) -> list[Action]:
+def _viewers(
+    urdf: str, namespace: str, rviz: bool, simulated_time: bool, view: _rviz.View | None = None
+) -> list[Action]:
     clock = {"use_sim_time": simulated_time}
     wanted: dict[str, dict[str, Any]] = {}
     if urdf:
-        described = clock | {"robot_description": _as_it_is(urdf)}
+        # At its default of 20 Hz, two of three joint states are dropped, and shaking looks jerky.
+        described = clock | {"robot_description": _as_it_is(urdf), "publish_frequency": 100.0}
         wanted["robot_state_publisher"] = {"parameters": [described]}
     if rviz:
-        layout = f"{get_package_share_directory('quake_description')}/rviz/rig.rviz"
-        wanted["rviz2"] = {"parameters": [clock], "arguments": ["-d", layout]}
+        layout = Path(get_package_share_directory("quake_description"), "rviz", "rig.rviz")
+        if view:
+            layout = _rviz.write_aimed(layout, view, Path(launch_config.log_dir))
+        wanted["rviz2"] = {"parameters": [clock], "arguments": ["-d", str(layout)]}
     own_frames = [("/tf", "tf"), ("/tf_static", "tf_static")]
     return [
         Node(package=name, executable=name, namespace=namespace, remappings=own_frames, **arguments)

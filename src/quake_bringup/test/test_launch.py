@@ -1,6 +1,7 @@
 """The launch files, under the real `launch`."""
 
 import json
+import subprocess
 import time
 from pathlib import Path
 
@@ -53,6 +54,24 @@ def test_the_rig_plays_cancels_and_shuts_down_cleanly(exercise_rig, statuses, tm
     yield
     assert len(statuses) >= 7 and not any(statuses)
     assert read_run(tmp_path / "bag")[1].outcome == "done"
+
+
+@pytest.mark.parametrize(
+    ("words", "message"),
+    [
+        ("rig.launch.py payload:=80", "no launch argument 'payload'. Did you mean 'payload_kg'?"),
+        ("rig.launch.py payload_kg:=heavy", "payload_kg is 'heavy', but must be a number"),
+        ("rig.launch.py hardware:=real", "real hardware needs occupant:="),
+        ("replay.launch.py bag:=nowhere", "nowhere: no such run folder or bag"),
+        ("harness.launch.py left:=l.avi right:=r.avi", "'l.avi': no such camera or video"),
+    ],
+)
+def test_a_wrong_argument_is_named_and_nothing_starts(ros_domain, tmp_path, words, message):
+    command = ["ros2", "launch", "quake_bringup", *words.split()]
+    refused = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
+    said = refused.stdout + refused.stderr
+    assert refused.returncode and said.count(message) == 1
+    assert "process started" not in said and "Traceback" not in said
 
 
 @launch_pytest.fixture

@@ -31,6 +31,12 @@ def is_camera(name: str) -> bool:
     return name.isdecimal() or name.startswith("/dev/")
 
 
+def _named(left: str, right: str, bag: str) -> Iterator[Frame]:
+    if not (bag or (left and right)):
+        raise InputError("name the cameras or videos as 'left' and 'right', or an 'images_bag'")
+    return recorded(Path(bag)) if bag else captured(left, right)
+
+
 def captured(left: str, right: str) -> Iterator[Frame]:
     """Each is a camera's number or device, or a video file. Raises `InputError`."""
     captures = []

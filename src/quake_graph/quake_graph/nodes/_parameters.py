@@ -40,7 +40,7 @@ class Parameter:
     def checked(self, value: Any) -> Any:
         """`value` in this parameter's type. Raises `InputError`."""
         name = self.name
-        kind: type = type(self.default)
+        kind: Any = type(self.default)
         if type(value) is int and kind in (float, str):  # as YAML reads `speed:=2` or `left:=0`
             value = kind(value)
         if type(value) is not kind or (kind is list and {*map(type, value)} - {str}):

@@ -3,7 +3,6 @@
 import time
 from pathlib import Path
 
-from quake_description.errors import InputError
 from quake_graph.messages import NS_PER_S
 from quake_graph.nodes import runtime
 from quake_graph.nodes._parameters import Parameter
@@ -26,10 +25,8 @@ class StereoNode(runtime.RigNode):
     def __init__(self) -> None:
         super().__init__("stereo")
         left, right, bag, folder = map(self._value, ("left", "right", "images_bag", "calibration"))
-        if not (bag or (left and right)):
-            raise InputError("name the cameras or videos as 'left' and 'right', or an 'images_bag'")
+        self._frames = sources._named(left, right, bag)
         self._outlet = StereoOutlet(self, load_stereo(Path(folder)) if folder else None)
-        self._frames = sources.recorded(Path(bag)) if bag else sources.captured(left, right)
         self._live = not bag and sources.is_camera(left)
         self._next = next(self._frames, None)
         self._offset_ns = 0 if self._live else None
