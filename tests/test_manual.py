@@ -35,7 +35,12 @@ def test_the_examples_run(path, capsys):
     assert said.count("\n") >= 2 and "fault" not in said.replace("default", "")
 
 
-@pytest.mark.parametrize("page", [p for p in PAGES if blocks(p, "sh")], ids=lambda page: page.stem)
+def runnable(page):
+    emulated = "--hardware emulated" in blocks(page, "sh")
+    return pytest.param(page, id=page.stem, marks=[pytest.mark.wall_clock] * emulated)
+
+
+@pytest.mark.parametrize("page", [runnable(page) for page in PAGES if blocks(page, "sh")])
 def test_the_commands_in_sh_blocks_run(page, quake, ros_domain, tmp_path, monkeypatch):
     shutil.copytree(ROOT / "examples", tmp_path / "examples")
     monkeypatch.chdir(tmp_path)

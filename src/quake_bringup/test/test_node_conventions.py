@@ -1,4 +1,4 @@
-"""What ROS users expect of a node: declared parameters, a goal's status, and one supervisor."""
+"""What ROS users expect of a node: declared parameters, a goal's status, and no heed to a bag."""
 
 import contextlib
 import importlib
@@ -87,7 +87,7 @@ def test_a_users_node_may_have_parameters_of_its_own():
         assert (node.setting("gain", 1.0), node.setting("bias", 0.5)) == (2.0, 0.5)
 
 
-def test_a_running_rig_describes_its_parameters_and_stops_for_a_second_supervisor():
+def test_a_running_rig_describes_its_parameters_and_stops_for_a_played_bag():
     with running_rig(RunOptions(), None) as (client, nodes):
 
         def call(node, name, kind, **fields):
@@ -118,9 +118,10 @@ def test_a_running_rig_describes_its_parameters_and_stops_for_a_second_superviso
 
         client.request("arm")
         assert client.wait(lambda: client.status.mode == Mode.ARMED, 60)
-        status_publisher(client)
+        # The bag of a headless run has this topic, and no status.
+        client.create_publisher(runtime.message_class(topics.SERVO_STATE), "servo/state", 1)
         assert client.wait(lambda: client.status.mode == Mode.FAULTED, 30)
-        assert "another program publishes rig/status" in client.status.cause
+        assert "another program publishes" in client.status.cause
         with pytest.raises(LimitError, match="another program"):
             client.request("arm")
 

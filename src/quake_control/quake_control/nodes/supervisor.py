@@ -24,7 +24,7 @@ _WATCH_S = 0.02
 _HEARTBEAT_S = 0.1
 _LOCKSTEP_PATIENCE_S = 10.0
 _CONTESTED = (
-    "another program publishes rig/status. End it; to see a bag beside a rig, use `quake replay`"
+    "another program publishes this rig's topics. End it: `quake replay` shows a bag beside a rig"
 )
 _SILENT = {
     topics.SERVO_STATE: "the servo drives have gone silent",
@@ -172,7 +172,7 @@ class SupervisorNode(runtime.RigNode):
         # After this node has itself been held up, fresh messages may still be in its queues.
         on_time, self._watched_s = now_s - self._watched_s < 3 * _WATCH_S, now_s
         if self._supervisor.status.powered and self._is_contested():
-            self._supervisor.trip(Fault(_CONTESTED))
+            self._supervisor.trip(Fault(_CONTESTED), from_a_device=True)
         elif on_time and self._supervisor.status.powered and (silent := self._silent()):
             self._supervisor.trip(Fault(_SILENT[silent], cut_power=silent is topics.SERVO_STATE))
         self._supervisor.go_without_measurements(now_s - self._observed_s)

@@ -40,6 +40,8 @@ _REAL_TIME = os.sched_param(10)
 _LONGEST_SHUTDOWN_S = 4.0
 _SHORTEST_SHUTDOWN_S = 0.1
 _QUEUES_EMPTY_S = 0.5  # after a publisher has gone
+# A rig has one publisher of each, and so has a bag of a run while it is played.
+_FROM_ONE_SOURCE = (topics.RIG_STATUS, topics.SERVO_STATE, topics.CONTROLLER_STATE)
 
 
 @dataclasses.dataclass
@@ -100,7 +102,8 @@ class RigNode(Node):
         self.status = Status()
         self.status_at_s = -float("inf")
         self._contested_s = -float("inf")
-        self._statuses = self.listen(topics.RIG_STATUS, self._on_status_message, depth=10)
+        self._single_sourced: list[Any] = []
+        self.listen(topics.RIG_STATUS, self._on_status_message, depth=10)
         self._faults = self.publisher(topics.RIG_FAULT, depth=10)
         self._diagnostics = self.publisher(topics.DIAGNOSTICS, depth=10)
         self.create_timer(1.0, self.publish_health)
@@ -130,16 +133,19 @@ class RigNode(Node):
                 callback(message)
 
         kind = message_class(topic)
-        return self.create_subscription(kind, topic.name, heed, quality(topic, depth), raw=raw)
+        heard = self.create_subscription(kind, topic.name, heed, quality(topic, depth), raw=raw)
+        if topic in _FROM_ONE_SOURCE:
+            self._single_sourced.append(heard)
+        return heard
 
     def _is_contested(self) -> bool:
-        """Whether something beside the supervisor publishes `rig/status`, as a bag's player does.
+        """Whether another program publishes the rig's own topics, as `ros2 bag play` does.
 
         Its messages cannot be told from the rig's own, and would power and move the drives. So
         none is heeded: a rig at rest stays so, and the watchdogs stop one that moves.
         """
         now_s = time.monotonic()
-        if self._statuses.get_publisher_count() > 1:
+        if any(heard.get_publisher_count() > 1 for heard in self._single_sourced):
             self._contested_s = now_s
         return now_s - self._contested_s < _QUEUES_EMPTY_S
 
