@@ -12,6 +12,7 @@ RUN /ros_entrypoint.sh /opt/quake/quake play sine-beat-x --headless --out /tmp/f
     && rm -r /tmp/first
 
 WORKDIR /work
+# For shells opened with `docker exec`. The entry point keeps its own command on loopback.
 ENV ROS_AUTOMATIC_DISCOVERY_RANGE=LOCALHOST
 ENTRYPOINT ["/ros_entrypoint.sh", "/opt/quake/scripts/env"]
 CMD ["/opt/quake/quake", "console"]

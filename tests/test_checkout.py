@@ -36,7 +36,9 @@ def test_the_demo_plays_with_jazzy_sourced(ros_domain, tmp_path):
 
 @pytest.mark.timeout(700)
 def test_a_record_plays_with_no_ros(plain_shell, ros_domain, short_record, tmp_path):
-    variables = plain_shell | {"ROS_DOMAIN_ID": str(ros_domain)}
+    # This Python's compiled code serves again. test_install.py takes the oldest Python.
+    python = Path(sys.base_prefix, "bin", f"python3.{sys.version_info.minor}")
+    variables = plain_shell | {"ROS_DOMAIN_ID": str(ros_domain), "QUAKE_PYTHON": str(python)}
     played = run_quake("play", *short_record, "--out", tmp_path / "run", env=variables)
     assert played.returncode == 0, played.stderr
     require_a_whole_run(tmp_path / "run")

@@ -38,7 +38,9 @@ def fresh(tmp_path_factory):
     for words in (["init"], ["add", "."], [*author, "commit", "-m", "All"]):
         succeed("git", *words, cwd=folder / "repository")
     python = Path(sys.base_prefix, "bin", f"python3.{sys.version_info.minor}")
-    succeed(python, "-m", "venv", "venv", cwd=folder)
+    oldest = shutil.which("python3.11")
+    usable = oldest and not run(oldest, "-c", "import ensurepip", cwd=folder).returncode
+    succeed(oldest if usable else python, "-m", "venv", "venv", cwd=folder)
     return folder
 
 

@@ -4,6 +4,7 @@
 made again. The same tests also read the samples in `../shared/released`, where that exists.
 """
 
+import enum
 import inspect
 import json
 import pkgutil
@@ -178,6 +179,8 @@ def test_every_released_name_takes_its_old_arguments(shared):
     names, broken = read(shared / "released" / RELEASE / "api.json"), {}
     for name, parameters in names.items():
         found = pkgutil.resolve_name(name)
+        if isinstance(found, enum.EnumType):  # whose signature Python 3.12 shows as (*values)
+            found = enum.EnumType.__call__.__get__(found)
         if parameters is not None and (reasons := list(broken_calls(found, parameters))):
             broken[name] = reasons
     assert len(names) > 900 and not broken

@@ -28,7 +28,7 @@ def console(folder, *words, token=""):
     with subprocess.Popen([*command, *words], env=environment, **pipes) as process:
         try:
             said = [process.stdout.readline() for _ in range(2)]
-            assert said[1].startswith("Console:"), "".join(said) + process.stdout.read()
+            assert said[1].startswith("Console:"), "".join(said)
             yield re.search(r"http://[\d.:]+", said[1])[0]
         finally:
             children = psutil.Process(process.pid).children()

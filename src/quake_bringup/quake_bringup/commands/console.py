@@ -47,10 +47,11 @@ def run(args: Namespace) -> int:
             options = arguments.run_options(args)
             arguments.runner(args).require_possible(options)
             print("Starting the rig, disarmed", flush=True)
-            arguments._say_who_can_reach_the_rig()
             client, _ = stack.enter_context(running_rig(options, None, namespace))
         host = f"[{args.host}]" if ":" in args.host else args.host
         address = f"http://{host}:{listener.getsockname()[1]}/{'?token=…' * bool(token)}"
         print(f"Console: {address}", flush=True)
+        if free and not args.attach:
+            arguments._say_who_can_reach_the_rig()
         serving.serve(Link(client), library, listener, token)
     return 0
