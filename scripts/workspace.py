@@ -24,7 +24,7 @@ sys.path += [str(ROOT / "src" / package) for package in ("quake_description", "q
 import _sourced  # noqa: E402
 
 from quake_description.errors import InputError  # noqa: E402
-from quake_graph import _discovery  # noqa: E402
+from quake_graph import _discovery, _distribution  # noqa: E402
 
 STATE = ROOT / ".quake"
 PYTHON = f"python{sys.version_info.major}.{sys.version_info.minor}"
@@ -80,7 +80,9 @@ class Workspace:
             self._build()
 
     def _build(self) -> None:
-        self._when_changed("interfaces", _interface_files(), self._build_interfaces)
+        cpp = _distribution.prefix_of("rclcpp")  # with it, the messages are built for C++ too
+        inputs = _interface_files() + ([cpp / "share/rclcpp/package.xml"] if cpp else [])
+        self._when_changed("interfaces", inputs, self._build_interfaces)
         self._when_changed("packages", _packaging_files(), self._build_packages)
         for package in _python_packages():
             _drop_stale_compiled_code(package)

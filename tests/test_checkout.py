@@ -27,8 +27,8 @@ def require_a_whole_run(folder):
 
 
 @sourced
-def test_the_demo_plays_with_jazzy_sourced(ros_domain, tmp_path):
-    played = run_quake("demo", "--out", tmp_path / "run", env=os.environ)
+def test_a_record_plays_with_jazzy_sourced(ros_domain, short_record, tmp_path):
+    played = run_quake("play", *short_record, "--out", tmp_path / "run", env=os.environ)
     assert played.returncode == 0, played.stderr
     assert f"export ROS_DOMAIN_ID={ros_domain} " in played.stderr
     require_a_whole_run(tmp_path / "run")

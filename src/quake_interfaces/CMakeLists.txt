@@ -7,6 +7,12 @@ find_package(builtin_interfaces REQUIRED)
 find_package(geometry_msgs REQUIRED)
 find_package(std_msgs REQUIRED)
 
+# The wheels hold no rclcpp, so nothing there can use the C++ type support, which is slow to build.
+ament_index_has_resource(has_rclcpp packages rclcpp)
+if(NOT has_rclcpp)
+  list(FILTER AMENT_EXTENSIONS_rosidl_generate_idl_interfaces EXCLUDE REGEX "typesupport[a-z_]*_cpp:")
+endif()
+
 file(GLOB interface_files RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} CONFIGURE_DEPENDS
   msg/*.msg srv/*.srv action/*.action)
 

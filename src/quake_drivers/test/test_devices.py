@@ -21,8 +21,6 @@ from quake_sim.emulators.bench import Bench
 
 RIG = load_rig("reference")
 
-pytestmark = pytest.mark.wall_clock
-
 
 def links(port, **more):
     return [
@@ -46,6 +44,7 @@ def inject(bench, words):
     time.sleep(0.05)
 
 
+@pytest.mark.wall_clock
 @pytest.mark.parametrize(
     "changes",
     [
@@ -70,6 +69,7 @@ def test_one_winch_spools_the_right_way_within_its_force_limit(bench_for, change
     assert not any(getattr(drive, "saved_writes", 0) > 1 for drive in bench.devices["winch_2"])
 
 
+@pytest.mark.wall_clock
 def test_a_drive_that_saves_every_write_is_not_written_to(bench_for):
     rig, bench = bench_for()
     drive = bench.devices["winch_3"][0]
@@ -82,6 +82,7 @@ def test_a_drive_that_saves_every_write_is_not_written_to(bench_for):
     assert drive.saved_writes == 0
 
 
+@pytest.mark.wall_clock
 def test_a_shared_bus_that_cannot_keep_the_rate_is_refused(bench_for):
     rig, bench = bench_for({"devices.servos.modbus.links": links("/dev/bus")})
     with (
@@ -91,6 +92,7 @@ def test_a_shared_bus_that_cannot_keep_the_rate_is_refused(bench_for):
         driver.connect()
 
 
+@pytest.mark.wall_clock
 def test_damaged_and_late_replies_never_become_readings(bench_for):
     rig, bench = bench_for({"devices.draw_wires.home_counts": [100, 2000, 30000]})
     with contextlib.closing(DrawWires(rig, bench.folder)) as wires:
@@ -147,6 +149,7 @@ def test_doctor_names_what_is_wrong_and_enables_nothing(bench_for):
     assert not any(axis.enabled for axis in [*bench.machine.winches, *bench.machine.screws])
 
 
+@pytest.mark.wall_clock
 def test_doctor_waits_for_a_computer_that_stalls(bench_for):
     rig, bench = bench_for()
     random = np.random.default_rng(0)
@@ -170,6 +173,7 @@ def test_doctor_names_a_device_that_is_always_later_than_its_timeout(bench_for):
     assert re.search(r"module takes \d+ ms to answer, but its link's timeout_s is 0.03", failed)
 
 
+@pytest.mark.wall_clock
 def test_the_commissioning_commands(quake):
     assert len(json.loads(quake("doctor", "--hardware", "emulated", "--json").out)["devices"]) == 7
     assert quake("commission", "level", "--hardware", "emulated").status == 0
