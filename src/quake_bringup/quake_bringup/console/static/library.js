@@ -5,6 +5,7 @@ import { byId, element, fillTable } from "./dom.js";
 const form = byId("choice");
 const fields = form.elements;
 let newest = 0;
+let refreshed = Promise.resolve();
 export let fits = false;
 
 export function choice() {
@@ -62,9 +63,16 @@ export async function preview() {
   byId("notes").replaceChildren(...found.notes.map((note) => element("li", {}, note)));
 }
 
-export async function refresh(chosen = fields.source.value) {
+// One at a time, or a slow answer would undo an upload and put the earlier choice back.
+export function refresh(wanted) {
+  refreshed = refreshed.then(() => load(wanted));
+  return refreshed;
+}
+
+async function load(wanted) {
   const { sources, runs, error } = await ask("/library");
   if (error) return;
+  const chosen = wanted ?? fields.source.value;
   fields.source.replaceChildren(
     ...sources.map(({ id, label, about }) =>
       element("option", { value: id, title: about, selected: id === chosen }, label),
