@@ -1,4 +1,4 @@
-"""`./quake` sets a checkout up and plays, with Jazzy sourced and with no ROS."""
+"""`./quake` sets a checkout up and plays with no ROS. With Jazzy sourced, test_graph.py plays."""
 
 import json
 import os
@@ -26,19 +26,9 @@ def require_a_whole_run(folder):
     assert "/diagnostics" in (folder / "bag" / "metadata.yaml").read_text()  # only nodes send it
 
 
-@sourced
-def test_a_record_plays_with_jazzy_sourced(ros_domain, short_record, tmp_path):
-    played = run_quake("play", *short_record, "--out", tmp_path / "run", env=os.environ)
-    assert played.returncode == 0, played.stderr
-    assert f"export ROS_DOMAIN_ID={ros_domain} " in played.stderr
-    require_a_whole_run(tmp_path / "run")
-
-
 @pytest.mark.timeout(700)
 def test_a_record_plays_with_no_ros(plain_shell, ros_domain, short_record, tmp_path):
-    # This Python's compiled code serves again. test_install.py takes the oldest Python.
-    python = Path(sys.base_prefix, "bin", f"python3.{sys.version_info.minor}")
-    variables = plain_shell | {"ROS_DOMAIN_ID": str(ros_domain), "QUAKE_PYTHON": str(python)}
+    variables = plain_shell | {"ROS_DOMAIN_ID": str(ros_domain)}
     played = run_quake("play", *short_record, "--out", tmp_path / "run", env=variables)
     assert played.returncode == 0, played.stderr
     require_a_whole_run(tmp_path / "run")

@@ -15,8 +15,6 @@ OWN_VARIABLES = ("PYTHON", "AMENT", "LD_LIBRARY", "_ROS", "ROS_", "CMAKE", "VIRT
 
 def run(*command, cwd):
     environment = {k: v for k, v in os.environ.items() if not k.startswith(OWN_VARIABLES)}
-    # Kept across the two installs. numba uses it only for source that is the same, byte for byte.
-    environment["NUMBA_CACHE_DIR"] = str(cwd / "compiled")
     return subprocess.run(command, cwd=cwd, env=environment, capture_output=True, text=True)
 
 
@@ -38,9 +36,7 @@ def fresh(tmp_path_factory):
     for words in (["init"], ["add", "."], [*author, "commit", "-m", "All"]):
         succeed("git", *words, cwd=folder / "repository")
     python = Path(sys.base_prefix, "bin", f"python3.{sys.version_info.minor}")
-    oldest = shutil.which("python3.11")
-    usable = oldest and not run(oldest, "-c", "import ensurepip", cwd=folder).returncode
-    succeed(oldest if usable else python, "-m", "venv", "venv", cwd=folder)
+    succeed(python, "-m", "venv", "venv", cwd=folder)
     return folder
 
 
@@ -54,6 +50,12 @@ def test_pip_install(fresh, way):
         succeed(pip, "wheel", "--no-deps", "./repository", cwd=fresh)
         (source,) = fresh.glob("quake-*.whl")
     succeed(pip, "install", "--no-compile", source, cwd=fresh)
+    # numba uses the checkout's compiled code only for source that is the same, byte for byte.
+    (installed,) = fresh.glob("venv/lib/*/site-packages")
+    for compiled in ROOT.glob("src/*/quake_*/**/*.nb[ic]"):
+        copy = installed.joinpath(*compiled.relative_to(ROOT).parts[2:])
+        copy.parent.mkdir(exist_ok=True)
+        shutil.copy(compiled, copy)
 
     words = "play", "el-centro-1940", "--fit", "--trim", "--out", way
     assert "Add --headless" in run(quake, *words, cwd=fresh).stderr

@@ -1,6 +1,6 @@
 import subprocess
-import sys
 import time
+from pathlib import Path
 
 import numpy as np
 import psutil
@@ -13,11 +13,11 @@ from quake_graph import topics
 
 
 class Play:
-    """`quake play` in a process of its own."""
+    """`./quake play` in a process of its own."""
 
     def __init__(self, words, out):
         self.out = out
-        command = [sys.executable, "-m", "quake_bringup", "play", *map(str, words), "--out", out]
+        command = [Path(__file__).parents[3] / "quake", "play", *map(str, words), "--out", out]
         self.process = subprocess.Popen(
             command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True
         )
