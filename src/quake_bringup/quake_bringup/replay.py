@@ -34,9 +34,9 @@ def replay_nodes(path: Path, rig: Rig, namespace: str, speed: float, loop: bool)
     rig_file.unlink(missing_ok=True)
     with rig_file.open("x", encoding="utf-8") as file:
         yaml.safe_dump(rig.model_dump(mode="json"), file)
-    shared = {"rig": str(rig_file)}
+    shared = {"rig": str(rig_file), "replay": True}
     own = {"bag": str(path.absolute()), "speed": speed, "loop": loop}
     return [
         NodeSpec("quake_bringup", "replayer", shared | own),
-        NodeSpec("quake_bringup", "markers", shared | {"replay": True}, essential=False),
+        NodeSpec("quake_bringup", "markers", shared, essential=False),
     ]

@@ -35,6 +35,7 @@ class ReplayerNode(runtime.RigNode):
         Parameter("bag", "bag", "a run folder or a bag"),
         Parameter("speed", 1.0, "times real time", (0.001, UNBOUNDED)),
         Parameter("loop", False, "start again at the end"),
+        Parameter("replay", True, "unused: lets `markers` share this node's parameters"),
     )
 
     def __init__(self) -> None:
