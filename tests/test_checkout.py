@@ -12,29 +12,24 @@ import pytest
 ROOT = Path(__file__).parent.parent
 WHOLE_RUN = {"run.json", "metrics.json", "report.html", "motion.csv", "bag"}
 
-sourced = pytest.mark.skipif("ROS_DISTRO" not in os.environ, reason="run it with scripts/test")
-
 
 def run_quake(*words, env):
     return subprocess.run([ROOT / "quake", *words], env=env, capture_output=True, text=True)
 
 
-def require_a_whole_run(folder):
+@pytest.mark.timeout(700)
+def test_a_record_plays_with_no_ros(plain_shell, ros_domain, short_record, tmp_path):
+    variables = plain_shell | {"ROS_DOMAIN_ID": str(ros_domain)}
+    folder = tmp_path / "run"
+    played = run_quake("play", *short_record, "--out", folder, env=variables)
+    assert played.returncode == 0, played.stderr
     assert {path.name for path in folder.iterdir()} == WHOLE_RUN
     assert json.loads((folder / "run.json").read_text())["outcome"] == "done"
     assert json.loads((folder / "metrics.json").read_text())["fidelity_error"] < 0.1
     assert "/diagnostics" in (folder / "bag" / "metadata.yaml").read_text()  # only nodes send it
 
 
-@pytest.mark.timeout(700)
-def test_a_record_plays_with_no_ros(plain_shell, ros_domain, short_record, tmp_path):
-    variables = plain_shell | {"ROS_DOMAIN_ID": str(ros_domain)}
-    played = run_quake("play", *short_record, "--out", tmp_path / "run", env=variables)
-    assert played.returncode == 0, played.stderr
-    require_a_whole_run(tmp_path / "run")
-
-
-@sourced
+@pytest.mark.skipif("ROS_DISTRO" not in os.environ, reason="run it with scripts/test")
 def test_no_pinned_library_can_hide_a_module_of_python_or_of_ros():
     import rclpy
 

@@ -1,6 +1,5 @@
 """What the launch files share. It runs inside `ros2`, whose Python lacks our libraries."""
 
-import difflib
 import json
 import os
 import subprocess
@@ -21,7 +20,7 @@ from launch_ros.parameter_descriptions import ParameterValue
 from quake_bringup import _rviz
 from quake_bringup.graph import NodeSpec
 from quake_description._choices import CHOICES
-from quake_description.errors import InputError
+from quake_description.errors import InputError, _suggestion
 from quake_graph import _discovery, _distribution
 
 if TYPE_CHECKING:
@@ -149,9 +148,7 @@ def _is_named_on_the_command_line(file: Path) -> bool:
 def _require_known(words: Sequence[str], names: Sequence[str]) -> None:
     for name in (word.partition(":=")[0] for word in words):
         if name not in (*names, *_OF_LAUNCH):
-            close = difflib.get_close_matches(name, names, n=1)
-            remedy = f"Did you mean '{close[0]}'?" if close else f"There are: {', '.join(names)}"
-            raise InputError(f"there is no launch argument '{name}'. {remedy}")
+            raise InputError(f"there is no launch argument '{name}'. {_suggestion(name, names)}")
 
 
 def _plan(name: str, given: Mapping[str, str]) -> dict[str, Any]:

@@ -1,5 +1,8 @@
 """The errors that users see. Each says what is wrong, where, the limit and the remedy."""
 
+import difflib
+from collections.abc import Collection
+
 
 class QuakeError(Exception):
     """Base of every expected failure. The command line prints it without a traceback."""
@@ -23,3 +26,9 @@ class FaultError(QuakeError):
     """A run was stopped by a fault."""
 
     exit_status = 4
+
+
+def _suggestion(wrong: str, known: Collection[str]) -> str:
+    """The remedy for an unknown name: the nearest known one, or else all of them."""
+    close = difflib.get_close_matches(wrong, known, n=1)
+    return f"Did you mean '{close[0]}'?" if close else f"It has: {', '.join(known)}"

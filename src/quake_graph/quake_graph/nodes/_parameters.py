@@ -1,6 +1,5 @@
 """Each parameter of a node is declared once, with its type, meaning and range."""
 
-import difflib
 import sys
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -11,7 +10,7 @@ from rclpy.node import Node
 from rclpy.parameter import Parameter as RosParameter
 
 from quake_description._choices import CHOICES, MEANINGS
-from quake_description.errors import InputError
+from quake_description.errors import InputError, _suggestion
 from quake_description.options import RunOptions
 
 UNBOUNDED = sys.float_info.max
@@ -104,8 +103,7 @@ def given(node: Node, table: Mapping[str, Parameter], *, complete: bool) -> dict
         if name in table:
             values[name] = table[name].checked(node.get_parameter(name).value)
         elif complete and name not in _DECLARED_BY_ROS:
-            close = difflib.get_close_matches(name, table, n=1)
-            remedy = f"Did you mean '{close[0]}'?" if close else f"It has: {', '.join(table)}"
+            remedy = _suggestion(name, table)
             raise InputError(f"the {node.get_name()} node has no parameter '{name}'. {remedy}")
     return values
 
