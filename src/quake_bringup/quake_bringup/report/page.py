@@ -15,6 +15,7 @@ from quake_description.arrays import Array
 
 TARGET, ACHIEVED, ERROR, ORIGINAL = "#1b1f24", "#1f77d0", "#d1492e", "#9aa1aa"
 _MOST_POINTS = 4000
+_WIDTH_IN = 11
 
 matplotlib.rcParams.update(
     {
@@ -44,8 +45,28 @@ class Section:
 
 def panels(rows: int, columns: int = 1, row_in: float = 1.9, **sharing: Any) -> tuple[Figure, Any]:
     """A figure as wide as the page, and its grid of axes."""
-    figure = Figure(figsize=(11, 0.5 + row_in * rows), layout="constrained")
+    figure = Figure(figsize=(_WIDTH_IN, 0.5 + row_in * rows), layout="constrained")
     return figure, figure.subplots(rows, columns, squeeze=False, **sharing)
+
+
+def _fixed_panels(
+    rows: int, columns: int = 1, row_in: float = 1.9, **sharing: Any
+) -> tuple[Figure, Any]:
+    """`panels` with set margins, since measuring the labels takes as long as drawing them.
+
+    There is room for titles on the top row, an x label on the bottom one, and y labels on the left.
+    """
+    height_in = 0.5 + row_in * rows
+    margins = {
+        "left": 1.0 / _WIDTH_IN,
+        "right": 1 - 0.25 / _WIDTH_IN,
+        "bottom": 0.5 / height_in,
+        "top": 1 - 0.55 / height_in,
+        "wspace": 0.1 if sharing.get("sharey") else 0.18,
+        "hspace": 0.16,
+    }
+    figure = Figure(figsize=(_WIDTH_IN, height_in))
+    return figure, figure.subplots(rows, columns, squeeze=False, gridspec_kw=margins, **sharing)
 
 
 def trace(axes: Any, dt_s: float, values: Array, **style: Any) -> None:
@@ -66,7 +87,7 @@ def legend(figure: Figure) -> None:
         handles, labels = axes.get_legend_handles_labels()
         entries |= dict(zip((label.replace("$", r"\$") for label in labels), handles, strict=True))
     if entries:
-        above: Any = "outside upper center"
+        above: Any = "outside upper center" if figure.get_layout_engine() else "upper center"
         figure.legend(entries.values(), entries.keys(), loc=above, ncols=6)
 
 

@@ -50,7 +50,7 @@ def run_page(log: Log, info: RunInfo, metrics: Metrics) -> str:
 
 
 def comparison_page(runs: Mapping[str, tuple[Log, RunInfo, Metrics]]) -> str:
-    figure, grid = page.panels(3, 2, sharex=True)
+    figure, grid = page._fixed_panels(3, 2, sharex=True)
     for colour, (name, (log, _, _)) in zip(_RUN_COLOURS, runs.items(), strict=True):
         achieved = achieved_motion(log).acceleration
         error = low_passed(achieved - log.target.acceleration, log.tick_s)
@@ -75,7 +75,7 @@ def comparison_page(runs: Mapping[str, tuple[Log, RunInfo, Metrics]]) -> str:
 
 
 def _learning_section(errors: Sequence[float]) -> Section:
-    figure, ((axes,),) = page.panels(1, row_in=2.4)
+    figure, ((axes,),) = page._fixed_panels(1, row_in=2.4)
     axes.plot(100 * np.array(errors), "o-", color=page.ACHIEVED, clip_on=False)
     axes.set(xlabel="Corrections", ylabel="Error (%)", xticks=range(len(errors)), ylim=(0, None))
     text = "The fidelity error as the rig's own encoders and load cells measured it, run by run."
@@ -84,7 +84,7 @@ def _learning_section(errors: Sequence[float]) -> Section:
 
 def _spectra_figure(summaries: Mapping[str, Summary], target: Summary | None = None) -> Figure:
     moving = (target or next(iter(summaries.values()))).psa_m_s2 or {"x": []}
-    figure, (row,) = page.panels(1, len(moving), row_in=3, sharey=True)
+    figure, (row,) = page._fixed_panels(1, len(moving), row_in=3, sharey=True)
     colours = {"Original": page.ORIGINAL, "Target": page.TARGET, "Achieved": page.ACHIEVED}
     for axes, axis in zip(row, moving, strict=True):
         if target and axis in target.psa_m_s2:
@@ -175,13 +175,13 @@ def _options_table(info: RunInfo) -> list[list[str]]:
 
 def _title_columns(figure: Figure, grid: np.ndarray, titles: Sequence[str]) -> None:
     for top, bottom, title in zip(grid[0], grid[-1], titles, strict=True):
-        top.set_title(title)
+        top.set_title(title, y=1)
         bottom.set_xlabel("Time (s)")
     page.legend(figure)
 
 
 def _tracking(log: Log, field: str, scale: float, unit: str) -> Figure:
-    figure, grid = page.panels(3, 2, sharex=True, width_ratios=(3, 2))
+    figure, grid = page._fixed_panels(3, 2, sharex=True, width_ratios=(3, 2))
     target, measured = (scale * getattr(s, field)[:, :3] for s in (log.target, log.measured))
     for index, (left, right) in enumerate(grid):
         page.trace(
@@ -201,7 +201,7 @@ def _tracking(log: Log, field: str, scale: float, unit: str) -> Figure:
 def _mechanism(log: Log, info: RunInfo) -> Figure:
     rig = parse_rig(info.rig, "the run's rig")
     cables = rig.kind == "cable"
-    figure, ((lengths,), (forces,), (turning,)) = page.panels(3, sharex=True)
+    figure, ((lengths,), (forces,), (turning,)) = page._fixed_panels(3, sharex=True)
     skip = max(len(log) // _LENGTH_POINTS, 1)
     for index, length_m in enumerate(
         mechanism(rig).actuator_lengths_m(log.measured.pose[::skip]).T
