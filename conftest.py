@@ -1,3 +1,4 @@
+import gc
 import os
 from itertools import count
 from pathlib import Path
@@ -9,6 +10,7 @@ import yaml
 from hypothesis import settings
 
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+gc.set_threshold(50_000)  # or much of the time goes in walking numba's and matplotlib's objects
 settings.register_profile("quick", derandomize=True, deadline=None, database=None)
 settings.load_profile("quick")
 
