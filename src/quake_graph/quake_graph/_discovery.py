@@ -16,6 +16,7 @@ _RANGES = ("LOCALHOST", "SUBNET", "SYSTEM_DEFAULT")
 _PROFILE_VARIABLES = ("FASTRTPS_DEFAULT_PROFILES_FILE", "FASTDDS_DEFAULT_PROFILES_FILE")
 _UDP_PROFILE = Path(__file__).with_name("loopback.xml")
 _MEMORY_PROFILE = Path(__file__).with_name("loopback_and_memory.xml")
+_IMAGE_PROFILE = Path(__file__).with_name("loopback_for_images.xml")
 # Each of these would make Fast DDS open a socket beyond the profile's.
 _BYPASSES = ("ROS_DISCOVERY_SERVER", "FASTDDS_ENVIRONMENT_FILE", "ROS_LOCALHOST_ONLY")
 
@@ -24,18 +25,21 @@ def is_local(environment: Mapping[str, str]) -> bool:
     return _wanted_range(environment) == "LOCALHOST" and not _peers(environment)
 
 
-def confine(environment: MutableMapping[str, str], *, shared_memory: bool = True) -> None:
+def confine(
+    environment: MutableMapping[str, str], *, shared_memory: bool = True, sends_images: bool = False
+) -> None:
     """Set the variables that a ROS process reads as it starts. Raises `InputError`.
 
     Fast DDS can block a sender for 0.33 s while it checks a newcomer's shared memory, so a node
     whose pause would stop the rig does without.
     """
     if is_local(environment):
-        _keep_to_loopback(environment, _MEMORY_PROFILE if shared_memory else _UDP_PROFILE)
+        with_memory = _IMAGE_PROFILE if sends_images else _MEMORY_PROFILE
+        _keep_to_loopback(environment, with_memory if shared_memory else _UDP_PROFILE)
         return
     environment[_ROS_RANGE] = _wanted_range(environment)
     for name in _PROFILE_VARIABLES:
-        if environment.get(name) in (str(_UDP_PROFILE), str(_MEMORY_PROFILE)):
+        if environment.get(name) in map(str, (_UDP_PROFILE, _MEMORY_PROFILE, _IMAGE_PROFILE)):
             del environment[name]
     if not (shared_memory or any(map(environment.get, _PROFILE_VARIABLES))):
         environment.setdefault("FASTDDS_BUILTIN_TRANSPORTS", "UDPv4")

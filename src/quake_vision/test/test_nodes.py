@@ -5,6 +5,8 @@ from types import SimpleNamespace
 import cv2
 import numpy as np
 import pytest
+from rclpy.qos import QoSProfile, ReliabilityPolicy
+from sensor_msgs.msg import Image
 
 from quake_bringup.graph import NodeSpec
 from quake_bringup.nodes.client import connect
@@ -62,22 +64,35 @@ def test_videos_become_centerlines_in_the_rigs_frame(ros_domain, tmp_path):
         film(tmp_path / f"{n}.avi", [i] * 30, 10) for n, i in zip("lr", scene.images, strict=True)
     )
     shared = {"calibration": str(tmp_path)}
-    nodes = [
-        NodeSpec("quake_vision", "stereo", shared | {"left": left, "right": right}),
-        NodeSpec("quake_vision", "reconstruction", shared),
-    ]
-    with connect() as client, NodeProcesses(nodes) as processes:
+    stereo = NodeSpec("quake_vision", "stereo", shared | {"left": left, "right": right})
+    with connect() as client, NodeProcesses([NodeSpec("quake_vision", "reconstruction", shared)]):
         lines, markers = [], []
         client.listen(topics.HARNESS, lines.append, 50)
         client.listen(topics.MARKERS, markers.append)
-        assert client.wait(processes.first_ended, 120)
-        assert processes.first_ended() == ("stereo", 0), processes.last_words("stereo")
+        # Discovery can take 3 s, which is the whole film.
+        assert client.wait(lambda: "reconstruction" in client.health, 120)
+        with NodeProcesses([stereo]) as processes:
+            assert client.wait(processes.first_ended, 120)
+            assert processes.first_ended() == ("stereo", 0), processes.last_words("stereo")
     line = lines[-1]
     assert (
         len(lines) > 5 and line.header.frame_id == markers[-1].markers[0].header.frame_id == "world"
     )
     points_m = np.column_stack([line.x_m, line.y_m, line.z_m]) - np.array([1, 2, 3])
     assert compare(points_m, np.array(line.twist_rad), *scene[1:])[0].max() < 0.2e-3
+
+
+@pytest.mark.wall_clock
+def test_large_images_cross_whole_at_the_first_try(ros_domain, tmp_path):
+    video = film(tmp_path / "grey.avi", [np.full((1040, 1392), 128, np.uint8)] * 15, 10)
+    stereo = NodeSpec("quake_vision", "stereo", {"left": video, "right": video})
+    never_sent_again = QoSProfile(depth=30, reliability=ReliabilityPolicy.BEST_EFFORT)
+    with connect() as client, NodeProcesses([stereo]) as processes:
+        images = []
+        for topic in topics.IMAGES:
+            client.create_subscription(Image, topic.name, images.append, never_sent_again, raw=True)
+        assert client.wait(processes.first_ended, 120)
+    assert len(images) == 30
 
 
 @pytest.mark.wall_clock

@@ -24,6 +24,7 @@ _POLL_S, _ANSWER_S, _SETTLE_S = 0.01, 5.0, 1.0
 
 
 class HarnessSweepNode(runtime.RigNode):
+    _sends_images = True
     _own_parameters = (
         Parameter("out", ".", "the folder for the bag and the report"),
         Parameter("setup", "gimbal", "gimbal, platform, or a set-up file"),

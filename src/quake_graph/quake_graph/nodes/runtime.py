@@ -86,6 +86,7 @@ class RigNode(Node):
     finished = False  # set by a node whose job is over
     niceness = 0  # on the wall clock; a negative one is taken only where the user may
     watched = False  # whether the rig stops if this node pauses
+    _sends_images = False
     _own_parameters: Sequence[_parameters.Parameter] = ()
 
     def __init__(self, name: str, **arguments: Any) -> None:
@@ -278,6 +279,8 @@ def run(make_node: Callable[[], RigNode]) -> None:
     try:
         if getattr(make_node, "watched", False):
             transport.avoid_shared_memory()
+        if getattr(make_node, "_sends_images", False):
+            transport._make_room_for_images()
         with ros_context() as executor:
             node = make_node()
             executor.add_node(node)

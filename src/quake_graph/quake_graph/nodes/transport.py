@@ -5,11 +5,12 @@ import os
 from quake_graph import _discovery
 
 _shared_memory = True
+_sends_images = False
 
 
 def keep_discovery_local() -> None:
     """Unless `QUAKE_DISCOVERY_RANGE` or `ROS_STATIC_PEERS` widens it."""
-    _discovery.confine(os.environ, shared_memory=_shared_memory)
+    _discovery.confine(os.environ, shared_memory=_shared_memory, sends_images=_sends_images)
 
 
 def avoid_shared_memory() -> None:
@@ -17,3 +18,8 @@ def avoid_shared_memory() -> None:
     global _shared_memory
     _shared_memory = False
     keep_discovery_local()
+
+
+def _make_room_for_images() -> None:
+    global _sends_images
+    _sends_images = True
