@@ -39,7 +39,7 @@ def confine(
         return
     environment[_ROS_RANGE] = _wanted_range(environment)
     for name in _PROFILE_VARIABLES:
-        if environment.get(name) in map(str, (_UDP_PROFILE, _MEMORY_PROFILE, _IMAGE_PROFILE)):
+        if Path(environment.get(name, "")) in (_UDP_PROFILE, _MEMORY_PROFILE, _IMAGE_PROFILE):
             del environment[name]
     if not (shared_memory or any(map(environment.get, _PROFILE_VARIABLES))):
         environment.setdefault("FASTDDS_BUILTIN_TRANSPORTS", "UDPv4")
