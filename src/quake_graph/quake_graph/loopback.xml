@@ -1,4 +1,5 @@
-<!-- A Fast DDS profile: UDP on 127.0.0.1 alone. The LOCALHOST of ROS listens on every address. -->
+<!-- A Fast DDS profile: UDP on 127.0.0.1 alone. The LOCALHOST of ROS listens on every address.
+     A newcomer may be found only at the next announcement, so these are 0.5 s apart, not 3. -->
 <profiles xmlns="http://www.eprosima.com/XMLSchemas/fastRTPS_Profiles">
   <transport_descriptors>
     <transport_descriptor>
@@ -13,6 +14,9 @@
       <useBuiltinTransports>false</useBuiltinTransports>
       <userTransports><transport_id>loopback</transport_id></userTransports>
       <builtin>
+        <discovery_config>
+          <leaseAnnouncement><sec>0</sec><nanosec>500000000</nanosec></leaseAnnouncement>
+        </discovery_config>
         <metatrafficUnicastLocatorList>
           <locator><udpv4><address>127.0.0.1</address></udpv4></locator>
         </metatrafficUnicastLocatorList>

@@ -69,7 +69,7 @@ def test_videos_become_centerlines_in_the_rigs_frame(ros_domain, tmp_path):
         lines, markers = [], []
         client.listen(topics.HARNESS, lines.append, 50)
         client.listen(topics.MARKERS, markers.append)
-        # Discovery can take 3 s, which is the whole film.
+        # The film does not wait for this client.
         assert client.wait(lambda: "reconstruction" in client.health, 120)
         with NodeProcesses([stereo]) as processes:
             assert client.wait(processes.first_ended, 120)

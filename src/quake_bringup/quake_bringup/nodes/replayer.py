@@ -24,7 +24,8 @@ _SHOWN = (
     *(topics.JOINT_STATES, topics.HARNESS, topics.TWIN_HARNESS, topics.RUN_INFO),
 )
 _RIG_NODES = {"supervisor", "controller", "kinematics", "servos", "steppers", "twin"}
-_DISCOVERY_S, _PERIOD_S, _LONGEST_READ_S = 2.0, 0.01, 0.05
+_DISCOVERY_S = 3.5  # a viewer or a rig may be found only at its next announcement, 3 s on
+_PERIOD_S, _LONGEST_READ_S = 0.01, 0.05
 
 
 class ReplayerNode(runtime.RigNode):
