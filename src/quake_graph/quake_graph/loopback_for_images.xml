@@ -1,5 +1,6 @@
 <!-- A Fast DDS profile: loopback_and_memory.xml with room to send three 5-megapixel pairs.
-     The default 512 kB drops parts of an image, which are sent again only 3 s later. -->
+     The default 512 kB drops parts of an image, which are sent again only 3 s later.
+     A process takes all of the room as it starts, so only those that send images get it. -->
 <profiles xmlns="http://www.eprosima.com/XMLSchemas/fastRTPS_Profiles">
   <transport_descriptors>
     <transport_descriptor>
