@@ -1,10 +1,13 @@
 import gc
 import os
+import subprocess
+import time
 from itertools import count
 from pathlib import Path
 from types import SimpleNamespace
 
 import numpy as np
+import psutil
 import pytest
 import yaml
 from hypothesis import settings
@@ -74,3 +77,92 @@ def short_record(tmp_path_factory):
     table = np.column_stack([times_s, waves * [0.8, 0.6, 0.3]])
     np.savetxt(path, table, delimiter=",", header="t,x [m/s2],y [m/s2],z [m/s2]", comments="")
     return [str(path), "--band", "0.3", "5"]
+
+
+class Play:
+    """`./quake play` in a process of its own."""
+
+    def __init__(self, words, out):
+        self.out = out
+        command = [Path(__file__).parent / "quake", "play", *map(str, words), "--out", out]
+        self.process = subprocess.Popen(
+            command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True
+        )
+        self.nodes = {}
+
+    def wait_until_moving(self):
+        bag, deadline_s = self.out / "bag" / "bag.mcap", time.monotonic() + 200
+        while not (bag.exists() and bag.stat().st_size > 1_800_000):
+            assert self.process.poll() is None, self.process.stdout.read()
+            assert time.monotonic() < deadline_s
+            time.sleep(0.02)
+        children = psutil.Process(self.process.pid).children()
+        self.nodes = {child.cmdline()[2].rpartition(".")[2]: child for child in children}
+
+    def finish(self):
+        said = self.process.communicate(timeout=200)[0]
+        assert not psutil.wait_procs(self.nodes.values(), timeout=10)[1]
+        assert "Traceback" not in said
+        return self.process.returncode, said
+
+
+@pytest.fixture
+def start_play(tmp_path, ros_domain):
+    started = []
+
+    def start(*words):
+        started.append(Play(words, tmp_path / f"run-{len(started)}"))
+        return started[-1]
+
+    yield start
+    for play in started:
+        play.process.kill()
+        play.process.wait()
+
+
+@pytest.fixture
+def exercise_rig(short_record):
+    """What any rig that has just been brought up must do, however it was started."""
+    from quake_control.plan import Request
+    from quake_description.errors import LimitError
+    from quake_description.signals import Mode
+    from quake_graph import topics
+    from quake_seismic.sources import SourceOptions
+
+    short = Request((short_record[0],), source_options=SourceOptions(low_hz=0.3))
+
+    def result(client, handle):
+        future = handle.get_result_async()
+        assert client.wait(future.done, 90)
+        return future.result()
+
+    def exercise(client):
+        latest, least_n = {}, [np.inf]
+        client.listen(topics.TWIN_TRUTH, lambda m: latest.update(truth=m))
+        client.listen(topics.TWIN_TRUTH, lambda m: least_n.append(min(m.tensions_n)))
+        assert client.wait(lambda: latest and not client.unready(["player", "supervisor"]), 200)
+
+        unarmed = result(client, client.start(short)).result
+        assert (unarmed.code, "Arm it first" in unarmed.message) == (3, True)
+        assert np.abs(latest["truth"].pose).max() < 1e-5
+        client.request("arm")
+        assert result(client, client.start(Request(("nowhere",)))).result.code == 2
+        assert result(client, client.start(Request(("sine-beat-x",), 2.0))).result.code == 3
+
+        handle = client.start(Request(("sine-beat-x",)))
+        assert client.wait(lambda: client.elapsed_s > 2.6, 60)
+        with pytest.raises(LimitError, match="busy"):
+            client.start(short)
+        handle.cancel_goal_async()
+        cancelled = result(client, handle)
+        assert (cancelled.status, cancelled.result.message) == (5, "cancelled")
+        assert client.wait(
+            lambda: not client.status.moving and client.status.mode == Mode.ARMED, 10
+        )
+        assert np.abs(latest["truth"].velocity[:3]).max() < 0.005
+
+        assert result(client, client.start(short)).result.code == 0
+        assert client.duration_s == pytest.approx(7, abs=0.1)
+        assert np.abs(latest["truth"].pose[:3]).max() < 0.003 and min(least_n) > 100
+
+    return exercise

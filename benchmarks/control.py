@@ -6,7 +6,6 @@ from measuring import head, median_s, row
 from scipy.optimize import least_squares
 from scipy.spatial.transform import Rotation
 
-from quake_bringup.headless import Simulation
 from quake_control.cable.kinematics import inverse
 from quake_control.cable.model import cable_model
 from quake_control.cable.tension import distribute
@@ -17,6 +16,7 @@ from quake_control.mechanism import mechanism
 from quake_control.plan import Request, make_plan
 from quake_description.loading import load_rig
 from quake_description.options import RunOptions
+from quake_runs.headless import Simulation
 
 RANDOM = np.random.default_rng(0)
 

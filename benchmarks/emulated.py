@@ -11,8 +11,8 @@ import numpy as np
 import psutil
 from measuring import head, row
 
-from quake_bringup.bags.reading import Bag
 from quake_graph import topics
+from quake_runs._bags.reading import Bag
 
 CASES = {"Modbus, speed": "san-fernando-1971", "CANopen, torque": "sine-beat-x"}
 

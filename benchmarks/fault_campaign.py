@@ -15,13 +15,13 @@ import numpy as np
 from sensor_msgs.msg import JointState
 from std_msgs.msg import String
 
-from quake_bringup.bags.log import read_run
-from quake_bringup.nodes.client import connect
 from quake_bringup.nodes.session import running_rig
 from quake_control.plan import Request
 from quake_description.options import RunOptions
 from quake_description.signals import Mode
 from quake_graph import messages, topics
+from quake_runs._bags.log import read_run
+from quake_runs.nodes._client import connect
 from quake_seismic.fidelity import low_passed
 
 OPTIONS = RunOptions(hardware="emulated", drive_mode="speed")

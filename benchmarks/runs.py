@@ -8,9 +8,9 @@ from pathlib import Path
 import numpy as np
 from measuring import head, median_s, quake, row
 
-from quake_bringup.headless import Simulation
 from quake_control.plan import Request, make_plan
 from quake_description.options import RunOptions
+from quake_runs.headless import Simulation
 
 
 def main(folder):

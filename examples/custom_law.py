@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from quake_bringup.headless import Simulation
-from quake_bringup.report.metrics import measure_run
 from quake_control.interfaces import NOW
 from quake_control.plan import Request, make_plan
 from quake_description.options import RunOptions
 from quake_description.signals import NOTHING, Commands
+from quake_runs.headless import Simulation
+from quake_runs.metrics import measure_run
 
 OPTIONS = RunOptions(drive_mode="speed")
 RIG = OPTIONS.stated_rig

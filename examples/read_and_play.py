@@ -1,9 +1,9 @@
 """Measure a record, then play it on the twin from Python. No ROS is needed."""
 
-from quake_bringup.headless import Simulation
-from quake_bringup.report.metrics import measure_run
 from quake_control.plan import Request, make_plan
 from quake_description.options import RunOptions
+from quake_runs.headless import Simulation
+from quake_runs.metrics import measure_run
 from quake_seismic.sources import load_source
 from quake_seismic.spectra import response_spectrum
 

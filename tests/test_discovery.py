@@ -13,7 +13,7 @@ import pytest
 
 LOOPBACK, EVERY_ADDRESS, DDS_GROUP = "0100007F", "00000000", "0100FFEF"  # as /proc writes them
 ISOLATED = ["unshare", "--map-root-user", "--net", "sh", "-ec", 'ip link set lo up; exec "$@"', "-"]
-MARKERS = [sys.executable, "-m", "quake_bringup.nodes.markers"]
+MARKERS = [sys.executable, "-m", "quake_runs.nodes.markers"]
 KINEMATICS = [sys.executable, "-m", "quake_control.nodes.kinematics"]
 
 

@@ -13,10 +13,10 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-
 from quake_bringup.harness.recording import load_setup
 from quake_bringup.nodes.client import connect
 from quake_bringup.processes import NodeProcesses
+
 from quake_bringup.replay import recorded_rig, replay_nodes
 from quake_control.drive import load_drive
 from quake_description.loading import load_rig

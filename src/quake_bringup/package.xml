@@ -2,39 +2,28 @@
 <package format="3">
   <name>quake_bringup</name>
   <version>0.1.0</version>
-  <description>Launch files, command line, recorder and reports.</description>
+  <description>The command line, the launch files and the list of nodes.</description>
   <maintainer email="maintainers@quake.example">quake maintainers</maintainer>
   <license>Apache-2.0</license>
 
+  <exec_depend>quake_console</exec_depend>
   <exec_depend>quake_control</exec_depend>
   <exec_depend>quake_description</exec_depend>
   <exec_depend>quake_drivers</exec_depend>
   <exec_depend>quake_graph</exec_depend>
-  <exec_depend>quake_interfaces</exec_depend>
+  <exec_depend>quake_runs</exec_depend>
   <exec_depend>quake_seismic</exec_depend>
   <exec_depend>quake_sim</exec_depend>
   <exec_depend>quake_vision</exec_depend>
-  <exec_depend>action_msgs</exec_depend>
   <exec_depend>ament_index_python</exec_depend>
-  <exec_depend>diagnostic_msgs</exec_depend>
-  <exec_depend>geometry_msgs</exec_depend>
   <exec_depend>launch</exec_depend>
   <exec_depend>launch_ros</exec_depend>
-  <exec_depend>rcl_interfaces</exec_depend>
-  <exec_depend version_gte="7.1.4">rclpy</exec_depend>
   <exec_depend>robot_state_publisher</exec_depend>
   <exec_depend>ros2launch</exec_depend>
   <exec_depend>rviz2</exec_depend>
-  <exec_depend>std_srvs</exec_depend>
-  <exec_depend>visualization_msgs</exec_depend>
-  <exec_depend>python3-aiohttp</exec_depend>
-  <exec_depend>python3-jinja2</exec_depend>
-  <exec_depend>python3-matplotlib</exec_depend>
   <exec_depend>python3-numpy</exec_depend>
-  <exec_depend>python3-scipy</exec_depend>
   <exec_depend>python3-tqdm</exec_depend>
   <exec_depend>python3-yaml</exec_depend>
-  <!-- From requirements/python.txt: mcap, rosbags. -->
 
   <test_depend>launch_pytest</test_depend>
   <test_depend>python3-pytest</test_depend>

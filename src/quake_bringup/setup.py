@@ -3,14 +3,13 @@ from pathlib import Path
 from setuptools import find_packages, setup
 
 PACKAGE = "quake_bringup"
-NODES = ["harness_sweep", "markers", "recorder", "replayer"]
+MOVED_NODES = ["harness_sweep", "markers", "recorder", "replayer"]
 
 setup(
     name=PACKAGE,
     version="0.1.0",
     license="Apache-2.0",
     packages=find_packages(exclude=["test"]),
-    package_data={"": ["*.html", "static/*"]},
     data_files=[
         ("share/ament_index/resource_index/packages", [f"resource/{PACKAGE}"]),
         (f"share/{PACKAGE}", ["package.xml"]),
@@ -19,7 +18,7 @@ setup(
     entry_points={
         "console_scripts": [
             "quake = quake_bringup.cli:main",
-            *(f"{node} = {PACKAGE}.nodes.{node}:main" for node in NODES),
+            *(f"{node} = quake_runs.nodes.{node}:main" for node in MOVED_NODES),
         ]
     },
 )

@@ -18,13 +18,13 @@ import numpy as np
 from quake_bringup import cli
 from quake_bringup._rviz import View
 from quake_bringup.graph import NodeSpec, rig_nodes
-from quake_bringup.output import new_folder
 from quake_description._choices import CHOICES
 from quake_description.errors import InputError
 from quake_description.geometry import actuator_lines_m
 from quake_description.rig import Rig
 from quake_description.urdf import urdf
 from quake_graph.claim import claim
+from quake_runs._output import new_folder
 
 Number = TypeVar("Number", int, float)
 Arguments = Mapping[str, str]
@@ -59,7 +59,7 @@ def _rig(given: Arguments) -> Plan:
     if bag and bag.exists():
         raise InputError(f"{bag}: exists already, and a bag is never overwritten. Name another")
     nodes = rig_nodes(options, bag)
-    nodes.append(NodeSpec("quake_bringup", "markers", nodes[0].parameters, essential=False))
+    nodes.append(NodeSpec("quake_runs", "markers", nodes[0].parameters, essential=False))
     rig = believed_rig(options)
     return Plan(given["namespace"], nodes, _whole(rig), urdf(rig), options.hardware == "twin")
 
@@ -112,8 +112,8 @@ def _named_cameras(given: Arguments) -> tuple[NodeSpec, View]:
 
 def _synthetic_cameras(given: Arguments) -> tuple[NodeSpec, View]:
     """Makes the folder `out`, and leaves the cameras' pose there."""
-    from quake_bringup.harness.recording import load_setup
-    from quake_bringup.harness.validation import require_sweep_options
+    from quake_runs._harness.recording import load_setup
+    from quake_runs._harness.validation import require_sweep_options
     from quake_sim.harness.sweep import Sweep
 
     frames, ratio = _number(given, "frames", int), _number(given, "rigidity_ratio", float)
@@ -124,7 +124,7 @@ def _synthetic_cameras(given: Arguments) -> tuple[NodeSpec, View]:
     pose.save(out / "pose.yaml")
     named = {"setup": given["setup"], "rig": given["rig"], "out": str(out)}
     settings = {"frames": frames, "rigidity_ratio": ratio, **named}
-    return NodeSpec("quake_bringup", "harness_sweep", settings), View(
+    return NodeSpec("quake_runs", "harness_sweep", settings), View(
         list(left.looks_at_m), 3 * left.field_m
     )
 
@@ -159,7 +159,7 @@ def _print_plan(launch_file: str, arguments: str) -> int:
     from quake_bringup.arguments import require_ros
 
     require_ros()
-    from quake_bringup.nodes.client import require_valid_namespace
+    from quake_runs.nodes._client import require_valid_namespace
 
     given = json.loads(arguments)
     require_valid_namespace(given["namespace"])

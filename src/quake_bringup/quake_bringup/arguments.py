@@ -8,12 +8,12 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from quake_bringup.output import printable
 from quake_description.errors import InputError, LimitError
 from quake_description.loading import rig_names, rig_path
 from quake_description.options import CHOICES, RunOptions
 from quake_description.schema import validate
 from quake_graph import _discovery, _distribution
+from quake_runs._output import printable
 
 if TYPE_CHECKING:
     from quake_bringup.running import Runner

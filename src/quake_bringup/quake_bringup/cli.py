@@ -14,8 +14,8 @@ import sys
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
-from quake_bringup.output import printable
 from quake_description.errors import InputError, QuakeError
+from quake_runs._output import printable
 
 _INTERRUPTED_STATUS = 130
 _EXTRAS = {"cv2": "vision", "aiohttp": "console"}

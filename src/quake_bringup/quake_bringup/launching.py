@@ -18,10 +18,10 @@ from launch_ros.actions import Node
 from launch_ros.parameter_descriptions import ParameterValue
 
 from quake_bringup import _rviz
-from quake_bringup.graph import NodeSpec
 from quake_description._choices import CHOICES
 from quake_description.errors import InputError, _suggestion
 from quake_graph import _discovery, _distribution
+from quake_graph._node_spec import NodeSpec
 
 if TYPE_CHECKING:
     from quake_description.rig import Rig

@@ -6,13 +6,13 @@ from pathlib import Path
 
 import yaml
 
-from quake_bringup.bags.reading import Bag
-from quake_bringup.graph import NodeSpec
 from quake_description.errors import InputError
 from quake_description.loading import load_rig, parse_rig
 from quake_description.rig import Rig
 from quake_graph import topics
+from quake_graph._node_spec import NodeSpec
 from quake_graph.claim import scratch_path
+from quake_runs._bags.reading import Bag
 
 NAMESPACE = "replay"
 
@@ -37,6 +37,6 @@ def replay_nodes(path: Path, rig: Rig, namespace: str, speed: float, loop: bool)
     shared = {"rig": str(rig_file), "replay": True}
     own = {"bag": str(path.absolute()), "speed": speed, "loop": loop}
     return [
-        NodeSpec("quake_bringup", "replayer", shared | own),
-        NodeSpec("quake_bringup", "markers", shared, essential=False),
+        NodeSpec("quake_runs", "replayer", shared | own),
+        NodeSpec("quake_runs", "markers", shared, essential=False),
     ]

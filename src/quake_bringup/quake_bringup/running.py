@@ -9,14 +9,7 @@ from pathlib import Path
 
 from tqdm import tqdm
 
-from quake_bringup import run_folder
 from quake_bringup.arguments import _say_who_can_reach_the_rig, confirm, require_ros
-from quake_bringup.bags.from_log import write_log
-from quake_bringup.bags.log import read_run
-from quake_bringup.headless import Simulation
-from quake_bringup.output import new_folder, printable
-from quake_bringup.report.metrics import Metrics
-from quake_bringup.report.page import percent
 from quake_control.model import believed_rig
 from quake_control.plan import Plan, Request
 from quake_control.run_info import RunInfo
@@ -25,6 +18,13 @@ from quake_control.warm_up import warm_up
 from quake_description.errors import FaultError, InputError, LimitError
 from quake_description.log import Log
 from quake_description.options import RunOptions
+from quake_runs import _run_folder
+from quake_runs._bags.from_log import write_log
+from quake_runs._bags.log import read_run
+from quake_runs._output import new_folder, printable
+from quake_runs._report.page import percent
+from quake_runs.headless import Simulation
+from quake_runs.metrics import Metrics
 
 _INTERRUPTED_STATUS = 130
 _BAR = "{desc} {percentage:3.0f}% |{bar}| {n:.1f} of {total:.1f} s"
@@ -64,13 +64,13 @@ class Runner:
         Ctrl-C ramps to rest, and the run ends as stopped.
         """
         bag = new_folder(folder).absolute() / "bag"
-        run_folder.write_info(folder, plan.info)
+        _run_folder.write_info(folder, plan.info)
         if not self.headless:
             _say_who_can_reach_the_rig()
         with _progress(plan) as progress:
             if self.headless:
                 log, info = Simulation(options).play(plan, progress)
-                run_folder.write_info(folder, info)
+                _run_folder.write_info(folder, info)
                 if record:
                     write_log(bag, log, info, options.stated_rig, plan.states)
                 return log, info
@@ -82,11 +82,11 @@ class Runner:
             try:
                 cause, fault = session.play(request, options, bag, self.namespace, progress)
             except (FaultError, InputError, LimitError) as error:
-                run_folder.write_info(folder, plan.info.ended(str(error), fault=True))
+                _run_folder.write_info(folder, plan.info.ended(str(error), fault=True))
                 raise
         ended = plan.info.ended(cause, fault=fault)
         try:
-            run_folder.write_info(folder, ended)
+            _run_folder.write_info(folder, ended)
             log, info = read_run(bag, options)
         except (InputError, OSError) as error:
             raise FaultError(cause or str(error)) from None
@@ -105,7 +105,7 @@ def confirm_arming(options: RunOptions, what: str) -> None:
 def conclude(folder: Path, log: Log, info: RunInfo) -> int:
     """Write the results, say how the run went, and return the exit status."""
     try:
-        metrics = run_folder.write_results(folder, log, info)
+        metrics = _run_folder.write_results(folder, log, info)
     except OSError as error:
         if info.outcome != "fault":
             raise

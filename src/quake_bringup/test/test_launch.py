@@ -10,10 +10,10 @@ import pytest
 launch = pytest.importorskip("launch", reason="launch comes with a ROS 2 install, not as a wheel")
 launch_pytest = pytest.importorskip("launch_pytest")
 
-from quake_bringup.bags.log import read_run  # noqa: E402
 from quake_bringup.cli import main  # noqa: E402
-from quake_bringup.nodes.client import connect  # noqa: E402
 from quake_graph import topics  # noqa: E402
+from quake_runs._bags.log import read_run  # noqa: E402
+from quake_runs.nodes._client import connect  # noqa: E402
 
 
 def including(name, statuses, **arguments):

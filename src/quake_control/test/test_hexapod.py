@@ -4,13 +4,13 @@ import numpy as np
 import pytest
 from scipy.spatial.transform import Rotation
 
-from quake_bringup import stewart_paper as paper
 from quake_control.hexapod import algebra, dynamics, kinematics
 from quake_control.hexapod.assembly import all_poses
 from quake_control.limits import Limits
 from quake_control.mechanism import mechanism
 from quake_description.errors import InputError, LimitError
 from quake_description.loading import load_rig
+from quake_runs import _stewart_paper as paper
 from quake_seismic.motion import Motion
 
 RIG = load_rig("hexapod")

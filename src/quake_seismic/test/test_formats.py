@@ -18,9 +18,9 @@ def test_every_format_gives_the_motion_that_was_written(record_folder, known_m_s
 
 
 def test_every_format_plays_on_the_twin(record_folder):
-    from quake_bringup.headless import Simulation
     from quake_control.plan import Request, make_plan
     from quake_description.options import RunOptions
+    from quake_runs.headless import Simulation
 
     plan = make_plan(Request((str(record_folder),), fit_by="scale"), RunOptions())
     log, info = Simulation(RunOptions()).play(plan)

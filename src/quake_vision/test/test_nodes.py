@@ -8,10 +8,10 @@ import pytest
 from rclpy.qos import QoSProfile, ReliabilityPolicy
 from sensor_msgs.msg import Image
 
-from quake_bringup.graph import NodeSpec
-from quake_bringup.nodes.client import connect
-from quake_bringup.processes import NodeProcesses
 from quake_graph import topics
+from quake_graph._node_spec import NodeSpec
+from quake_graph._processes import NodeProcesses
+from quake_runs.nodes._client import connect
 from quake_sim.harness.random_scenes import close_up, compare, random_scene
 from quake_sim.harness.render import Renderer
 from quake_vision.cameras import CameraPose, VisionError, load_stereo

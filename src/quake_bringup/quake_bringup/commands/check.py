@@ -6,8 +6,9 @@ Example:
 
 from argparse import ArgumentParser, Namespace
 
-from quake_bringup import arguments, output
+from quake_bringup import arguments
 from quake_description.errors import LimitError
+from quake_runs import _output
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -38,11 +39,11 @@ def run(args: Namespace) -> int:
     notes = [*motion.notes, *([] if refusal else warnings(motion, options))]
     if args.json:
         verdict = {"fits": not refusal, "scale": motion.scale, "largest_scale": largest}
-        print(output.as_json(verdict | {"limits": output.usage_rows(usages), "notes": notes}))
+        print(_output.as_json(verdict | {"limits": _output.usage_rows(usages), "notes": notes}))
     else:
-        output.print_lines([*notes, "", *output.table_lines(output.usage_table(usages)), ""])
+        _output.print_lines([*notes, "", *_output.table_lines(_output.usage_table(usages)), ""])
         if not refusal:
-            output.print_lines(
+            _output.print_lines(
                 [f"{motion.name} fits '{rig.name}'. The largest --scale is {largest:g}"]
             )
     if refusal:

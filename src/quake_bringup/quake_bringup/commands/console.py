@@ -24,21 +24,21 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def run(args: Namespace) -> int:
     arguments.require_ros()
-    from quake_bringup.console import access, serving
-    from quake_bringup.console.library import Library
-    from quake_bringup.nodes.client import connect, require_valid_namespace
-    from quake_bringup.nodes.link import Link
     from quake_bringup.nodes.session import running_rig
+    from quake_console import _access, _serving
+    from quake_console._library import Library
+    from quake_console.nodes._link import Link
     from quake_graph.claim import claim
+    from quake_runs.nodes._client import connect, require_valid_namespace
 
-    token, namespace = os.environ.get(access.TOKEN_VARIABLE, ""), args.namespace or ""
-    access.require_protected(args.host, token)
+    token, namespace = os.environ.get(_access.TOKEN_VARIABLE, ""), args.namespace or ""
+    _access.require_protected(args.host, token)
     require_valid_namespace(namespace)
     if args.headless:
         raise InputError("the console is a client of the ROS graph, so it cannot be --headless")
     if free := claim(namespace):
         free.close()
-    with serving.listen(args.host, args.port) as listener, contextlib.ExitStack() as stack:
+    with _serving.listen(args.host, args.port) as listener, contextlib.ExitStack() as stack:
         library = Library(args.runs)
         if args.attach or not free:
             print(f"Joining the rig in /{namespace.strip('/')}, with its own options", flush=True)
@@ -53,5 +53,5 @@ def run(args: Namespace) -> int:
         print(f"Console: {address}", flush=True)
         if free and not args.attach:
             arguments._say_who_can_reach_the_rig()
-        serving.serve(Link(client), library, listener, token)
+        _serving.serve(Link(client), library, listener, token)
     return 0

@@ -6,8 +6,9 @@ Example:
 
 from argparse import ArgumentParser, Namespace
 
-from quake_bringup import arguments, bench, output
+from quake_bringup import arguments, bench
 from quake_description.errors import FaultError
+from quake_runs import _output
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -21,6 +22,6 @@ def run(args: Namespace) -> int:
     with bench.devices(args) as (rig, ports):
         findings = list(examine(rig, ports))
     rows = [["OK" if f.sound else "FAILED", f.device, f.detail] for f in findings]
-    as_json = output.as_json({"devices": [finding._asdict() for finding in findings]})
-    output.print_lines([as_json] if args.json else output.table_lines(rows))
+    as_json = _output.as_json({"devices": [finding._asdict() for finding in findings]})
+    _output.print_lines([as_json] if args.json else _output.table_lines(rows))
     return 0 if all(finding.sound for finding in findings) else FaultError.exit_status

@@ -8,12 +8,13 @@ Example:
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
-from quake_bringup import arguments, output
+from quake_bringup import arguments
 from quake_description.cable import CableRig
 from quake_description.errors import InputError
 from quake_description.hexapod import HexapodRig
 from quake_description.loading import load_rig
 from quake_description.urdf import urdf
+from quake_runs import _output
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -31,7 +32,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def run(args: Namespace) -> int:
     text = args.tool(args)
-    output.new_file(args.out).write_text(text, encoding="utf-8")
+    _output.new_file(args.out).write_text(text, encoding="utf-8")
     print(f"Wrote {args.out}")
     return 0
 
@@ -46,7 +47,7 @@ def _gcode(args: Namespace) -> str:
     if not isinstance(rig, CableRig):
         raise InputError(f"G-code is for a cable table, and '{rig.name}' is a {rig.kind}")
     plan = make_plan(arguments.request(args), options)
-    output.print_lines(plan.info.source.mapping + plan.info.source.notes)
+    _output.print_lines(plan.info.source.mapping + plan.info.source.notes)
     return gcode(rig, plan.target, args.step)
 
 

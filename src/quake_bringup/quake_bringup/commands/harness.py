@@ -10,9 +10,10 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from quake_bringup import arguments, output
+from quake_bringup import arguments
 from quake_description.errors import InputError
 from quake_description.rig import GRAVITY_M_S2
+from quake_runs import _output
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -63,7 +64,7 @@ def _fit(args: Namespace, name: str, columns: tuple[str, ...], fit: Any) -> None
     figures = {f"{name}_n_m2": found.value_n_m2, "sigma_n_m2": found.sigma_n_m2}
     figures[f"residual_{'n_m' if name == 'gj' else 'm'}"] = found.residual
     said = f"{name.upper()} = {found.value_n_m2:.5g} ± {found.sigma_n_m2:.2g} N m²"
-    print(output.as_json(figures) if args.json else said)
+    print(_output.as_json(figures) if args.json else said)
 
 
 def _bending(args: Namespace) -> None:
@@ -98,16 +99,16 @@ def _hanging(args: Namespace) -> None:
 
 
 def _validate(args: Namespace) -> None:
-    output.require_free(args.out)
+    _output.require_free(args.out)
     from tqdm import tqdm
 
-    from quake_bringup.harness import validation
-    from quake_bringup.harness.recording import load_setup, record_sweep
+    from quake_runs._harness import validation
+    from quake_runs._harness.recording import load_setup, record_sweep
     from quake_sim.harness.sweep import Sweep
 
     setup, gauges = load_setup(args.setup, args.rig), (args.with_harness, args.without_harness)
     if args.bag:
-        output.print_lines(
+        _output.print_lines(
             validation.report_bag(args.bag, args.out, setup, args.calibration, gauges)
         )
         return
@@ -115,6 +116,6 @@ def _validate(args: Namespace) -> None:
         raise InputError("--calibration and the gauge's files go with --bag")
     validation.require_sweep_options(args.frames, args.rigidity_ratio)
     sweep = Sweep(setup, args.rigidity_ratio, abs(args.seed))
-    outcomes = record_sweep(output.new_folder(args.out), setup, sweep, args.frames)
+    outcomes = record_sweep(_output.new_folder(args.out), setup, sweep, args.frames)
     notes = list(filter(None, tqdm(outcomes, total=args.frames, unit=" pairs", disable=None)))
-    output.print_lines(validation.report_sweep(args.out, setup, notes))
+    _output.print_lines(validation.report_sweep(args.out, setup, notes))

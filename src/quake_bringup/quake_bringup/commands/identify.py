@@ -6,7 +6,8 @@ Example:
 
 from argparse import ArgumentParser, Namespace
 
-from quake_bringup import arguments, output
+from quake_bringup import arguments
+from quake_runs import _output
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -15,19 +16,19 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace) -> int:
-    output.require_free(args.out)
-    from quake_bringup import tuning
-    from quake_bringup.report.tuning_pages import parameter_table
+    _output.require_free(args.out)
     from quake_bringup.running import confirm_arming
     from quake_control.model import load_model
+    from quake_runs import _tuning
+    from quake_runs._report.tuning_pages import parameter_table
 
     options, runner = arguments.run_options(args), arguments.runner(args)
-    tuning.require_nobody_aboard(options)
+    _tuning.require_nobody_aboard(options)
     runner.require_possible(options)
     confirm_arming(options, "shake gently, twice")
-    path = tuning.identify(runner, options, args.out)
+    path = _tuning.identify(runner, options, args.out)
     table = parameter_table(load_model(path, options.stated_rig), options.stated_rig)
-    output.print_lines(
-        [*output.table_lines(table), f"Model: {path}", f"Report: {args.out / 'report.html'}"]
+    _output.print_lines(
+        [*_output.table_lines(table), f"Model: {path}", f"Report: {args.out / 'report.html'}"]
     )
     return 0

@@ -8,8 +8,9 @@ import dataclasses
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
-from quake_bringup import arguments, output
+from quake_bringup import arguments
 from quake_description.errors import InputError
+from quake_runs import _output
 
 _DRIFT_NOTE = "Plain integration of {} drifts, so its PGV and PGD are of the motion above 0.1 Hz"
 
@@ -33,9 +34,9 @@ def run(args: Namespace) -> int:
     felt = measure_intensities(record.table(), record.dt_s)
     notes = [*record.notes, *(_DRIFT_NOTE.format(c.axis) for c, m in parts.items() if m.drifts)]
     if args.plot:
-        from quake_bringup.report.record_figure import record_figure
+        from quake_runs._report.record_figure import record_figure
 
-        record_figure(record, args.damping).savefig(output.new_file(args.plot), dpi=110)
+        record_figure(record, args.damping).savefig(_output.new_file(args.plot), dpi=110)
     if args.json:
         components = [
             {"name": c.name, "axis": c.axis, "dt_s": c.dt_s, "samples": c.acceleration.size}
@@ -43,7 +44,7 @@ def run(args: Namespace) -> int:
             for c, measures in parts.items()
         ]
         about = {"name": record.name, "components": components, **dataclasses.asdict(felt)}
-        print(output.as_json(about | {"history": record.history, "notes": notes}))
+        print(_output.as_json(about | {"history": record.history, "notes": notes}))
         return 0
 
     from quake_seismic.intensity import jma_reported
@@ -66,10 +67,10 @@ def run(args: Namespace) -> int:
         label = f"PSA at {period} s, {100 * args.damping:g} % (m/s²)"
         rows[label] = [f"{measures.psa_m_s2[period]:.4g}" for measures in parts.values()]
     jma = "none" if felt.jma_intensity is None else f"{jma_reported(felt.jma_intensity):.1f}"
-    output.print_lines(
+    _output.print_lines(
         [
             *(record.name, *record.history, ""),
-            *output.table_lines([[label, *cells] for label, cells in rows.items()]),
+            *_output.table_lines([[label, *cells] for label, cells in rows.items()]),
             "",
             f"JMA intensity {jma} (class {felt.jma_class or 0}); "
             f"long-period class {felt.long_period_class} "

@@ -6,8 +6,9 @@ Example:
 
 from argparse import ArgumentParser, Namespace
 
-from quake_bringup import arguments, output
+from quake_bringup import arguments
 from quake_description.errors import InputError
+from quake_runs import _output
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -18,20 +19,20 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace) -> int:
-    output.require_free(args.out)
-    from quake_bringup import tuning
+    _output.require_free(args.out)
     from quake_bringup.running import conclude, confirm_arming
     from quake_control.plan import make_plan
+    from quake_runs import _tuning
 
-    if not 1 <= args.runs <= tuning.MAX_RUNS:
-        raise InputError(f"--runs is {args.runs}, but must be from 1 to {tuning.MAX_RUNS}")
+    if not 1 <= args.runs <= _tuning.MAX_RUNS:
+        raise InputError(f"--runs is {args.runs}, but must be from 1 to {_tuning.MAX_RUNS}")
     options, request = arguments.run_options(args), arguments.request(args)
     runner = arguments.runner(args)
-    tuning.require_nobody_aboard(options)
+    _tuning.require_nobody_aboard(options)
     plan = make_plan(request, options)
     runner.require_possible(options)
-    output.print_lines(plan.info.source.mapping + plan.info.source.notes)
+    _output.print_lines(plan.info.source.mapping + plan.info.source.notes)
     confirm_arming(options, f"play {plan.target.name} up to {args.runs + 2} times")
-    log, info = tuning.learn(runner, request, options, args.runs, args.out)
+    log, info = _tuning.learn(runner, request, options, args.runs, args.out)
     print(f"Drive: {args.out / 'drive.npz'}")
     return conclude(args.out / "final", log, info)

@@ -6,7 +6,8 @@ Example:
 
 from argparse import ArgumentParser, Namespace
 
-from quake_bringup import arguments, output
+from quake_bringup import arguments
+from quake_runs import _output
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -16,7 +17,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace) -> int:
-    output.require_free(args.out)
+    _output.require_free(args.out)
     from quake_bringup.running import conclude, confirm_arming
     from quake_control.plan import make_plan
 
@@ -24,6 +25,6 @@ def run(args: Namespace) -> int:
     runner = arguments.runner(args)
     plan = make_plan(request, options)
     runner.require_possible(options)
-    output.print_lines(plan.info.source.mapping + plan.info.source.notes)
+    _output.print_lines(plan.info.source.mapping + plan.info.source.notes)
     confirm_arming(options, f"play {plan.target.name}")
     return conclude(args.out, *runner.run(plan, request, options, args.out))

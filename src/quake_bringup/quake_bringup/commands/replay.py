@@ -23,9 +23,9 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def run(args: Namespace) -> int:
     arguments.require_ros()
-    from quake_bringup.nodes.client import require_valid_namespace
-    from quake_bringup.processes import NodeProcesses
     from quake_bringup.replay import recorded_rig, replay_nodes
+    from quake_graph._processes import NodeProcesses
+    from quake_runs.nodes._client import require_valid_namespace
 
     require_valid_namespace(args.namespace)
     rig = recorded_rig(args.recording, args.rig)

@@ -7,11 +7,12 @@ Example:
 
 from argparse import ArgumentParser, Namespace
 
-from quake_bringup import arguments, output
+from quake_bringup import arguments
 from quake_description.errors import InputError
 from quake_description.hexapod import Geometry
 from quake_description.loading import rig_path
 from quake_description.schema import read_yaml, validate
+from quake_runs import _output
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -73,19 +74,19 @@ def _forward(args: Namespace) -> int:
         [" ".join(f"{value: .6f}" for value in np.atleast_1d(cell)) for cell in row.values()]
         for row in rows
     ]
-    output.print_lines(
-        [output.as_json({"poses": rows})] if args.json else output.table_lines(table)
+    _output.print_lines(
+        [_output.as_json({"poses": rows})] if args.json else _output.table_lines(table)
     )
     return 0
 
 
 def _paper(args: Namespace) -> int:
-    output.require_free(args.out)
-    from quake_bringup.report.stewart_page import rerun
+    _output.require_free(args.out)
+    from quake_runs._report.stewart_page import rerun
 
     figures, page = rerun()
-    (output.new_folder(args.out) / "report.html").write_text(page, encoding="utf-8")
-    (args.out / "metrics.json").write_text(output.as_json(figures) + "\n", encoding="utf-8")
-    lines = output.table_lines([[name, f"{value:.7g}"] for name, value in figures.items()])
-    output.print_lines([*lines, f"Report: {args.out / 'report.html'}"])
+    (_output.new_folder(args.out) / "report.html").write_text(page, encoding="utf-8")
+    (args.out / "metrics.json").write_text(_output.as_json(figures) + "\n", encoding="utf-8")
+    lines = _output.table_lines([[name, f"{value:.7g}"] for name, value in figures.items()])
+    _output.print_lines([*lines, f"Report: {args.out / 'report.html'}"])
     return 0

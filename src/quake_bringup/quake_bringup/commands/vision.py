@@ -11,8 +11,9 @@ import sys
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
-from quake_bringup import arguments, output
+from quake_bringup import arguments
 from quake_description.errors import InputError
+from quake_runs import _output
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -52,14 +53,14 @@ def run(args: Namespace) -> int:
 
 
 def _calibrate(args: Namespace) -> None:
-    output.require_free(args.out)
+    _output.require_free(args.out)
     from quake_vision import calibration
     from quake_vision.boards import Board
 
     board = Board.parse(args.board, args.square_mm, args.marker_mm)
     if args.live is not None:
         arguments.require_ros()
-        from quake_bringup.nodes.client import require_valid_namespace
+        from quake_runs.nodes._client import require_valid_namespace
         from quake_vision.nodes.capture import capture
 
         least, most = calibration.LEAST_PAIRS, calibration.MAX_PAIRS
@@ -67,17 +68,17 @@ def _calibrate(args: Namespace) -> None:
             raise InputError(f"--live is {args.live}, but must be from {least} to {most}")
         require_valid_namespace(args.namespace)
         print("Hold the board still in both views, then move and tilt it.", file=sys.stderr)
-        for count in capture(output.new_folder(args.folder), board, args.live, args.namespace):
+        for count in capture(_output.new_folder(args.folder), board, args.live, args.namespace):
             print(f"Saved pair {count} of {args.live}", file=sys.stderr)
     found = calibration.calibrate(calibration.image_pairs(args.folder), board)
-    found.stereo.save(output.new_folder(args.out))
+    found.stereo.save(_output.new_folder(args.out))
     figures = {"rms_px": found.rms_px, "baseline_m": found.stereo.baseline_m}
     if args.json:
-        print(output.as_json(figures | {"pairs_used": found.pairs_used, "notes": found.notes}))
+        print(_output.as_json(figures | {"pairs_used": found.pairs_used, "notes": found.notes}))
         return
     said = f"{found.rms_px:.3f} px RMS over {found.pairs_used} pairs"
     baseline = f"baseline {1000 * found.stereo.baseline_m:.2f} mm"
-    output.print_lines([*found.notes, f"{said}; {baseline}. Camera files: {args.out}"])
+    _output.print_lines([*found.notes, f"{said}; {baseline}. Camera files: {args.out}"])
 
 
 def _locate(args: Namespace) -> None:
@@ -92,7 +93,7 @@ def _locate(args: Namespace) -> None:
     board = Board.parse(args.board, args.square_mm, args.marker_mm)
     stereo, image = load_stereo(args.calibration), read_image(args.left)
     pose = locate(stereo, image, board, np.array(args.centre), math.radians(args.yaw_deg))
-    pose.save(output.new_file(args.calibration / "pose.yaml"))
+    pose.save(_output.new_file(args.calibration / "pose.yaml"))
     print("The left camera is at x {:.4f}, y {:.4f}, z {:.4f} m".format(*pose.position_m))
 
 
@@ -106,7 +107,7 @@ def _reconstruct(args: Namespace) -> None:
     table = np.column_stack([line.arc_m, line.points_m, line.sigma_m, line.twist_rad])
     rows = [",".join("" if math.isnan(v) else f"{v:.8g}" for v in row) for row in table]
     text = "\n".join(["s_m,x_m,y_m,z_m,sigma_m,twist_rad", *rows, ""])
-    output.new_file(args.out).write_text(text, encoding="ascii")
+    _output.new_file(args.out).write_text(text, encoding="ascii")
     print(
         f"Length {1000 * line.length_m:.1f} mm, diameter {2000 * line.radius_m:.2f} mm, "
         f"sharpest curvature {line.curvature_1_m.max():.3g} 1/m, "

@@ -8,7 +8,8 @@ from argparse import ArgumentParser, Namespace
 from datetime import datetime
 from pathlib import Path
 
-from quake_bringup import arguments, output
+from quake_bringup import arguments
+from quake_runs import _output
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -21,15 +22,15 @@ def add_arguments(parser: ArgumentParser) -> None:
 def run(args: Namespace) -> int:
     import numpy as np
 
-    from quake_bringup.report.workspace_page import workspace_page
     from quake_control import workspace
     from quake_control.limits import Limits
     from quake_control.mechanism import mechanism
     from quake_control.model import believed_rig
     from quake_control.plan import make_motion
+    from quake_runs._report.workspace_page import workspace_page
 
     out = args.out or Path(f"runs/workspace-{datetime.now():%Y-%m-%d-%H%M%S}")
-    output.require_free(out)
+    _output.require_free(out)
     if not args.sources:
         args.sources, args.fit = ["san-fernando-1971"], True
     options = arguments.run_options(args)
@@ -45,17 +46,17 @@ def run(args: Namespace) -> int:
     rows = [
         [name, ", ".join(f"{value:.4g}" for value in values)] for name, values in figures.items()
     ]
-    tables = [["", ""], *rows], output.usage_table(usages)
+    tables = [["", ""], *rows], _output.usage_table(usages)
     data = figures | {"frequencies_hz": workspace.FREQUENCIES_HZ, "envelope_xyz_m": envelope_m}
-    text = output.as_json(data | {"limits": output.usage_rows(usages)})
+    text = _output.as_json(data | {"limits": _output.usage_rows(usages)})
     page = workspace_page(rig, options.occupant, available, envelope_m, motion, tables)
-    (output.new_folder(out) / "workspace.json").write_text(text + "\n", encoding="utf-8")
+    (_output.new_folder(out) / "workspace.json").write_text(text + "\n", encoding="utf-8")
     (out / "report.html").write_text(page, encoding="utf-8")
     lines = [
-        *output.table_lines(rows),
+        *_output.table_lines(rows),
         "",
-        *output.table_lines(tables[1]),
+        *_output.table_lines(tables[1]),
         f"Report: {out / 'report.html'}",
     ]
-    output.print_lines([text] if args.json else lines)
+    _output.print_lines([text] if args.json else lines)
     return 0

@@ -1,1 +1,1 @@
-"""The ROS 2 nodes of this package, and its client of the graph."""
+"""Bringing a rig's nodes up without `launch`."""

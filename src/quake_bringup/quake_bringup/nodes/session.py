@@ -6,13 +6,13 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from quake_bringup.graph import rig_nodes
-from quake_bringup.nodes.client import RigClient, _result_of, connect
-from quake_bringup.processes import NodeProcesses
 from quake_control.plan import Request
 from quake_description.errors import FaultError, InputError, LimitError
 from quake_description.options import RunOptions
 from quake_description.signals import Mode
+from quake_graph._processes import NodeProcesses
 from quake_graph.claim import claim
+from quake_runs.nodes._client import RigClient, _result_of, connect
 
 _START_S = 180.0  # the first start on a computer compiles the inner loops
 _CONNECT_S = 15.0

@@ -1,0 +1,73 @@
+"""The console's slow work. It runs in a process of its own, so that Stop never waits for it."""
+
+import base64
+import dataclasses
+import io
+import os
+import signal
+from pathlib import Path
+from typing import Any
+
+from quake_control.limits import Limits
+from quake_control.plan import Request, make_motion, warnings
+from quake_description.errors import LimitError
+from quake_description.options import RunOptions
+from quake_runs import _output, _run_folder
+from quake_runs._bags.log import read_run
+from quake_runs._report import page
+from quake_seismic.fitting import round_down
+from quake_seismic.measures import Summary, summarise
+from quake_seismic.motion import Motion
+
+_AXIS_COLOURS = {"x": "#1f77d0", "y": "#d98a00", "z": "#2a9d5c"}
+
+
+def begin() -> None:
+    os.nice(15)
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+
+
+def preview(request: Request, options: RunOptions) -> dict[str, Any]:
+    """What the table would play, and whether it can. The player checks it again."""
+    motion = make_motion(request, options)
+    limits, refusal = Limits(options.stated_rig, options.occupant), ""
+    try:
+        limits.require(motion)
+    except LimitError as error:
+        refusal = str(error)
+    summary = summarise(motion.acceleration[:, :3], motion.dt_s)
+    return {
+        "name": motion.name,
+        "refusal": refusal,
+        "scale": motion.scale,
+        "largest_scale": round_down(limits.largest_scale(motion) * motion.scale),
+        "duration_s": motion.duration_s,
+        "peak_m_s2": motion.peak_acceleration_m_s2,
+        "intensities": dataclasses.asdict(summary.intensities),
+        "limits": _output.usage_table(limits.usage(motion)[:4]),
+        "notes": [*motion.notes, *([] if refusal else warnings(motion, options))],
+        "picture": _picture(motion, summary),
+    }
+
+
+def finish_run(folder: Path) -> None:
+    _run_folder.write_results(folder, *read_run(folder))
+
+
+def _picture(motion: Motion, summary: Summary) -> str:
+    figure, grid = page.panels(3, row_in=1.3)
+    figure.set_figwidth(6.4)
+    fast, slow, spectrum = grid[:, 0]
+    for index, (axis, colour) in enumerate(_AXIS_COLOURS.items()):
+        page.trace(fast, motion.dt_s, motion.acceleration[:, index], color=colour, label=axis)
+        page.trace(slow, motion.dt_s, 1000 * motion.pose[:, index], color=colour)
+        if axis in summary.psa_m_s2:
+            spectrum.semilogx(summary.periods_s, summary.psa_m_s2[axis], color=colour)
+    fast.set_ylabel("m/s²")
+    slow.set(ylabel="mm", xlabel="Time (s)")
+    spectrum.set(ylabel="PSA, 5 % (m/s²)", xlabel="Period (s)")
+    spectrum.xaxis.set_major_formatter("{x:g}")
+    page.legend(figure)
+    picture = io.BytesIO()
+    figure.savefig(picture, format="png", dpi=130)
+    return f"data:image/png;base64,{base64.b64encode(picture.getvalue()).decode()}"

@@ -1,0 +1,90 @@
+"""Starting and ending the nodes' processes without `launch`."""
+
+import os
+import signal
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+from typing import Self
+
+import yaml
+
+from quake_graph._node_spec import NodeSpec
+from quake_graph.claim import PARENT_VARIABLE
+
+_GRACE_S = 6.0
+_LOG_LINES_SHOWN = 8
+
+
+class NodeProcesses:
+    """Each node is in a process group of its own, so that Ctrl-C reaches only whoever started it.
+
+    A node that outlives its starter notices, stops the rig and exits.
+    """
+
+    def __init__(self, nodes: list[NodeSpec], namespace: str = "") -> None:
+        self.processes: dict[str, subprocess.Popen[bytes]] = {}
+        self._nodes, self._namespace = nodes, namespace
+        self._scratch = tempfile.TemporaryDirectory(prefix="quake-nodes-")
+
+    def __enter__(self) -> Self:
+        folder = Path(self._scratch.name)
+        environment = {
+            **os.environ,
+            PARENT_VARIABLE: str(os.getpid()),
+            "OPENBLAS_NUM_THREADS": "1",
+        }
+        for node in self._nodes:
+            parameters = folder / f"{node.name}.yaml"
+            text = yaml.safe_dump({"/**": {"ros__parameters": _quoted(node.parameters)}}, width=1e9)
+            parameters.write_text(text, encoding="utf-8")
+            command = [sys.executable, "-m", node.module, "--ros-args", "--params-file", parameters]
+            command += ["-r", f"__ns:=/{self._namespace.strip('/')}", "--disable-external-lib-logs"]
+            with (folder / f"{node.name}.log").open("w") as log:
+                self.processes[node.name] = subprocess.Popen(
+                    list(map(str, command)),
+                    env=environment,
+                    stdin=subprocess.DEVNULL,
+                    stdout=log,
+                    stderr=log,
+                    # In a session of its own, its niceness would count for nothing.
+                    process_group=0,
+                )
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        for process in self.processes.values():
+            process.send_signal(signal.SIGINT)
+        deadline_s = time.monotonic() + _GRACE_S
+        for process in self.processes.values():
+            try:
+                process.wait(max(deadline_s - time.monotonic(), 0))
+            except subprocess.TimeoutExpired:
+                process.kill()
+                process.wait()
+        self._scratch.cleanup()
+
+    def first_ended(self) -> tuple[str, int] | None:
+        """The name and exit status of a node that is no longer running."""
+        ended = ((name, process.poll()) for name, process in self.processes.items())
+        return next(((name, status) for name, status in ended if status is not None), None)
+
+    def last_words(self, name: str) -> str:
+        lines = (Path(self._scratch.name) / f"{name}.log").read_text(errors="replace").splitlines()
+        own = [line.removeprefix("quake: ") for line in lines if line.startswith("quake: ")]
+        return "\n".join(own or lines[-_LOG_LINES_SHOWN:])
+
+
+class _Text(str):
+    """Written in quotes, or ROS would read a rig named `1e3` as a number."""
+
+
+yaml.SafeDumper.add_representer(
+    _Text, lambda dumper, text: dumper.represent_scalar("tag:yaml.org,2002:str", text, '"')
+)
+
+
+def _quoted(parameters: dict[str, object]) -> dict[str, object]:
+    return {key: _Text(v) if isinstance(v, str) else v for key, v in parameters.items()}

@@ -1,0 +1,1 @@
+"""A run, from its request to its outcome; run folders, bags and reports."""

@@ -1,0 +1,112 @@
+"""The rod model, driven by a recording's carrier, beside what was measured."""
+
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from quake_description.arrays import Array
+from quake_description.errors import InputError
+from quake_description.harness import Setup
+from quake_graph.messages import NS_PER_S
+from quake_runs._harness.recording import Measurement, Recording
+from quake_seismic.columns import read_columns
+from quake_sim.harness.random_scenes import compare
+from quake_sim.harness.rod import Shape
+from quake_sim.harness.specimen import Specimen
+
+MAX_DURATION_S = 1800.0
+_STEP_S = 0.005
+_SHAPE_POINTS = 200
+
+
+class Frame(NamedTuple):
+    time_s: float
+    measured: Measurement
+    modelled: Shape
+    distances_m: Array
+    twist_errors_rad: Array
+
+
+class Comparison(NamedTuple):
+    """`gauge` holds times and forces, with the friction taken out."""
+
+    frames: list[Frame]
+    times_s: Array
+    wrenches: Array
+    modelled_n: Array
+    gauge: Array | None
+
+    def metrics(self) -> dict[str, Any]:
+        distances_m = np.concatenate([frame.distances_m for frame in self.frames])
+        sigmas_m = np.concatenate([frame.measured.sigma_m for frame in self.frames])
+        twists_rad = np.concatenate([frame.twist_errors_rad for frame in self.frames])
+        figures = {
+            "format_version": 1,
+            "frames": len(self.frames),
+            "shape_rms_m": rms(distances_m),
+            "shape_worst_m": float(distances_m.max()),
+            "share_within_3_sigma": float(np.mean(distances_m <= 3 * sigmas_m)),
+            "twist_rms_rad": rms(twists_rad) if twists_rad.size else None,
+            "peak_force_n": float(np.linalg.norm(self.wrenches[:, :3], axis=1).max()),
+            "peak_torque_n_m": float(np.linalg.norm(self.wrenches[:, 3:], axis=1).max()),
+        }
+        if self.gauge is not None:
+            modelled_n = np.interp(self.gauge[0], self.times_s, self.modelled_n)
+            figures["force_rms_n"] = rms(self.gauge[1] - modelled_n)
+            figures["force_ratio"] = (
+                self.gauge[1] @ modelled_n / max(modelled_n @ modelled_n, 1e-30)
+            )
+        return figures
+
+
+def rms(values: Array) -> float:
+    return float(np.sqrt(np.mean(values**2)))
+
+
+def read_gauge(with_harness: Path, without_harness: Path | None) -> Array:
+    """Two runs of one motion, timed from its start. Their difference is the harness's force."""
+    runs = []
+    for path in filter(None, (with_harness, without_harness)):
+        columns = read_columns(path, ("t_s", "force_n"))
+        if not (np.diff(columns["t_s"]) > 0).all():
+            raise InputError(f"{path}: t_s must rise from row to row")
+        runs.append(np.array([columns["t_s"], columns["force_n"]]))
+    for times_s, forces_n in runs[1:]:
+        runs[0][1] -= np.interp(runs[0][0], times_s, forces_n, np.nan, np.nan)
+    return runs[0][:, np.isfinite(runs[0][1])]
+
+
+def compare_with_model(setup: Setup, recording: Recording, gauge: Array | None) -> Comparison:
+    """The harness is taken to be at rest when the recording begins. Raises `InputError`."""
+    origin_ns = recording.stamps_ns[0]
+    known_s = (recording.stamps_ns - origin_ns) / NS_PER_S
+    if known_s[-1] > MAX_DURATION_S:
+        raise InputError(f"the recording lasts {known_s[-1]:.0f} s, over {MAX_DURATION_S:g} s")
+    pictured = {(m.stamp_ns - origin_ns) / NS_PER_S: m for m in recording.measurements}
+    due_s = np.array(sorted(t for t in pictured if 0 <= t <= known_s[-1]))
+    if not due_s.size:
+        raise InputError("the cameras' stamps and the carrier's do not overlap: use one clock")
+    if (
+        gauge is not None
+        and (gauge := gauge[:, (gauge[0] >= 0) & (gauge[0] <= known_s[-1])]).size < 4
+    ):
+        raise InputError("the gauge's t_s must count from the start of the recording")
+    steps_s = np.arange(0, known_s[-1], _STEP_S)
+    nearest = due_s[np.clip(np.searchsorted(due_s, steps_s - _STEP_S / 2), 0, due_s.size - 1)]
+    times_s = np.union1d(steps_s[np.abs(nearest - steps_s) > _STEP_S / 2], due_s)
+    positions = np.column_stack([np.interp(times_s, known_s, c) for c in recording.positions.T])
+    specimen, frames, loads = Specimen(setup.harness, setup.gimbal), [], []
+    specimen.settle(positions[0])
+    for time_s, dt_s, position in zip(
+        times_s, np.diff(times_s, prepend=np.nan), positions, strict=True
+    ):
+        if dt_s > 0:
+            specimen.advance(dt_s, position)
+        loads.append([*specimen.wrench(), specimen.gauge_n()])
+        if measured := pictured.get(time_s):
+            shape = specimen.rod.shape(_SHAPE_POINTS)
+            errors = compare(measured.points_m, measured.twist_rad, shape.points_m, shape.twist_rad)
+            frames.append(Frame(time_s, measured, shape, *errors))
+    table = np.array(loads)
+    return Comparison(frames, times_s, table[:, :6], table[:, 6], gauge)

@@ -1,0 +1,164 @@
+"""What a validation leaves in its folder, and reading the same from any bag."""
+
+import contextlib
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from quake_description.arrays import Array
+from quake_description.cable import CableRig
+from quake_description.errors import InputError
+from quake_description.harness import GIMBAL_SETUP, Setup
+from quake_description.loading import load_rig
+from quake_description.schema import load_yaml_model
+from quake_graph import messages, topics
+from quake_runs._bags.reading import Bag
+from quake_runs._bags.types import blank
+from quake_runs._bags.writing import BagWriter
+from quake_sim.harness.sweep import Moment, Sweep
+from quake_vision.cameras import Stereo, VisionError, load_pose, load_stereo
+from quake_vision.centerline import reconstruct
+from quake_vision.frames import Pairing, picture
+
+_MAX_FRAMES = 20_000
+GAUGE_FILES = ("with_harness.csv", "without_harness.csv")
+
+
+class Measurement(NamedTuple):
+    """In the rig's frame."""
+
+    stamp_ns: int
+    points_m: Array
+    sigma_m: Array
+    twist_rad: Array
+
+
+class Recording(NamedTuple):
+    """The carrier's stamps and positions, and the harness's shapes."""
+
+    stamps_ns: np.ndarray
+    positions: Array
+    measurements: list[Measurement]
+    notes: list[str]
+
+
+def load_setup(name: str, rig_name: str) -> Setup:
+    """`gimbal`, a set-up file, or `platform` for the rig's own harness. Raises `InputError`."""
+    if name != "platform":
+        return load_yaml_model(Setup, GIMBAL_SETUP if name == "gimbal" else Path(name))
+    rig = load_rig(rig_name)
+    if not isinstance(rig, CableRig) or not rig.harness or len(rig.cameras) < 2:
+        raise InputError(f"rig '{rig.name}' needs a 'harness' section and both 'cameras'")
+    return Setup(format_version=1, harness=rig.harness, cameras=rig.cameras)
+
+
+def _carrier_topic(setup: Setup) -> topics.Topic:
+    return topics.GIMBAL_STATE if setup.gimbal else topics.PLATFORM_STATE
+
+
+class SweepWriter:
+    """A simulated sweep's bag and gauge files."""
+
+    def __init__(self, folder: Path, setup: Setup) -> None:
+        self.bag = BagWriter(folder / "bag")
+        self._folder, self._topic = folder, _carrier_topic(setup)
+        self._message, self._gauge = blank(self._topic.type_name), list[tuple[float, ...]]()
+
+    def add(self, moment: Moment) -> int:
+        """Returns the moment's stamp."""
+        stamp_ns, message = messages.simulated_stamp_ns(1, moment.time_s), self._message
+        if self._topic is topics.GIMBAL_STATE:
+            message.name, message.position = ["outer", "inner"], moment.position[:2]
+        else:
+            message.pose[[0, 1, 5]] = moment.position
+        messages.set_stamp(message, stamp_ns)
+        self.bag.write_message(self._topic, stamp_ns, message)
+        self._gauge.append((moment.time_s, *moment.gauge_n))
+        return stamp_ns
+
+    def close(self) -> None:
+        self.bag.close()
+        for column, name in enumerate(GAUGE_FILES, 1):
+            table = np.reshape(self._gauge, (-1, 3))[::4, [0, column]]
+            np.savetxt(self._folder / name, table, "%.6g", ",", header="t_s,force_n", comments="")
+
+
+def record_sweep(folder: Path, setup: Setup, sweep: Sweep, frames: int) -> Iterator[str]:
+    """Measure each pair in this process. Yields what was wrong with it, if anything."""
+    with contextlib.closing(SweepWriter(folder, setup)) as writer:
+        for moment in sweep.moments(frames):
+            stamp_ns = writer.add(moment)
+            if not moment.images:
+                continue
+            try:
+                line = reconstruct(sweep.stereo, *moment.images)
+            except VisionError as error:
+                yield f"At {moment.time_s:.2f} s, {error}"
+                continue
+            message = blank(topics.HARNESS.type_name)
+            messages.fill_centerline(message, line, sweep.pose.apply(line.points_m))
+            messages.set_stamp(message, stamp_ns)
+            message.header.frame_id = "world"
+            writer.bag.write_message(topics.HARNESS, stamp_ns, message)
+            yield ""
+
+
+def read_recording(path: Path, setup: Setup, calibration: Path | None) -> Recording:
+    """With a `calibration`, the bag's images are measured, in place of its centerlines."""
+    bag, carrier = Bag(path), _carrier_topic(setup)
+    shapes = topics.IMAGES if calibration else (topics.HARNESS,)
+    stereo, pose = (
+        (load_stereo(calibration), load_pose(calibration)) if calibration else (None, None)
+    )
+    if calibration and not pose:
+        raise InputError(f"{calibration}: has no pose.yaml. Run `quake vision locate`")
+    positions: dict[int, Any] = {}
+    found, pairing, failures = list[Measurement](), Pairing(), list[str]()
+    for topic, _, message in bag.messages([carrier, *shapes]):
+        if topic is carrier:
+            position = (
+                np.append(message.position, [np.nan] * 2)[:2] if setup.gimbal else message.pose
+            )
+            positions[messages.stamp_ns(message)] = (
+                position if setup.gimbal else position[[0, 1, 5]]
+            )
+        elif topic is topics.HARNESS:
+            found.append(_announced(path, message))
+        elif stereo and pose and (pair := pairing.add(shapes.index(topic), message)):
+            try:
+                measured = _measured(stereo, *pair)
+                found.append(measured._replace(points_m=pose.apply(measured.points_m)))
+            except VisionError as error:
+                failures.append(str(error))
+        if len(found) > _MAX_FRAMES:
+            raise InputError(f"{path}: over the limit of {_MAX_FRAMES} frames. Split the bag")
+    if len(positions) < 2 or not np.isfinite([*positions.values()]).all():
+        raise InputError(
+            f"{path}: has no usable {carrier.name}, so the model has nothing to follow"
+        )
+    if not found:
+        cause = failures[0] if failures else pairing.problem or f"it has no {shapes[0].name}"
+        raise InputError(f"{path}: no shape was measured: {cause}")
+    notes = bag.notes + [f"{len(failures)} pairs were not measured: {f}" for f in failures[:1]]
+    stamps_ns = sorted(positions)
+    return Recording(np.array(stamps_ns), np.array([positions[s] for s in stamps_ns]), found, notes)
+
+
+def _measured(stereo: Stereo, left: Any, right: Any) -> Measurement:
+    line = reconstruct(stereo, picture(left), picture(right))
+    return Measurement(messages.stamp_ns(left), line.points_m, line.sigma_m, line.twist_rad)
+
+
+def _announced(path: Path, message: Any) -> Measurement:
+    if message.header.frame_id != "world":
+        raise InputError(f"{path}: the centerline is not in the rig's frame. Locate the cameras")
+    columns = [message.x_m, message.y_m, message.z_m, message.sigma_m, message.twist_rad]
+    if (
+        len({len(c) for c in columns}) > 1
+        or len(columns[0]) < 2
+        or not np.isfinite(columns[:4]).all()
+    ):
+        raise InputError(f"{path}: a message on {topics.HARNESS.name} is incomplete")
+    return Measurement(messages.stamp_ns(message), np.column_stack(columns[:3]), *columns[3:])

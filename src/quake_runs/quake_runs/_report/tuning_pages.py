@@ -1,0 +1,41 @@
+"""The report of an identification."""
+
+import numpy as np
+
+from quake_control.model import Model
+from quake_description.rig import Rig
+from quake_runs._report import page
+from quake_runs._report.page import Section
+
+
+def parameter_table(model: Model, rig: Rig) -> list[list[str]]:
+    stated = rig.model_dump()
+    rows = [["Key of the rig file", "Measured", "Stated"]]
+    for key, value in model.parameters.items():
+        section, name = key.split(".")
+        rows.append([key, f"{value:.4g}", f"{stated[section][name]:.4g}"])
+    return [*rows, ["command delay (ms)", f"{1000 * model.delay_s:.1f}", ""]]
+
+
+def model_page(model: Model, rig: Rig, *, simulated: bool) -> str:
+    figure, ((gain,), (phase,), (coherence,)) = page.panels(3, sharex=True)
+    for axis, response in model.responses.items():
+        gain.semilogx(model.frequencies_hz, 20 * np.log10(response.gain), ".-", label=axis)
+        phase.semilogx(model.frequencies_hz, np.degrees(response.phase_rad), ".-")
+        coherence.semilogx(model.frequencies_hz, response.coherence, ".-", clip_on=False)
+    gain.set_ylabel("Gain (dB)")
+    phase.set_ylabel("Phase (°)")
+    coherence.set(ylabel="Coherence", xlabel="Frequency (Hz)", ylim=(0, 1))
+    coherence.set_xticks([0.25, 0.5, 1, 2, 4, 8], ["0.25", "0.5", "1", "2", "4", "8"])
+    coherence.minorticks_off()
+    page.legend(figure)
+    method = (
+        f"The IMU's acceleration over the target's, with the {model.law} law in {model.drive_mode} "
+        "mode using the measured parameters. A perfect table has 0 dB and 0°."
+    )
+    sections = [
+        Section("Parameters", table=parameter_table(model, rig)),
+        Section("Frequency response", method, figure=figure),
+    ]
+    where = "Simulated on the twin" if simulated else "Measured on the rig"
+    return page.render(f"Identification of '{rig.name}'", where, sections)

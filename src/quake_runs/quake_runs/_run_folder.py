@@ -1,0 +1,50 @@
+"""The folder that a run leaves: `run.json`, `metrics.json`, `motion.csv` and `report.html`."""
+
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from quake_control.run_info import RunInfo
+from quake_description.arrays import Array
+from quake_description.log import Log
+from quake_runs._output import as_json
+from quake_runs._report.run_page import run_page
+from quake_runs.metrics import Metrics, measure_run
+
+_ROWS_AT_ONCE = 20_000
+
+
+def write_info(folder: Path, info: RunInfo) -> None:
+    (folder / "run.json").write_text(info.model_dump_json(indent=1) + "\n", encoding="utf-8")
+
+
+def write_results(folder: Path, log: Log, info: RunInfo) -> Metrics:
+    """Everything but the bag."""
+    write_info(folder, info)
+    _write_motion(folder / "motion.csv", log, turns=info.rig.get("kind") != "cable")
+    metrics = measure_run(log, info)
+    (folder / "metrics.json").write_text(as_json(metrics) + "\n", encoding="utf-8")
+    (folder / "report.html").write_text(run_page(log, info, metrics), encoding="utf-8")
+    return metrics
+
+
+def _write_motion(path: Path, log: Log, *, turns: bool) -> None:
+    columns: dict[str, Array] = {"t_s": np.arange(len(log)) * log.tick_s}
+    signals: dict[str, Any] = {"target": log.target, "measured": log.measured, "true": log.truth}
+    present = {name: signal for name, signal in signals.items() if signal is not None}
+    for index, axis in enumerate("xyz"):
+        for name, signal in present.items():
+            columns[f"{name}_{axis}_m"] = signal.pose[:, index]
+            columns[f"{name}_a{axis}_m_s2"] = signal.acceleration[:, index]
+    for index, tension_n in enumerate(log.readings.tensions_n.T):
+        columns[f"tension_{index + 1}_n"] = tension_n
+    for index, axis in enumerate(("roll", "pitch", "yaw"), 3):
+        for name, signal in present.items():
+            if turns or (name, axis) == ("true", "yaw"):
+                columns[f"{name}_{axis}_rad"] = signal.pose[:, index]
+    with path.open("w", encoding="ascii") as file:
+        file.write(",".join(columns) + "\n")
+        for start in range(0, len(log), _ROWS_AT_ONCE):
+            rows = np.column_stack([c[start : start + _ROWS_AT_ONCE] for c in columns.values()])
+            np.savetxt(file, rows + 0.0, fmt="%.9g", delimiter=",")

@@ -1,0 +1,1 @@
+"""The ROS 2 nodes of this package, and its client of the graph."""

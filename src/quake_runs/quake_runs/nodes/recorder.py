@@ -1,0 +1,89 @@
+"""The recorder node: every topic of the rig goes into the bag named by the parameter `bag`."""
+
+import struct
+from collections.abc import Callable
+from pathlib import Path
+
+from quake_description.errors import InputError
+from quake_graph import messages, topics
+from quake_graph.nodes import runtime
+from quake_graph.nodes._parameters import Parameter
+from quake_runs._bags.writing import BagWriter
+
+_FLUSH_S = 0.4
+_FLUSH_NS = round(_FLUSH_S * messages.NS_PER_S)
+_STAMP = struct.Struct("<4xiI")  # a header's stamp follows the four bytes that name the encoding
+
+
+class RecorderNode(runtime.RigNode):
+    """A recorder that is killed loses at most the last second, of wall or of simulated time."""
+
+    linger_s = 0.4
+    niceness = 5
+    _own_parameters = (Parameter("bag", "bag", "a new folder to record in"),)
+
+    def __init__(self) -> None:
+        super().__init__("recorder")
+        folder = Path(self._value("bag"))
+        if folder.exists():
+            raise InputError(f"{folder}: exists already, and a bag is never overwritten")
+        self._bag: BagWriter | None = BagWriter(folder)
+        self._failure = ""
+        self._last: dict[topics.Topic, bytes] = {}
+        self._simulated_ns = self._flushed_ns = messages.SIMULATED_EPOCH_NS
+        self._needed = [*topics.sensors(self.rig), topics.PLATFORM_STATE, topics.CONTROLLER_STATE]
+        self._stamped = {*self._needed, *topics.commands(self.rig), topics.TWIN_TRUTH}
+        others = [topics.SETPOINT, topics.JOINT_STATES, topics.RUN_INFO, topics.RIG_STATUS]
+        others += [topics.RIG_FAULT, topics.INTERLOCKS, topics.JOG, topics.RIG_INFO]
+        others += [topics.HARNESS, topics.TWIN_HARNESS, topics.GIMBAL_STATE]
+        for topic in [*self._stamped, *others, topics.DIAGNOSTICS]:
+            self.listen(topic, self._recorder(topic), 5 * runtime.DEEP_QUEUE, raw=True)
+        self.create_timer(_FLUSH_S, self._flush)
+
+    def health(self) -> runtime.Health:
+        missing = [topic.name for topic in self._needed if topic not in self._last]
+        return runtime.Health(self._failure or (f"waiting for {missing[0]}" if missing else ""))
+
+    def close(self) -> None:
+        self._guarded(lambda bag: bag.close())
+
+    def _recorder(self, topic: topics.Topic) -> Callable[[bytes], None]:
+        return lambda serialized: self._record(topic, serialized)
+
+    def _record(self, topic: topics.Topic, serialized: bytes) -> None:
+        if serialized == self._last.get(topic) and topic in self._stamped:
+            return  # a repeat, from the lockstep loop
+        self._last[topic] = serialized
+        if topic in self._stamped:
+            seconds, nanoseconds = _STAMP.unpack_from(serialized)
+            time_ns = seconds * messages.NS_PER_S + nanoseconds
+            self._simulated_ns = max(self._simulated_ns, time_ns)
+        else:
+            time_ns = self._simulated_ns if self.in_lockstep else self.get_clock().now().nanoseconds
+        self._guarded(lambda bag: bag.write(topic, time_ns, serialized))
+        if self.in_lockstep and self._simulated_ns - self._flushed_ns > _FLUSH_NS:
+            self._flush()
+
+    def _flush(self) -> None:
+        self._flushed_ns = self._simulated_ns
+        self._guarded(lambda bag: bag.flush())
+        if self._failure and self.status.powered:
+            self.report_fault(self._failure)
+
+    def _guarded(self, action: Callable[[BagWriter], None]) -> None:
+        if self._bag is None:
+            return
+        try:
+            action(self._bag)
+        except OSError as error:
+            self._bag.abandon()
+            self._bag, self._failure = None, f"the recording failed: {error.strerror}"
+            self.report_fault(self._failure)
+
+
+def main() -> None:
+    runtime.run(RecorderNode)
+
+
+if __name__ == "__main__":
+    main()

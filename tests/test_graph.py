@@ -1,0 +1,68 @@
+"""The nodes in their own processes, over DDS."""
+
+import json
+import signal
+
+import numpy as np
+import psutil
+import pytest
+from rosbags.highlevel import AnyReader
+
+from quake_bringup.nodes.session import running_rig
+from quake_description.options import RunOptions
+from quake_runs._bags.log import read_run
+
+
+@pytest.mark.parametrize("rig", ["reference", "hexapod"])
+def test_the_ros_run_is_the_headless_run(quake, start_play, tmp_path, short_record, rig):
+    words = [*short_record, "--seed", 3, "--rig", rig]
+    play = start_play(*words)
+    assert play.finish()[0] == 0
+    quake("play", *words, "--headless", "--out", tmp_path / "headless")
+    over_ros, headless = (
+        np.genfromtxt(out / "motion.csv", delimiter=",", names=True)
+        for out in (play.out, tmp_path / "headless")
+    )
+    for name in headless.dtype.names:
+        np.testing.assert_allclose(
+            over_ros[name], headless[name], atol=1e-6 if name[-2:] == "_m" else 1e-4
+        )
+    with AnyReader([play.out / "bag"]) as bag:
+        assert {
+            "/setpoint",
+            "/servo/command",
+            "/joint_states",
+            "/rig/status",
+            "/diagnostics",
+        } < bag.topics.keys()
+
+
+def test_goals_are_played_cancelled_and_rejected_on_loopback_alone(ros_domain, exercise_rig):
+    with running_rig(RunOptions(), None, "lab") as (client, nodes):
+        exercise_rig(client)
+        for name in ("kinematics", "controller", "supervisor"):
+            process = psutil.Process(nodes.processes[name].pid)
+            assert {link.laddr.ip for link in process.net_connections()} == {"127.0.0.1"}
+            assert not any(area.path.startswith("/dev/shm/fast") for area in process.memory_maps())
+    assert [process.returncode for process in nodes.processes.values()] == [0] * 5
+
+
+def test_ctrl_c_ramps_to_rest_and_leaves_a_readable_bag(start_play):
+    play = start_play("sine-beat-x")
+    play.wait_until_moving()
+    play.process.send_signal(signal.SIGINT)
+    assert play.finish()[0] == 130
+    log, info = read_run(play.out)
+    assert info.outcome == "stopped" and 2 < len(log) * log.tick_s < 9
+    assert np.abs(log.truth.velocity[-1, :3]).max() < 0.005 and log.truth.tensions_n.min() > 100
+    assert (play.out / "report.html").exists() and (play.out / "bag" / "metadata.yaml").exists()
+
+
+def test_a_node_that_dies_ends_the_run_as_a_fault(start_play):
+    play = start_play("sine-beat-x")
+    play.wait_until_moving()
+    play.nodes["twin"].kill()
+    status, said = play.finish()
+    assert (status, "the twin node was killed" in said) == (4, True)
+    assert json.loads((play.out / "run.json").read_text())["outcome"] == "fault"
+    assert len(read_run(play.out)[0]) > 400
