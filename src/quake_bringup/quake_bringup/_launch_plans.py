@@ -43,7 +43,6 @@ class Plan(NamedTuple):
 
 def _rig(given: Arguments) -> Plan:
     from quake_bringup.running import Runner
-    from quake_control.model import believed_rig
     from quake_description.options import RunOptions
 
     if given["hardware"] == "real" and not given["occupant"]:
@@ -60,7 +59,7 @@ def _rig(given: Arguments) -> Plan:
         raise InputError(f"{bag}: exists already, and a bag is never overwritten. Name another")
     nodes = rig_nodes(options, bag)
     nodes.append(NodeSpec("quake_runs", "markers", nodes[0].parameters, essential=False))
-    rig = believed_rig(options)
+    rig = options.believed_rig
     return Plan(given["namespace"], nodes, _whole(rig), urdf(rig), options.hardware == "twin")
 
 

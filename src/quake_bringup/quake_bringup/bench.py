@@ -21,8 +21,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 @contextlib.contextmanager
 def devices(args: Namespace) -> Iterator[tuple[CableRig, Path | None]]:
     """The rig, and the folder of its emulators' ports if it is emulated."""
-    rig = RunOptions(args.rig, args.hardware).stated_rig
-    assert isinstance(rig, CableRig)
+    rig = RunOptions(args.rig, args.hardware).stated_rig._as(CableRig, "the use of devices")
     if args.hardware == "real":
         yield rig, None
         return

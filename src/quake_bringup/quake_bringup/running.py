@@ -10,7 +10,6 @@ from pathlib import Path
 from tqdm import tqdm
 
 from quake_bringup.arguments import _say_who_can_reach_the_rig, confirm, require_ros
-from quake_control.model import believed_rig
 from quake_control.plan import Plan, Request
 from quake_control.run_info import RunInfo
 from quake_control.supervisor import require_stable
@@ -44,7 +43,7 @@ class Runner:
         if not self.headless:
             require_ros("Add --headless, or source ROS 2 Jazzy")
         options.twin_rig  # noqa: B018
-        require_stable(believed_rig(options), options)
+        require_stable(options.believed_rig, options)
         if options.hardware != "twin":
             from quake_drivers.servos import servo_driver
 
@@ -77,7 +76,7 @@ class Runner:
             from quake_bringup.nodes import session
 
             # What is not yet compiled is compiled here once, not in every node at the same time.
-            warm_up(believed_rig(options), options)
+            warm_up(options.believed_rig, options)
             Simulation(options)
             try:
                 cause, fault = session.play(request, options, bag, self.namespace, progress)
@@ -98,7 +97,7 @@ def confirm_arming(options: RunOptions, what: str) -> None:
     confirm(
         options.hardware,
         f"The REAL rig '{options.stated_rig.name}' will home and then {what}, with a "
-        f"{options.occupant} occupant of {believed_rig(options).payload.mass_kg:.0f} kg.",
+        f"{options.occupant} occupant of {options.believed_rig.payload.mass_kg:.0f} kg.",
     )
 
 

@@ -93,8 +93,9 @@ class Controller:
 
     def _engage(self, state: PlatformState) -> None:
         self._law = self._make_law()
-        # A cable table is never asked to turn, whatever yaw it happens to have.
-        pose = state.pose * np.repeat([1, self._rig.kind != "cable"], 3)
+        pose = state.pose.copy()
+        if not self._rig.has_rotations:
+            pose[3:] = 0  # it is never asked to turn, whatever yaw it happens to have
         self.reference.hold(_HOME if np.abs(pose).max() < _NEAR_HOME_M else pose)
 
     def _start_what_is_due(self) -> None:

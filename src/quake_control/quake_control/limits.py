@@ -8,6 +8,7 @@ import numpy as np
 from quake_control.interfaces import Demand
 from quake_control.mechanism import mechanism
 from quake_control.ramps import rest_poses
+from quake_description import _problems
 from quake_description.arrays import Array
 from quake_description.errors import LimitError
 from quake_description.rig import Occupant, Rig
@@ -17,6 +18,8 @@ from quake_seismic.motion import Motion
 _LARGEST_SCALE_SOUGHT = 1e4
 _SMALLEST_SCALE_SOUGHT = 1e-9
 _SCALE_TOLERANCE = 5e-4
+_JUST_OVER = 1 + 4 * _SCALE_TOLERANCE
+_WIDENING = 8  # how fast the search spreads until it has enclosed the answer
 _AT_REST = 1e-6
 
 
@@ -32,14 +35,17 @@ class Usage:
 
     @property
     def share(self) -> float:
-        return self.value / self.allowed if self.allowed > 0 else math.inf if self.value else 0.0
+        """Of what is allowed. Above 1, the limit is broken."""
+        if self.allowed > 0:
+            return self.value / self.allowed
+        return math.inf if self.value else 0.0
 
     def __str__(self) -> str:
-        amount = f"{self.value:.4g} {self.unit}".strip()
-        return (
-            f"{self.name} is {amount if math.isfinite(self.value) else 'out of reach'} at "
-            f"{self.time_s:.2f} s, and the limit is {self.allowed:.4g} {self.unit}".strip()
-        )
+        asked = f"{self.value:.4g} {self.unit}".strip()
+        if not math.isfinite(self.value):
+            asked = "out of reach"
+        allowed = f"{self.allowed:.4g} {self.unit}".strip()
+        return f"{self.name} is {asked} at {self.time_s:.2f} s, and the limit is {allowed}"
 
 
 class Limits:
@@ -69,10 +75,13 @@ class Limits:
         while fails > fits * (1 + _SCALE_TOLERANCE):
             if fits >= _LARGEST_SCALE_SOUGHT or fails < _SMALLEST_SCALE_SOUGHT:
                 break
-            scale = guesses.pop() if guesses else math.sqrt(fits * fails) if fits else fails / 8
+            scale = guesses.pop() if guesses else math.nan
             if not fits < scale < fails:
-                scale = 8 * fits if fails == math.inf else math.sqrt(fits * fails) or fails / 8
-            fits, fails = (scale, fails) if share(scale) <= 1 else (fits, scale)
+                scale = _between(fits, fails)
+            if share(scale) <= 1:
+                fits = scale
+            else:
+                fails = scale
         return fits
 
     def fitting_scale(self, motion: Motion) -> float:
@@ -92,12 +101,19 @@ class Limits:
             return
         # The limit to name is the one that sets the scale.
         largest = self.largest_scale(motion)
-        binding = self.usage(motion.scaled(min(1.002 * largest or 1, 1)))[0].name
+        just_too_large = min(_JUST_OVER * largest, 1.0) if largest else 1.0
+        binding = self.usage(motion.scaled(just_too_large))[0].name
         worst = next((usage for usage in broken if usage.name == binding), broken[0])
         scale = round_down(largest * motion.scale)
-        remedy = f"The largest --scale that fits is {scale:g}; --fit leaves headroom too."
-        raise LimitError(
-            f"{motion.name} is refused: {worst}. {remedy if scale else 'No scale would fit.'}"
+        if not scale:
+            raise LimitError(f"{motion.name} is refused: {worst}. No scale would fit.")
+        raise _problems.error(
+            "over_limit",
+            motion=motion.name,
+            limit=worst.name,
+            time_s=worst.time_s,
+            excess=str(worst),
+            largest_scale=scale,
         )
 
     def _demands(self, states: Array, fraction: float) -> list[Demand]:
@@ -105,12 +121,26 @@ class Limits:
             stops = rest_poses(states, self._limits.stopping_m_s2(self._occupant))
             demands = self._mechanism.demands(states, stops, fraction)
             if self._occupant != "specimen":
-                name = f"acceleration for a {self._occupant} occupant"
-                allowed = fraction * self._limits.occupant_m_s2(self._occupant)
-                demands.append(
-                    Demand(name, "m/s²", np.linalg.norm(states[:, 2, :3], axis=1), allowed)
-                )
+                demands.append(self._occupant_acceleration(states, fraction))
         return demands
+
+    def _occupant_acceleration(self, states: Array, fraction: float) -> Demand:
+        """A person who is shaken harder than this may fall, or be thrown from the seat."""
+        return Demand(
+            name=f"acceleration for a {self._occupant} occupant",
+            unit="m/s²",
+            values=np.linalg.norm(states[:, 2, :3], axis=1),
+            allowed=fraction * self._limits.occupant_m_s2(self._occupant),
+        )
+
+
+def _between(fits: float, fails: float) -> float:
+    """The next scale to try: the geometric mean, once there is a bound on each side."""
+    if fails == math.inf:
+        return _WIDENING * fits
+    if fits == 0:
+        return fails / _WIDENING
+    return math.sqrt(fits * fails)
 
 
 def _worst(demand: Demand, dt_s: float) -> Usage:

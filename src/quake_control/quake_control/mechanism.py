@@ -49,5 +49,4 @@ def mechanism(rig: Rig) -> Mechanism:
         return CableMechanism(rig)
     from quake_control.hexapod.mechanism import HexapodMechanism
 
-    assert isinstance(rig, HexapodRig)
-    return HexapodMechanism(rig)
+    return HexapodMechanism(rig._as(HexapodRig, "this controller"))

@@ -1,109 +1,27 @@
-"""The file that `quake identify` writes: measured parameters, and the frequency response."""
+"""The model that `quake identify` measures, and what the controller then takes the rig to be."""
 
-import json
-import zipfile
-from pathlib import Path
-from typing import Annotated, Any, Literal, Self
+from quake_description._model_file import (
+    AxisResponse,
+    Model,
+    Parameter,
+    load_model,
+    payload_range_kg,
+    read_json,
+)
+from quake_description.options import RunOptions
+from quake_description.rig import Rig
 
-from pydantic import Field, model_validator
-
-from quake_description.errors import InputError
-from quake_description.options import LawName, RunOptions
-from quake_description.rig import DriveMode, Rig
-from quake_description.schema import Section, validate
-
-_MAX_JSON_BYTES = 8 << 20
-# The keys of a rig file that a model may replace. It cannot touch a limit.
-Parameter = Literal[
-    "payload.mass_kg",
-    "platform.floor_friction",
-    "rope.ea_n",
-    "winch.dry_friction_n",
-    "legs.dry_friction_n",
-    "loop.delay_ticks",
+__all__ = [
+    "AxisResponse",
+    "Model",
+    "Parameter",
+    "believed_rig",
+    "load_model",
+    "payload_range_kg",
+    "read_json",
 ]
 
 
-class AxisResponse(Section):
-    """Measured over driven acceleration, at each frequency."""
-
-    gain: list[float]
-    phase_rad: list[float]
-    coherence: list[Annotated[float, Field(ge=0, le=1)]]
-
-
-class Model(Section):
-    """The response is that of the closed loop, with this law, drive mode and these parameters."""
-
-    format_version: Literal[1] = 1
-    rig_name: str
-    rig_fingerprint: str
-    law: LawName
-    drive_mode: DriveMode
-    parameters: dict[Parameter, int | float]
-    delay_s: float = 0.0
-    frequencies_hz: list[float] = Field(default_factory=list)
-    responses: dict[Literal["x", "y", "z"], AxisResponse] = Field(default_factory=dict)
-
-    @model_validator(mode="after")
-    def _responses_match_the_frequencies(self) -> Self:
-        for axis, r in self.responses.items():
-            if {len(r.gain), len(r.phase_rad), len(r.coherence)} != {len(self.frequencies_hz)}:
-                raise ValueError(f"'responses.{axis}' must have a value for each frequency")
-        return self
-
-    def save(self, path: Path) -> None:
-        path.write_text(self.model_dump_json(indent=1) + "\n", encoding="utf-8")
-
-
-def read_json(path: Path, member: str = "") -> dict[str, Any]:
-    """The object in a JSON file, or in `member` if the file is an archive. Raises `InputError`."""
-    try:
-        with (
-            zipfile.ZipFile(path).open(member)
-            if member and zipfile.is_zipfile(path)
-            else path.open("rb")
-        ) as file:
-            content = file.read(_MAX_JSON_BYTES + 1)
-        if len(content) > _MAX_JSON_BYTES:
-            raise InputError(f"{path}: over the limit of {_MAX_JSON_BYTES >> 20} MiB")
-        data = json.loads(content)
-    except OSError as error:
-        raise InputError(f"{path}: {error.strerror}") from None
-    except (ValueError, KeyError, zipfile.BadZipFile, RecursionError) as error:
-        raise InputError(f"{path}: damaged, or not a file that quake wrote: {error}") from None
-    if not isinstance(data, dict):
-        raise InputError(f"{path}: not a file that quake wrote")
-    return data
-
-
-def load_model(path: str | Path, rig: Rig) -> Model:
-    """From `model.json`, the folder that holds it, or a learned drive. Raises `InputError`."""
-    path = Path(path) / "model.json" if Path(path).is_dir() else Path(path)
-    model = validate(Model, read_json(path, "model.json"), path)
-    if model.rig_fingerprint != rig.fingerprint:
-        raise InputError(
-            f"{path}: made for another rig ('{model.rig_name}'), or the rig file's mechanics have "
-            f"changed since. Give its --rig, or identify '{rig.name}' again"
-        )
-    return model
-
-
 def believed_rig(options: RunOptions) -> Rig:
-    """What the controller takes the rig to be: the file, then the model, then today's load."""
-    rig = options.stated_rig
-    if options.model is None:
-        return rig
-    values: dict[str, object] = {**load_model(options.model, rig).parameters}  # type: ignore[dict-item]
-    if options.payload_kg is not None and "payload.mass_kg" in values:
-        # Within this, the measured load is the stated one, and the more exact of the two.
-        low_kg, high_kg = payload_range_kg(float(values["payload.mass_kg"]))  # type: ignore[arg-type]
-        if not low_kg <= options.payload_kg <= high_kg:
-            values["payload.mass_kg"] = options.payload_kg
-    return rig.changed(values, options.model)
-
-
-def payload_range_kg(payload_kg: float) -> tuple[float, float]:
-    """The loads that count as the same: within 5 kg, or 5 % if that is more."""
-    margin_kg = max(5.0, 0.05 * payload_kg)
-    return max(payload_kg - margin_kg, 0.0), payload_kg + margin_kg
+    """The same as `options.believed_rig`."""
+    return options.believed_rig

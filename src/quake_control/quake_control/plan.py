@@ -8,7 +8,6 @@ import numpy as np
 from quake_control.drive import load_drive
 from quake_control.limits import Limits
 from quake_control.mechanism import mechanism
-from quake_control.model import believed_rig, load_model
 from quake_control.run_info import MotionInfo, RunInfo
 from quake_description.arrays import Array
 from quake_description.errors import InputError, LimitError
@@ -48,7 +47,7 @@ def make_motion(request: Request, options: RunOptions) -> Motion:
     """The motion that the sources give, fitted if that was asked for, but not yet checked."""
     if not (math.isfinite(request.scale) and 0 < request.scale <= 1e6):
         raise InputError(f"the scale is {request.scale:g}, but must be above 0 and at most 1e6")
-    rig = believed_rig(options)
+    rig = options.believed_rig
     source = load_source(request.sources, request.source_options)
     duration_s = max(component.end_s for component in source.record.components)
     if duration_s / options.tick_s > MAX_TICKS:
@@ -67,7 +66,7 @@ def make_plan(request: Request, options: RunOptions) -> Plan:
     if request.drive_file:
         return _learned_plan(request, options)
     motion = make_motion(request, options)
-    Limits(believed_rig(options), options.occupant).require(motion)
+    Limits(options.believed_rig, options.occupant).require(motion)
     for warning in warnings(motion, options):
         motion = motion.noted(warning)
     return Plan(motion, motion, _info(MotionInfo.of(motion), options))
@@ -75,12 +74,12 @@ def make_plan(request: Request, options: RunOptions) -> Plan:
 
 def warnings(motion: Motion, options: RunOptions) -> list[str]:
     """What to expect of this motion. On a twin, that is with the load where the twin has it."""
-    rig = options.twin_rig if options.twin else believed_rig(options)
+    rig = options.twin_rig if options.twin else options.believed_rig
     return mechanism(rig).warnings(motion.states, motion.dt_s)
 
 
 def _info(source: MotionInfo, options: RunOptions, errors: list[float] | None = None) -> RunInfo:
-    parameters = load_model(options.model, options.stated_rig).parameters if options.model else {}
+    parameters = options._model.parameters if options._model else {}
     return RunInfo.of(source, options, model_parameters=parameters, learning_errors=errors or [])
 
 
@@ -107,7 +106,7 @@ def _learned_plan(request: Request, options: RunOptions) -> Plan:
     if header.payload_range_kg:
         _require_payload(str(path), header.payload_range_kg, options)
     target, corrected = (Motion(header.source.name, header.tick_s, s) for s in drive.states)
-    limits = Limits(believed_rig(options), options.occupant)
+    limits = Limits(options.believed_rig, options.occupant)
     for motion in (target, corrected):
         limits.require(motion)
     return Plan(target, corrected, info)

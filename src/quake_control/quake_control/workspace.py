@@ -12,7 +12,7 @@ from quake_description.rig import Occupant, Rig
 from quake_seismic.motion import Motion
 
 FREQUENCIES_HZ = np.geomspace(0.05, 10, 40)
-_SPAN_REACHES = 1.9
+_SPAN_WITH_CABLES, _SPAN_WITH_LEGS = 1.9, 3.8  # of the map, in multiples of the reach of a jog
 _MOST_M_S2 = 32.0
 
 
@@ -29,7 +29,8 @@ class AccelerationMap:
 def acceleration_map(rig: Rig, points: int = 41, directions: int = 16) -> AccelerationMap:
     """The acceleration from rest that the rig can give in its worst horizontal direction."""
     machine = mechanism(rig)
-    span_m = _SPAN_REACHES * machine.reach_m.max() * (1 if rig.kind == "cable" else 2)
+    reaches = _SPAN_WITH_CABLES if rig.has_cables else _SPAN_WITH_LEGS
+    span_m = reaches * machine.reach_m.max()
     line_m = np.linspace(-span_m, span_m, points)
     angles = np.arange(directions) * math.tau / directions
     y_m, x_m, angle = (grid.ravel() for grid in np.meshgrid(line_m, line_m, angles, indexing="ij"))

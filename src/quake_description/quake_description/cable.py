@@ -221,6 +221,32 @@ class CableRig(Rig):
         return self
 
     @property
+    def has_cables(self) -> bool:
+        return True
+
+    @property
+    def has_drivers(self) -> bool:
+        return self.devices is not None
+
+    @property
+    def _actuator_ends_m(self) -> tuple[Array, Array]:
+        heights_m = np.full((len(self.cables), 1), self.rope.height_m)
+        return np.hstack([self.anchors_m, heights_m]), np.hstack([self.attachments_m, heights_m])
+
+    @property
+    def _deck_top_m(self) -> Point3:
+        return 0.0, 0.0, self.platform.deck_height_m
+
+    def _platform_pose(self, pose: Array) -> Array:
+        """The platform stays flat on the floor, and only its deck rises."""
+        x_m, y_m, _, _, _, yaw_rad = pose
+        return np.array([x_m, y_m, 0.0, 0.0, 0.0, yaw_rad])
+
+    def _drum_angles_rad(self, servo_position: Array) -> dict[str, float]:
+        angles_rad = (servo_position / self.winch.gear_ratio).tolist()
+        return dict(zip(self.servo_names, angles_rad, strict=False))
+
+    @property
     def servo_names(self) -> tuple[str, ...]:
         return tuple(f"winch_{number}" for number in range(1, len(self.cables) + 1))
 

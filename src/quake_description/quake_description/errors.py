@@ -2,12 +2,14 @@
 
 import difflib
 from collections.abc import Collection
+from typing import Any
 
 
 class QuakeError(Exception):
     """Base of every expected failure. The command line prints it without a traceback."""
 
     exit_status = 1
+    _coded: tuple[str, dict[str, Any]] | None = None  # see `_problems`
 
 
 class InputError(QuakeError):

@@ -5,8 +5,11 @@ from typing import Annotated, Literal
 import numpy as np
 from pydantic import Field
 
+from quake_description.arrays import Array
 from quake_description.rig import GRAVITY_M_S2, Rig
 from quake_description.schema import NonNegative, Number, Point3, Positive, Section
+
+_DECK_HALF_THICKNESS_M = 0.04  # as it is drawn
 
 Joints = Annotated[tuple[Point3, ...], Field(min_length=6, max_length=6)]
 
@@ -66,6 +69,22 @@ class HexapodRig(Rig, Geometry):
     platform: Body
     legs: Legs
     gains: HexapodGains
+
+    @property
+    def has_rotations(self) -> bool:
+        return True
+
+    @property
+    def _actuator_ends_m(self) -> tuple[Array, Array]:
+        return np.array(self.base_joints_m), np.array(self.platform_joints_m)
+
+    @property
+    def _deck_top_m(self) -> Point3:
+        x_m, y_m, z_m = self.home_m
+        return x_m, y_m, z_m + _DECK_HALF_THICKNESS_M
+
+    def _platform_pose(self, pose: Array) -> Array:
+        return np.concatenate([pose[:3] + self.home_m, pose[3:]])
 
     @property
     def servo_names(self) -> tuple[str, ...]:

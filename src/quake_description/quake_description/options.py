@@ -1,9 +1,11 @@
 """How a rig is run today. The command line, launch file and every node share these options."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Any, Self
 
 from quake_description._choices import CHOICES, DriveMode, Hardware, LawName, Occupant
+from quake_description._model_file import Model, load_model, measured_rig
 from quake_description.errors import InputError
 from quake_description.loading import load_rig
 from quake_description.rig import Rig
@@ -15,6 +17,8 @@ class RunOptions:
 
     `payload_kg` is today's load, if not the rig file's. `model` is a file from `quake identify`.
     `twin` holds KEY=VALUE changes to the twin, of which the controller knows nothing.
+
+    The rig file and the model are read once, at first use. Hand the options on to share them.
     """
 
     rig: str = "reference"
@@ -36,15 +40,46 @@ class RunOptions:
         if self.twin and self.hardware == "real":
             raise InputError("--twin changes the twin, so it cannot go with real hardware")
 
+    def _changed(self, **changes: Any) -> Self:
+        """A copy that keeps what has been read, so that a file edited since changes nothing."""
+        copy = replace(self, **changes)
+        if copy.rig == self.rig:
+            vars(copy)["_file_rig"] = self._file_rig
+            if copy.model == self.model:
+                vars(copy)["_model"] = self._model
+        return copy
+
+    @classmethod
+    def _for_rig(cls, rig: Rig, **fields: Any) -> Self:
+        """Options for a rig that is already loaded. They read no rig file."""
+        options = cls(rig.name, **fields)
+        vars(options)["_file_rig"] = rig
+        return options
+
+    @cached_property
+    def _file_rig(self) -> Rig:
+        return load_rig(self.rig)
+
+    @cached_property
+    def _model(self) -> Model | None:
+        return None if self.model is None else load_model(self.model, self._file_rig)
+
     @cached_property
     def stated_rig(self) -> Rig:
         """The rig file, with today's load."""
-        rig = load_rig(self.rig)
-        if self.hardware != "twin" and not getattr(rig, "devices", None):
+        rig = self._file_rig
+        if self.hardware != "twin" and not rig.has_drivers:
             raise InputError(f"rig '{rig.name}' has no 'devices' section: use --hardware twin")
         if self.payload_kg is None:
             return rig
         return rig.changed({"payload.mass_kg": self.payload_kg}, "--payload-kg")
+
+    @cached_property
+    def believed_rig(self) -> Rig:
+        """What the controller takes the rig to be: the file, then the model, then today's load."""
+        if self._model is None:
+            return self.stated_rig
+        return measured_rig(self.stated_rig, self._model, self.payload_kg, str(self.model))
 
     @cached_property
     def twin_rig(self) -> Rig:

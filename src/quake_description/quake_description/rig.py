@@ -1,18 +1,21 @@
 """What every kind of rig has in common."""
 
-import hashlib
 from collections.abc import Mapping
-from typing import Annotated, Literal, Self
+from typing import Annotated, Literal, Self, TypeVar
 
 from pydantic import Field, Strict, model_validator
 
+from quake_description import _fingerprint
 from quake_description._choices import DriveMode as DriveMode
 from quake_description._choices import Occupant
+from quake_description.arrays import Array
+from quake_description.errors import InputError
 from quake_description.schema import NonNegative, Number, Point3, Positive, Section, validate
 
 GRAVITY_M_S2 = 9.81
 
 Rate = Annotated[Number, Field(ge=10, le=20_000)]
+_Kind = TypeVar("_Kind", bound="Rig")
 
 
 class Payload(Section):
@@ -81,7 +84,10 @@ class Camera(Section):
 
 
 class Rig(Section):
-    """A validated rig file. `CableRig` and `HexapodRig` add the mechanism."""
+    """A validated rig file. `CableRig` and `HexapodRig` add the mechanism.
+
+    Code that serves every kind asks what the rig has, and never which kind it is.
+    """
 
     format_version: Literal[1]
     kind: str
@@ -104,6 +110,26 @@ class Rig(Section):
         return self
 
     @property
+    def has_cables(self) -> bool:
+        """Whether its servos wind cables, which have load cells, beside draw wires."""
+        return False
+
+    @property
+    def has_lift(self) -> bool:
+        """Whether steppers raise its deck."""
+        return bool(self.stepper_names)
+
+    @property
+    def has_rotations(self) -> bool:
+        """Whether it can be asked to roll, pitch and yaw."""
+        return False
+
+    @property
+    def has_drivers(self) -> bool:
+        """Whether it can run on real or emulated devices, and not only on the twin."""
+        return False
+
+    @property
     def servo_names(self) -> tuple[str, ...]:
         """The joints of `servo/state` and `servo/command`."""
         raise NotImplementedError
@@ -120,10 +146,31 @@ class Rig(Section):
 
     @property
     def fingerprint(self) -> str:
-        """Tells rigs apart by what shapes their response, whatever their name, load and limits."""
-        incidental = {"name", "payload", "limits", "trips", "devices", "travel_m"}
-        incidental |= {"cameras", "harness"}
-        return hashlib.sha256(self.model_dump_json(exclude=incidental).encode()).hexdigest()[:16]
+        """Tells rigs apart by their mechanics and loop, whatever their load, limits and gains."""
+        return _fingerprint.fingerprint(self)
+
+    @property
+    def _actuator_ends_m(self) -> tuple[Array, Array]:
+        """Each cable's or leg's fixed end in the rig's frame, and its other in the platform's."""
+        raise NotImplementedError
+
+    @property
+    def _deck_top_m(self) -> Point3:
+        """The middle of the deck's surface at home, in the rig's frame."""
+        raise NotImplementedError
+
+    def _platform_pose(self, pose: Array) -> Array:
+        """Where the body that the actuators hold is in the rig's frame, at a pose of the deck."""
+        raise NotImplementedError
+
+    def _drum_angles_rad(self, servo_position: Array) -> dict[str, float]:
+        return {}
+
+    def _as(self, kind: type[_Kind], purpose: str) -> _Kind:
+        """For what only one kind of rig can do. Raises `InputError`."""
+        if not isinstance(self, kind):
+            raise InputError(f"{purpose} is not for a {self.kind} rig, which '{self.name}' is")
+        return self
 
     def changed(self, values: Mapping[str, object], origin: str = "rig") -> Self:
         """A validated copy with the given dotted keys replaced. Raises `InputError`."""

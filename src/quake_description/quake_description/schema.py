@@ -97,7 +97,7 @@ def _describe(problem: Mapping[str, Any], missing: list[str]) -> str:
     if problem["type"] == "extra_forbidden":
         close = difflib.get_close_matches(str(problem["loc"][-1]), missing, n=1)
         return f"unknown key '{key}'" + (f" (did you mean '{close[0]}'?)" if close else "")
-    cause = problem["msg"].removeprefix("Value error, ")
+    cause = str(problem["ctx"]["error"]) if problem["type"] == "value_error" else problem["msg"]
     if not isinstance(problem["input"], dict | list | tuple):
         cause += f", but it is {str(problem['input'])[:40]!r}"
     return f"'{key}': {cause}" if key else cause

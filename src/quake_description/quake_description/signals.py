@@ -36,8 +36,9 @@ class Readings:
     @staticmethod
     def sizes(rig: Rig) -> tuple[int, ...]:
         """How many values each array holds on this rig."""
-        servos, cables = len(rig.servo_names), rig.kind == "cable"
-        return servos, servos, servos, len(rig.stepper_names), servos * cables, 3 * cables, 3, 3
+        servos, steppers = len(rig.servo_names), len(rig.stepper_names)
+        load_cells, draw_wires = (servos, 3) if rig.has_cables else (0, 0)
+        return servos, servos, servos, steppers, load_cells, draw_wires, 3, 3
 
     def problem(self, rig: Rig) -> str:
         """What makes these readings unusable, if anything does."""

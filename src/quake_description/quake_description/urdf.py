@@ -6,6 +6,7 @@ joints from `world`, and markers draw the cables and legs.
 
 import math
 from collections.abc import Sequence
+from functools import singledispatch
 from xml.etree import ElementTree
 
 from quake_description.arrays import Array
@@ -28,21 +29,16 @@ _ORIGIN = (0.0, 0.0, 0.0)
 def joint_positions(rig: Rig, pose: Array, servo_position: Array) -> dict[str, float]:
     """The contents of `joint_states`."""
     joints = dict(zip(_AXES, pose.tolist(), strict=True))
-    if isinstance(rig, CableRig):
+    if not rig.has_rotations:  # it may still drift in yaw
         del joints["roll"], joints["pitch"]
-        drums_rad = (servo_position / rig.winch.gear_ratio).tolist()
-        joints |= zip(rig.servo_names, drums_rad, strict=False)
-    return joints
+    return joints | rig._drum_angles_rad(servo_position)
 
 
 def urdf(rig: Rig) -> str:
     """`base_link` is on the platform, and `deck` carries `imu_link`."""
     robot = _Robot(rig.name)
     robot.link("world")
-    if isinstance(rig, CableRig):
-        _cable_table(robot, rig)
-    elif isinstance(rig, HexapodRig):
-        _hexapod(robot, rig)
+    _add_mechanism(rig, robot)
     ElementTree.indent(robot.root)
     return ElementTree.tostring(robot.root, encoding="unicode")
 
@@ -109,7 +105,13 @@ class _Robot:
         )
 
 
-def _hexapod(robot: _Robot, rig: HexapodRig) -> None:
+@singledispatch
+def _add_mechanism(rig: Rig, robot: _Robot) -> None:
+    """Each kind of rig registers its own links."""
+
+
+@_add_mechanism.register
+def _hexapod(rig: HexapodRig, robot: _Robot) -> None:
     frame = robot.link("frame", "world")
     for joint_m in rig.base_joints_m:
         robot.shape(frame, "steel", joint_m, 0.15, 0.1)
@@ -124,7 +126,8 @@ def _hexapod(robot: _Robot, rig: HexapodRig) -> None:
     robot.link("imu_link", "deck")
 
 
-def _cable_table(robot: _Robot, rig: CableRig) -> None:
+@_add_mechanism.register
+def _cable_table(rig: CableRig, robot: _Robot) -> None:
     platform, height_m = rig.platform, rig.rope.height_m
     frame = robot.link("frame", "world")
     low, high = rig.anchors_m.min(axis=0), rig.anchors_m.max(axis=0)

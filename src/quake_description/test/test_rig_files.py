@@ -5,6 +5,8 @@ import mujoco
 import numpy as np
 import pytest
 
+from quake_description import _fingerprint
+from quake_description.cable import CableRig, Winch
 from quake_description.errors import InputError
 from quake_description.geometry import actuator_lines_m, tension_colour
 from quake_description.loading import load_rig, rig_names, rig_path
@@ -59,6 +61,83 @@ def test_twin_changes_leave_the_stated_rig_alone():
 def test_a_wrong_twin_change_is_refused(change):
     with pytest.raises(InputError, match="--twin"):
         _ = RunOptions(twin=(change,)).twin_rig
+
+
+def test_a_rig_file_extends_another_by_a_path_from_its_own_folder(tmp_path):
+    (tmp_path / "lab").mkdir()
+    (tmp_path / "lab/table.yaml").write_text("extends: crossed\nrope: {ea_n: 1e5}\ndevices: null")
+    (tmp_path / "today.yaml").write_text("extends: lab/table.yaml\nname: mine\nband_hz: [0.2, 4]")
+    changes = {"rope.ea_n": 1e5, "devices": None, "name": "mine", "band_hz": (0.2, 4.0)}
+    assert load_rig(tmp_path / "today.yaml") == load_rig("crossed").changed(changes)
+
+
+@pytest.mark.parametrize(
+    ("text", "named"),
+    [
+        ("extends: rig.yaml", "goes round in a circle"),
+        ("extends: referense", "'referense', which is no file in"),
+        (f"extends: {'a' * 5000}", "which is no file in"),
+        ("extends: [reference, crossed]", "must name one"),
+        ("extends:", "must name one"),
+        ("extends: reference\nlimits: {seatd_m_s2: 1.0}", "unknown key 'limits.seatd_m_s2'"),
+        ("extends: reference\nlimits: {seatd_m_s2: }", "unknown key 'limits.seatd_m_s2'"),
+        ("extends: reference\nlimits: {seated_m_s2: }", "'limits.seated_m_s2' is missing"),
+        ("extends: reference\nformat_version: 2", "format_version"),
+    ],
+    ids=lambda text: text[:40],
+)
+def test_a_wrong_extension_is_named(tmp_path, text, named):
+    (tmp_path / "rig.yaml").write_text(text)
+    with pytest.raises(InputError, match=re.escape(named)):
+        load_rig(tmp_path / "rig.yaml")
+
+
+def test_options_keep_the_rig_that_they_read(tmp_path):
+    path = tmp_path / "rig.yaml"
+    path.write_text("extends: reference")
+    options = RunOptions(str(path))
+    assert options.believed_rig.limits.seated_m_s2 == 2.5
+    path.write_text("extends: reference\nlimits: {seated_m_s2: 9.0}")
+    heavier = options._changed(payload_kg=90.0).believed_rig
+    assert (heavier.limits.seated_m_s2, heavier.payload.mass_kg) == (2.5, 90)
+
+
+# What release f06fc54 gave.
+@pytest.mark.parametrize(
+    ("name", "changes", "released"),
+    [
+        ("reference", {}, "898902a2fc7afc8e"),
+        ("crossed", {}, "6c71366067724b5b"),
+        ("hexapod", {}, "2dad1b718007c122"),
+        ("reference", {"rope.ea_n": 100000.0}, "0e36c54d6d0f27b4"),
+        ("crossed", {"winch.gear_ratio": 20.0}, "6c6cef7a94d34e85"),
+        (
+            "reference",
+            {"gains.paper_kd_1_s": 20.0, "gains.paper_kp_1_s2": 80.0, "loop.speed_rate_hz": None},
+            "5c93bfdd30e86f0e",
+        ),
+        ("hexapod", {"gravity_m_s2": 0.0, "gains.kp_1_s2": 800.0}, "e38ee42b9a202024"),
+    ],
+)
+def test_a_released_fingerprint_still_matches_its_rig_alone(name, changes, released):
+    rig = load_rig(name).changed(changes)
+    assert _fingerprint.matches(rig, released)
+    assert not _fingerprint.matches(rig.changed({"platform.mass_kg": 77.0}), released)
+    assert changes or rig.fingerprint == released
+
+
+def test_tuning_and_new_keys_leave_the_fingerprint_alone():
+    class Rougher(Winch):
+        cogging_n: float = 0.0
+
+    class Later(CableRig):
+        winch: Rougher
+
+    rig = load_rig("reference")
+    later = Later(**rig.model_dump())
+    assert rig.changed({"gains.winch_kp_1_s2": 500.0}).fingerprint == rig.fingerprint
+    assert later.fingerprint == rig.fingerprint
+    assert later.changed({"winch.cogging_n": 2.0}).fingerprint != rig.fingerprint
 
 
 def test_the_fingerprint_follows_the_mechanics_and_not_the_load():

@@ -98,10 +98,11 @@ PLAY_MOTION = "play_motion"
 
 def sensors(rig: Rig) -> list[Topic]:
     """The topics that make up a rig's `Readings`."""
-    of_cables = [STEPPER_STATE, CABLE_TENSIONS, ROPE_LENGTHS] if rig.kind == "cable" else []
-    return [*of_cables, IMU, SERVO_STATE]
+    of_lift = [STEPPER_STATE] if rig.has_lift else []
+    of_cables = [CABLE_TENSIONS, ROPE_LENGTHS] if rig.has_cables else []
+    return [*of_lift, *of_cables, IMU, SERVO_STATE]
 
 
 def commands(rig: Rig) -> list[Topic]:
     """The topics that make up a rig's `Commands`."""
-    return [SERVO_COMMAND, STEPPER_COMMAND] if rig.stepper_names else [SERVO_COMMAND]
+    return [SERVO_COMMAND, STEPPER_COMMAND] if rig.has_lift else [SERVO_COMMAND]

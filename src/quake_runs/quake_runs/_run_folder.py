@@ -7,6 +7,7 @@ import numpy as np
 
 from quake_control.run_info import RunInfo
 from quake_description.arrays import Array
+from quake_description.loading import parse_rig
 from quake_description.log import Log
 from quake_runs._output import as_json
 from quake_runs._report.run_page import run_page
@@ -22,7 +23,8 @@ def write_info(folder: Path, info: RunInfo) -> None:
 def write_results(folder: Path, log: Log, info: RunInfo) -> Metrics:
     """Everything but the bag."""
     write_info(folder, info)
-    _write_motion(folder / "motion.csv", log, turns=info.rig.get("kind") != "cable")
+    rig = parse_rig(info.rig, "the run's rig")
+    _write_motion(folder / "motion.csv", log, turns=rig.has_rotations)
     metrics = measure_run(log, info)
     (folder / "metrics.json").write_text(as_json(metrics) + "\n", encoding="utf-8")
     (folder / "report.html").write_text(run_page(log, info, metrics), encoding="utf-8")

@@ -134,9 +134,7 @@ def default_tracking() -> Comparison:
 
 
 def _hexapod(changes: dict[str, object]) -> HexapodRig:
-    rig = load_rig("hexapod")
-    assert isinstance(rig, HexapodRig)
-    return rig.changed(changes)
+    return load_rig("hexapod")._as(HexapodRig, "the paper").changed(changes)
 
 
 def _track(believed: HexapodRig, actual: HexapodRig, law_name: LawName) -> Comparison:

@@ -1,6 +1,5 @@
 """The sequences of runs that identify a rig and learn a drive."""
 
-from dataclasses import replace
 from pathlib import Path
 from typing import Protocol
 
@@ -8,7 +7,7 @@ from quake_control import identification, learning
 from quake_control.drive import Drive, DriveHeader
 from quake_control.limits import Limits
 from quake_control.mechanism import mechanism
-from quake_control.model import Model, believed_rig, load_model, payload_range_kg
+from quake_control.model import Model, payload_range_kg
 from quake_control.plan import Plan, Request, make_plan
 from quake_control.run_info import MotionInfo, RunInfo
 from quake_description.errors import FaultError, InputError, LimitError
@@ -40,7 +39,7 @@ def require_nobody_aboard(options: RunOptions) -> None:
 
 def identify(runner: Runner, options: RunOptions, folder: Path) -> Path:
     """Measure the parameters, then the response of the loop that uses them. Returns the model."""
-    rig, stated = believed_rig(options), options.stated_rig
+    rig, stated = options.believed_rig, options.stated_rig
     motion = identification.excitation(options.tick_s)
     motion = motion.scaled(min(Limits(rig, options.occupant).fitting_scale(motion), 1.0))
     header = DriveHeader(
@@ -54,7 +53,7 @@ def identify(runner: Runner, options: RunOptions, folder: Path) -> Path:
         rig_fingerprint=stated.fingerprint,
         law=options.law,
         drive_mode=options.drive_mode,
-        parameters=load_model(options.model, stated).parameters if options.model else {},
+        parameters=options._model.parameters if options._model else {},
     )
     log, _ = _play(runner, options, Drive.of(header, model, motion, motion), folder / "parameters")
     delay_s = identification.command_delay_s(rig, log, options.drive_mode)
@@ -76,10 +75,10 @@ def learn(
 ) -> tuple[Log, RunInfo]:
     """Play, correct and play again. Leaves the best drive, and returns the run in `final`."""
     if options.model is None:
-        options = replace(
-            options, model=str(identify(runner, options, folder / "identify").absolute())
-        )
-    model, rig = load_model(str(options.model), options.stated_rig), believed_rig(options)
+        measured = identify(runner, options, folder / "identify")
+        options = options._changed(model=str(measured.absolute()))
+    model, rig = options._model, options.believed_rig
+    assert model is not None
     if (model.law, model.drive_mode) != (options.law, options.drive_mode):
         raise InputError(
             f"{options.model}: measured with --law {model.law} --drive-mode {model.drive_mode}"
@@ -98,7 +97,7 @@ def learn(
 
     # The runs are made with the load that was just measured, whatever was stated.
     twin = () if options.hardware == "real" else (f"payload_kg={options.twin_rig.payload.mass_kg}",)
-    aboard = replace(options, payload_kg=rig.payload.mass_kg, twin=twin + options.twin)
+    aboard = options._changed(payload_kg=rig.payload.mass_kg, twin=twin + options.twin)
     best = motion = plan.drive
     try:
         for run in range(corrections + 1):
@@ -131,7 +130,7 @@ def _play(
     path = (new_folder(folder).parent / f"{folder.name}.npz").absolute()
     drive.save(path)
     try:
-        options, request = replace(options, model=str(path)), Request(drive_file=str(path))
+        options, request = options._changed(model=str(path)), Request(drive_file=str(path))
         runner.require_possible(options)
         log, info = runner.run(make_plan(request, options), request, options, folder, record=record)
     finally:

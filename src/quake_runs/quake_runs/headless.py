@@ -7,7 +7,6 @@ from collections.abc import Callable, Iterator
 from quake_control.controller import Controller
 from quake_control.interfaces import Law
 from quake_control.mechanism import mechanism
-from quake_control.model import believed_rig
 from quake_control.plan import Plan
 from quake_control.run_info import RunInfo
 from quake_control.supervisor import Supervisor
@@ -44,7 +43,7 @@ class Simulation:
     """The objects that the nodes hold, wired directly. `make_law` puts in a law of your own."""
 
     def __init__(self, options: RunOptions, make_law: Callable[[], Law] | None = None) -> None:
-        rig = believed_rig(options)
+        rig = options.believed_rig
         self.twin = Twin(options.twin_rig, options.tick_s, options.seed)
         self.controller = Controller(rig, options, make_law)
         self.supervisor = Supervisor(rig, options)

@@ -28,8 +28,7 @@ def _make_plant(rig: Rig, seed: int) -> Plant:
         return CableTwin(rig, seed)
     from quake_sim.hexapod.twin import HexapodTwin
 
-    assert isinstance(rig, HexapodRig)
-    return HexapodTwin(rig, seed)
+    return HexapodTwin(rig._as(HexapodRig, "this twin"), seed)
 
 
 class Twin:

@@ -19,13 +19,12 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def run(args: Namespace) -> int:
     from quake_control.limits import Limits
-    from quake_control.model import believed_rig
     from quake_control.plan import make_motion, make_plan, warnings
     from quake_control.supervisor import require_stable
     from quake_seismic.fitting import round_down
 
     options, request = arguments.run_options(args), arguments.request(args)
-    rig = believed_rig(options)
+    rig = options.believed_rig
     limits = Limits(rig, options.occupant)
     motion = make_plan(request, options).drive if args.drive else make_motion(request, options)
     usages = limits.usage(motion)

@@ -100,9 +100,7 @@ def _anchors(args: Namespace) -> None:
     from quake_control.cable.calibration import fit_anchors
     from quake_seismic.columns import read_columns
 
-    rig = load_rig(args.rig)
-    if not isinstance(rig, CableRig):
-        raise InputError(f"rig '{rig.name}' has no cables")
+    rig = load_rig(args.rig)._as(CableRig, "fitting anchors")
     numbers = range(1, len(rig.cables) + 1)
     table = read_columns(args.poses, ["x_m", "y_m", *(f"wound_{n}_m" for n in numbers)])
     zeros = np.zeros_like(table["x_m"])

@@ -10,7 +10,6 @@ from pathlib import Path
 
 from quake_bringup import arguments
 from quake_description.cable import CableRig
-from quake_description.errors import InputError
 from quake_description.hexapod import HexapodRig
 from quake_description.loading import load_rig
 from quake_description.urdf import urdf
@@ -39,13 +38,10 @@ def run(args: Namespace) -> int:
 
 def _gcode(args: Namespace) -> str:
     from quake_control.cable.gcode import gcode
-    from quake_control.model import believed_rig
     from quake_control.plan import make_plan
 
     options = arguments.run_options(args)
-    rig = believed_rig(options)
-    if not isinstance(rig, CableRig):
-        raise InputError(f"G-code is for a cable table, and '{rig.name}' is a {rig.kind}")
+    rig = options.believed_rig._as(CableRig, "G-code")
     plan = make_plan(arguments.request(args), options)
     _output.print_lines(plan.info.source.mapping + plan.info.source.notes)
     return gcode(rig, plan.target, args.step)
@@ -58,7 +54,4 @@ def _urdf(args: Namespace) -> str:
 def _mjcf(args: Namespace) -> str:
     from quake_sim.hexapod.mjcf import mjcf
 
-    rig = load_rig(args.rig)
-    if not isinstance(rig, HexapodRig):
-        raise InputError(f"a MuJoCo model is made of a hexapod, and '{rig.name}' is not one")
-    return mjcf(rig)
+    return mjcf(load_rig(args.rig)._as(HexapodRig, "a MuJoCo model"))

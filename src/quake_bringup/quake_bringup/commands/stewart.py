@@ -10,8 +10,8 @@ from argparse import ArgumentParser, Namespace
 from quake_bringup import arguments
 from quake_description.errors import InputError
 from quake_description.hexapod import Geometry
-from quake_description.loading import rig_path
-from quake_description.schema import read_yaml, validate
+from quake_description.loading import _read_rig_file, rig_path
+from quake_description.schema import validate
 from quake_runs import _output
 
 
@@ -41,7 +41,7 @@ def _forward(args: Namespace) -> int:
     from quake_control.hexapod.assembly import Pose, all_poses
 
     path = rig_path(args.geometry)
-    data = read_yaml(path)
+    data = _read_rig_file(path)
     if "kind" in data:
         data = {key: value for key, value in data.items() if key in Geometry.model_fields}
     geometry = validate(Geometry, data, path)

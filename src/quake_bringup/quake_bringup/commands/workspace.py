@@ -25,7 +25,6 @@ def run(args: Namespace) -> int:
     from quake_control import workspace
     from quake_control.limits import Limits
     from quake_control.mechanism import mechanism
-    from quake_control.model import believed_rig
     from quake_control.plan import make_motion
     from quake_runs._report.workspace_page import workspace_page
 
@@ -34,7 +33,7 @@ def run(args: Namespace) -> int:
     if not args.sources:
         args.sources, args.fit = ["san-fernando-1971"], True
     options = arguments.run_options(args)
-    rig, motion = believed_rig(options), make_motion(arguments.request(args), options)
+    rig, motion = options.believed_rig, make_motion(arguments.request(args), options)
     available = workspace.acceleration_map(rig)
     envelope_m = workspace.envelope_m(rig, options.occupant)
     usages = Limits(rig, options.occupant).usage(motion)

@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 
 from quake_control.controller import Controller
-from quake_control.model import believed_rig
 from quake_control.warm_up import warm_up
 from quake_description.signals import Mode, PlatformState, Readings
 from quake_graph import messages, topics
@@ -28,7 +27,7 @@ class ControllerNode(runtime.RigNode):
 
     def __init__(self) -> None:
         super().__init__("controller")
-        rig = believed_rig(self.options)
+        rig = self.options.believed_rig
         warm_up(rig, self.options)
         self._controller = Controller(rig, self.options)
         self._commands = runtime.Outlet(self, topics.commands(rig))

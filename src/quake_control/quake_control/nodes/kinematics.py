@@ -3,7 +3,6 @@
 from typing import Any
 
 from quake_control.mechanism import mechanism
-from quake_control.model import believed_rig
 from quake_control.warm_up import warm_up
 from quake_description.signals import Readings
 from quake_description.urdf import joint_positions
@@ -20,7 +19,7 @@ class KinematicsNode(runtime.RigNode):
 
     def __init__(self) -> None:
         super().__init__("kinematics")
-        rig = believed_rig(self.options)
+        rig = self.options.believed_rig
         warm_up(rig, self.options)
         self._estimator = mechanism(rig).estimator()
         self._outlet = runtime.Outlet(self, [topics.PLATFORM_STATE])

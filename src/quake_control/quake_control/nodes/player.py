@@ -1,7 +1,7 @@
 """The player node: it checks a goal's motion against the limits, and streams it ahead."""
 
 import time
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import Any
 
 from quake_interfaces.action import PlayMotion
@@ -102,7 +102,7 @@ class PlayerNode(runtime.RigNode):
                 asked.drive_file or None,
             )
             self._run = _Run(
-                goal, make_plan(request, replace(self.options, occupant=self.occupant))
+                goal, make_plan(request, self.options._changed(occupant=self.occupant))
             )
         except QuakeError as error:
             self._finish(goal, error.exit_status, str(error))

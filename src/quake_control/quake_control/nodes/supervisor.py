@@ -10,7 +10,6 @@ from rcl_interfaces.msg import SetParametersResult
 from std_srvs.srv import Trigger
 
 from quake_control.interfaces import Fault
-from quake_control.model import believed_rig
 from quake_control.supervisor import Supervisor
 from quake_control.warm_up import warm_up
 from quake_description.errors import InputError, LimitError
@@ -52,7 +51,7 @@ class SupervisorNode(runtime.RigNode):
         self._claim = self._value("claimed") or claim(self.get_namespace())
         if not self._claim:
             raise InputError(f"a rig is already running in the namespace {self.get_namespace()}")
-        rig = believed_rig(self.options)
+        rig = self.options.believed_rig
         warm_up(rig, self.options)
         self._supervisor = Supervisor(rig, self.options)
         self._outlet = runtime.Outlet(self, [topics.RIG_STATUS])

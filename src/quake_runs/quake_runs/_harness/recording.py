@@ -48,8 +48,8 @@ def load_setup(name: str, rig_name: str) -> Setup:
     """`gimbal`, a set-up file, or `platform` for the rig's own harness. Raises `InputError`."""
     if name != "platform":
         return load_yaml_model(Setup, GIMBAL_SETUP if name == "gimbal" else Path(name))
-    rig = load_rig(rig_name)
-    if not isinstance(rig, CableRig) or not rig.harness or len(rig.cameras) < 2:
+    rig = load_rig(rig_name)._as(CableRig, "a harness on the platform")
+    if not rig.harness or len(rig.cameras) < 2:
         raise InputError(f"rig '{rig.name}' needs a 'harness' section and both 'cameras'")
     return Setup(format_version=1, harness=rig.harness, cameras=rig.cameras)
 

@@ -50,7 +50,7 @@ class MarkersNode(runtime.RigNode):
         if not state or not self._publisher.get_subscription_count():
             return
         lines_m = actuator_lines_m(self.rig, np.array(state.pose))
-        width_m = 0.008 if self.rig.kind == "cable" else 0.08
+        width_m = 0.008 if self.rig.has_cables else 0.08
         lines = drawing.lines("actuators", Marker.LINE_LIST, lines_m.reshape(-1, 3), width_m)
         tensions = self._latest(topics.CABLE_TENSIONS)
         if tensions and len(tensions.tensions_n) == len(lines_m):

@@ -22,8 +22,7 @@ class EmulatorsNode(runtime.RigNode):
 
     def __init__(self) -> None:
         super().__init__("emulators")
-        rig = self.options.twin_rig
-        assert isinstance(rig, CableRig)
+        rig = self.options.twin_rig._as(CableRig, "emulation")
         sys.setswitchinterval(0.001)
         self._bench = Bench(rig, scratch_path(self.get_namespace()), self.options.seed)
         self._truth = runtime.Outlet(self, [topics.TWIN_TRUTH])
