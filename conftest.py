@@ -1,6 +1,10 @@
+import contextlib
 import gc
 import os
+import re
+import signal
 import subprocess
+import sys
 import time
 from itertools import count
 from pathlib import Path
@@ -166,3 +170,27 @@ def exercise_rig(short_record):
         assert np.abs(latest["truth"].pose[:3]).max() < 0.003 and min(least_n) > 100
 
     return exercise
+
+
+@pytest.fixture
+def start_console(ros_domain):
+    """`quake console` in a process of its own, as a context that gives its address."""
+
+    @contextlib.contextmanager
+    def console(folder, *words, token=""):
+        command = [sys.executable, "-m", "quake_bringup", "console", "--port=0", f"--runs={folder}"]
+        pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True}
+        environment = os.environ | {"QUAKE_CONSOLE_TOKEN": token}
+        with subprocess.Popen([*command, *words], env=environment, **pipes) as process:
+            try:
+                said = [process.stdout.readline() for _ in range(2)]
+                assert said[1].startswith("Console:"), "".join(said)
+                yield re.search(r"http://[\d.:]+", said[1])[0]
+            finally:
+                children = psutil.Process(process.pid).children()
+                process.send_signal(signal.SIGINT)
+                rest = process.communicate(timeout=60)[0]
+        assert (process.returncode, "Traceback" in rest) == (0, False), rest
+        assert not psutil.wait_procs(children, timeout=10)[1]
+
+    return console

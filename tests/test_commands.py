@@ -120,7 +120,7 @@ def test_workspace_reports_on_any_rig(quake, tmp_path, rig):
 
 
 def test_stewart_fk_lists_the_poses(quake, tmp_path):
-    from quake_runs._stewart_paper import JOINTS_6_6_M
+    from quake_runs._studies.stewart_paper import JOINTS_6_6_M
 
     base, platform = JOINTS_6_6_M.tolist()
     (tmp_path / "g.yaml").write_text(f"base_joints_m: {base}\nplatform_joints_m: {platform}")
@@ -141,9 +141,9 @@ def test_the_exported_hexapod_loads_in_mujoco(quake, tmp_path):
 
 
 def test_every_command_has_help_with_an_example(capsys):
-    from quake_bringup.cli import _command_help
+    from quake_bringup.cli import _COMMANDS
 
-    for name in _command_help():
+    for name in _COMMANDS:
         with pytest.raises(SystemExit):
             main([name, "--help"])
         assert f"Example:\n  quake {name}" in capsys.readouterr().out

@@ -1,7 +1,7 @@
 """What each launch file starts, worked out and checked in the Python that the nodes run in.
 
 `ros2` runs on the system's Python, which lacks this project's libraries. So a launch file runs this
-module with its own name and its arguments as JSON, and reads back a `Plan` as JSON.
+module with its own name and its arguments as JSON, and reads back a `Plan` or an error as JSON.
 """
 
 import dataclasses
@@ -15,11 +15,12 @@ from typing import NamedTuple, TypeVar
 
 import numpy as np
 
-from quake_bringup import cli
+from quake_bringup import _guards, cli
 from quake_bringup._rviz import View
 from quake_bringup.graph import NodeSpec, rig_nodes
+from quake_description import _problems
 from quake_description._choices import CHOICES
-from quake_description.errors import InputError
+from quake_description.errors import InputError, QuakeError
 from quake_description.geometry import actuator_lines_m
 from quake_description.rig import Rig
 from quake_description.urdf import urdf
@@ -123,9 +124,8 @@ def _synthetic_cameras(given: Arguments) -> tuple[NodeSpec, View]:
     pose.save(out / "pose.yaml")
     named = {"setup": given["setup"], "rig": given["rig"], "out": str(out)}
     settings = {"frames": frames, "rigidity_ratio": ratio, **named}
-    return NodeSpec("quake_runs", "harness_sweep", settings), View(
-        list(left.looks_at_m), 3 * left.field_m
-    )
+    view = View(list(left.looks_at_m), 3 * left.field_m)
+    return NodeSpec("quake_runs", "harness_sweep", settings), view
 
 
 def _number(given: Arguments, name: str, kind: Callable[[str], Number]) -> Number:
@@ -154,18 +154,20 @@ def _require_no_rig(given: Arguments, namespace: str) -> None:
     held.close()
 
 
-def _print_plan(launch_file: str, arguments: str) -> int:
-    from quake_bringup.arguments import require_ros
-
-    require_ros()
+def _print_plan(launch_file: str, arguments: str) -> None:
+    _guards.require_ros()
     from quake_runs.nodes._client import require_valid_namespace
 
     given = json.loads(arguments)
     require_valid_namespace(given["namespace"])
     plan = {"rig": _rig, "replay": _replay, "harness": _harness}[launch_file](given)
     print(json.dumps(plan._asdict(), default=dataclasses.asdict))
-    return 0
 
 
 if __name__ == "__main__":
-    sys.exit(cli._with_errors_in_words(lambda: _print_plan(*sys.argv[1:])))
+    try:
+        with cli._expected_failures():
+            _print_plan(*sys.argv[1:])
+    except QuakeError as error:
+        print(_problems.to_json(error))
+        sys.exit(error.exit_status)

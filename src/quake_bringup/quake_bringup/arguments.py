@@ -1,23 +1,19 @@
 """The options that several commands share."""
 
-import importlib.util
-import os
-import sys
 from argparse import ArgumentParser, Namespace
 from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from quake_description.errors import InputError, LimitError
-from quake_description.loading import rig_names, rig_path
-from quake_description.options import CHOICES, RunOptions
-from quake_description.schema import validate
-from quake_graph import _discovery, _distribution
-from quake_runs._output import printable
+from quake_bringup._guards import confirm as confirm
+from quake_bringup._guards import require_ros as require_ros
+from quake_description._choices import CHOICES
+from quake_description.errors import InputError
 
 if TYPE_CHECKING:
     from quake_bringup.running import Runner
     from quake_control.plan import Request
+    from quake_description.options import RunOptions
     from quake_seismic.sources import SourceOptions
 
 
@@ -53,6 +49,8 @@ def add_motion(parser: ArgumentParser, count: str = "+") -> None:
 
 
 def add_rig_name(parser: ArgumentParser) -> None:
+    from quake_description.loading import rig_names
+
     names = ", ".join(rig_names())
     parser.add_argument("--rig", default="reference", metavar="NAME_OR_FILE", help=names)
 
@@ -87,6 +85,7 @@ def add_json(parser: ArgumentParser) -> None:
 
 
 def source_options(args: Namespace) -> "SourceOptions":
+    from quake_description.schema import validate
     from quake_seismic.sources import SourceOptions
 
     low_hz, high_hz = getattr(args, "band", None) or (None, None)
@@ -106,60 +105,35 @@ def request(args: Namespace) -> "Request":
     return Request(tuple(args.sources), args.scale, fit_by, source_options(args), args.drive)
 
 
-def run_options(args: Namespace) -> RunOptions:
+def run_options(args: Namespace) -> "RunOptions":
     """A learned drive brings its own model, law and drive mode."""
-    from quake_control.drive import drive_path, load_drive
+    from quake_description.loading import rig_names, rig_path
+    from quake_description.options import RunOptions
 
     if args.hardware == "real" and args.occupant is None:
         raise InputError("real hardware needs --occupant standing, seated or specimen")
-    rig = args.rig if args.rig in rig_names() else str(rig_path(args.rig))
-    model, chosen = args.model, {}
-    if getattr(args, "drive", None):
-        learned = load_drive(args.drive, RunOptions(rig).stated_rig).model
-        model, chosen = (
-            drive_path(args.drive),
-            {"law": learned.law, "drive_mode": learned.drive_mode},
-        )
-    chosen |= {name: value for name in CHOICES if (value := getattr(args, name))}
-    return RunOptions(
-        rig=rig,
+    chosen = {name: value for name in CHOICES if (value := getattr(args, name))}
+    options = RunOptions(
+        rig=args.rig if args.rig in rig_names() else str(rig_path(args.rig)),
         payload_kg=args.payload_kg,
-        model=str(Path(model).absolute()) if model else None,
+        model=str(Path(args.model).absolute()) if args.model else None,
         seed=args.seed,
         twin=tuple(args.twin),
-        **chosen,  # type: ignore[arg-type]
+        **chosen,
     )
+    if not getattr(args, "drive", None):
+        return options
+    from quake_control.drive import drive_path, load_drive
+
+    learned = load_drive(args.drive, options.stated_rig).model
+    chosen = {"law": learned.law, "drive_mode": learned.drive_mode} | chosen
+    return options._changed(model=str(drive_path(args.drive).absolute()), **chosen)
 
 
 def runner(args: Namespace) -> "Runner":
     from quake_bringup.running import Runner
 
     return Runner(args.headless, args.namespace)
-
-
-def require_ros(remedy: str = "Source ROS 2 Jazzy, or use ./quake in a checkout") -> None:
-    """Raises `InputError` unless nodes can be started, and reached only as the user wishes."""
-    _distribution.require_suitable()
-    _discovery.confine(dict(os.environ))
-    if importlib.util.find_spec("rclpy") is None:
-        raise InputError(f"ROS 2 is not available here. {remedy}")
-
-
-def _say_who_can_reach_the_rig() -> None:
-    """For someone with ROS tools of their own, or who has opened the rig to the network."""
-    if os.environ.get("ROS_DISTRO") or not _discovery.is_local(os.environ):
-        print(printable(_discovery.advice(os.environ)), file=sys.stderr, flush=True)
-
-
-def confirm(hardware: str, warning: str) -> None:
-    """On real hardware, someone at the keyboard must agree. Raises `LimitError` otherwise."""
-    if hardware != "real":
-        return
-    print(
-        printable(warning), "Clear the area, and keep the emergency stop at hand.", file=sys.stderr
-    )
-    if not sys.stdin.isatty() or input("Type 'arm' to go on: ").strip().lower() != "arm":
-        raise LimitError("not armed: real hardware needs 'arm' typed at a terminal")
 
 
 def tools(

@@ -29,5 +29,8 @@ def rig_nodes(options: "RunOptions", bag: Path | None = None, **settings: Any) -
         names.append(("quake_sim", "emulators"))
     nodes = [NodeSpec(package, name, shared) for package, name in names]
     if bag is not None:
-        nodes.append(NodeSpec("quake_runs", "recorder", shared | {"bag": str(bag)}))
+        own = {"bag": str(bag)}
+        if settings.get("hold_until_goal"):  # a rig for one run records in that run's folder
+            own["run_folder"] = str(bag.parent)
+        nodes.append(NodeSpec("quake_runs", "recorder", shared | own))
     return nodes

@@ -18,6 +18,7 @@ from launch_ros.actions import Node
 from launch_ros.parameter_descriptions import ParameterValue
 
 from quake_bringup import _rviz
+from quake_description import _problems
 from quake_description._choices import CHOICES
 from quake_description.errors import InputError, _suggestion
 from quake_graph import _discovery, _distribution
@@ -155,7 +156,7 @@ def _plan(name: str, given: Mapping[str, str]) -> dict[str, Any]:
     command = [_interpreter(), "-m", "quake_bringup._launch_plans", name, json.dumps(given)]
     planned = subprocess.run(command, capture_output=True, text=True, errors="replace")
     if planned.returncode:
-        raise InputError(planned.stderr.strip().removeprefix("quake: "))
+        raise _problems.from_json(planned.stdout) or InputError(planned.stderr.strip())
     return dict(json.loads(planned.stdout))
 
 

@@ -1,16 +1,17 @@
 """What `quake replay` and its launch file share: the recording's rig, and the nodes to start."""
 
-import json
 import math
 from pathlib import Path
 
 import yaml
 
+from quake_control.run_info import RunInfo
 from quake_description.errors import InputError
 from quake_description.loading import load_rig, parse_rig
 from quake_description.rig import Rig
 from quake_graph import topics
 from quake_graph._node_spec import NodeSpec
+from quake_graph._rig_info import RigInfo
 from quake_graph.claim import scratch_path
 from quake_runs._bags.reading import Bag
 
@@ -20,10 +21,10 @@ NAMESPACE = "replay"
 def recorded_rig(path: Path, fallback: str) -> Rig:
     """The rig that a recording describes, or else the one named. Raises `InputError`."""
     for topic, _, message in Bag(path).messages([topics.RIG_INFO, topics.RUN_INFO]):
-        try:
-            return parse_rig(dict(json.loads(message.data)["rig"]), f"{path}, {topic.name}")
-        except (ValueError, KeyError, TypeError):
-            raise InputError(f"{path}: {topic.name} is damaged") from None
+        origin = f"{path}, {topic.name}"
+        if topic is topics.RIG_INFO:
+            return RigInfo.from_json(message.data, origin).rig
+        return parse_rig(RunInfo._from_json(message.data, origin).rig, origin)
     return load_rig(fallback)
 
 

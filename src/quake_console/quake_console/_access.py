@@ -6,7 +6,8 @@ from typing import Any
 
 from aiohttp import web
 
-from quake_description.errors import InputError
+from quake_description import _problems
+from quake_description.errors import InputError, QuakeError
 
 TOKEN_VARIABLE = "QUAKE_CONSOLE_TOKEN"
 _SHORTEST_TOKEN = 16
@@ -56,8 +57,8 @@ def guard(token: str) -> Any:
             raise web.HTTPUnauthorized(text="Open this page as /?token=YOUR_TOKEN")
         try:
             response = await handler(request)
-        except InputError as error:
-            response = web.json_response({"error": str(error)}, status=400)
+        except QuakeError as error:
+            response = web.json_response({"error": _problems.words(error, "page")}, status=400)
         for name, value in _HEADERS.items():
             response.headers.setdefault(name, value)
         return response

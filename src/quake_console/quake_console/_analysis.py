@@ -1,6 +1,7 @@
 """The console's slow work. It runs in a process of its own, so that Stop never waits for it."""
 
 import base64
+import contextlib
 import dataclasses
 import io
 import os
@@ -8,14 +9,14 @@ import signal
 from pathlib import Path
 from typing import Any
 
-from quake_control.limits import Limits
-from quake_control.plan import Request, make_motion, warnings
-from quake_description.errors import LimitError
+from quake_control.plan import Request, make_motion, make_plan
+from quake_control.run_info import RunInfo
+from quake_description import _problems
 from quake_description.options import RunOptions
 from quake_runs import _output, _run_folder
 from quake_runs._bags.log import read_run
 from quake_runs._report import page
-from quake_seismic.fitting import round_down
+from quake_runs._studies.verdict import Verdict
 from quake_seismic.measures import Summary, summarise
 from quake_seismic.motion import Motion
 
@@ -30,28 +31,34 @@ def begin() -> None:
 def preview(request: Request, options: RunOptions) -> dict[str, Any]:
     """What the table would play, and whether it can. The player checks it again."""
     motion = make_motion(request, options)
-    limits, refusal = Limits(options.stated_rig, options.occupant), ""
-    try:
-        limits.require(motion)
-    except LimitError as error:
-        refusal = str(error)
+    verdict = Verdict.on(motion, options)
     summary = summarise(motion.acceleration[:, :3], motion.dt_s)
     return {
         "name": motion.name,
-        "refusal": refusal,
+        "refusal": _problems.words(verdict.refusal, "page") if verdict.refusal else "",
         "scale": motion.scale,
-        "largest_scale": round_down(limits.largest_scale(motion) * motion.scale),
+        "largest_scale": verdict.largest_scale,
         "duration_s": motion.duration_s,
         "peak_m_s2": motion.peak_acceleration_m_s2,
         "intensities": dataclasses.asdict(summary.intensities),
-        "limits": _output.usage_table(limits.usage(motion)[:4]),
-        "notes": [*motion.notes, *([] if refusal else warnings(motion, options))],
+        "limits": _output.usage_table(verdict.usages[:4]),
+        "notes": verdict.notes,
         "picture": _picture(motion, summary),
     }
 
 
+def planned(request: Request, options: RunOptions) -> RunInfo:
+    return make_plan(request, options).info
+
+
 def finish_run(folder: Path) -> None:
     _run_folder.write_results(folder, *read_run(folder))
+
+
+def report(folder: Path, info: RunInfo) -> None:
+    """Of a run that has ended, unless it was stopped before anything was recorded."""
+    with contextlib.suppress(KeyboardInterrupt):
+        _run_folder.write_results(folder, *_run_folder.read_back(folder, info))
 
 
 def _picture(motion: Motion, summary: Summary) -> str:

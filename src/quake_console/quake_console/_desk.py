@@ -1,56 +1,49 @@
 """What the console does for its operator. Every request goes to the rig's own nodes to decide."""
 
 import asyncio
-import dataclasses
+import contextlib
 import multiprocessing
-import shutil
-import tempfile
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ProcessPoolExecutor
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-import yaml
-
 from quake_console import _analysis
 from quake_console._library import Library
-from quake_control.plan import Request
 from quake_description.errors import FaultError, InputError, LimitError
 from quake_description.options import RunOptions
-from quake_graph._node_spec import NodeSpec
-from quake_graph._processes import NodeProcesses
+from quake_runs import _sequence
 
-if TYPE_CHECKING:
+if TYPE_CHECKING:  # the server can be imported with no ROS
     from quake_console.nodes._link import Link
+    from quake_runs.nodes._remote import Connection
 
-_ANSWER_S, _RECORDER_S = 10.0, 60.0
-_RECORDING_BYTES = 60_000  # more than a bag's headers
-_POLL_S = 0.05
+_ANSWER_S = 10.0
 
 
 class Desk:
-    """Methods raise `QuakeError`, whose text is for the operator."""
+    """Methods raise `QuakeError`. It never arms a rig unless the operator asks for just that."""
 
     def __init__(self, link: "Link", library: Library) -> None:
         self.link, self.library = link, library
         self.activity, self.runs_made = "", 0
         self._stops = 0
-        self._scratch = tempfile.TemporaryDirectory(prefix="quake-console-")
         spawning = multiprocessing.get_context("spawn")
         self._worker = ProcessPoolExecutor(1, spawning, initializer=_analysis.begin)
         self._worker.submit(int)
 
     def close(self) -> None:
         self._worker.shutdown(cancel_futures=True)
-        self._scratch.cleanup()
 
     async def preview(self, asked: object) -> dict[str, Any]:
         request, choice = self.library.request(asked)
-        options = dataclasses.replace(self._options(), occupant=choice.occupant)
+        options = self._options()._changed(occupant=choice.occupant)
         return await self._analyse(_analysis.preview, request, options)
 
     async def trigger(self, service: str) -> None:
-        self._stops += service == "stop"
+        if service == "stop":
+            self._stops += 1
         answer = await self._answer(self.link.trigger(service))
         if not answer.success:
             raise LimitError(answer.message)
@@ -62,74 +55,56 @@ class Desk:
 
     async def play(self, asked: object) -> str:
         """Record a run into a folder of its own, and say how it ended."""
+        from quake_runs.nodes._remote import RemoteTable
+
         if self.activity:
             raise LimitError("a run is under way")
         request, _ = self.library.request(asked)
-        options, folder, stops = self._options(), self.library.new_run(), self._stops
-        settings = {"rig": options.rig, "hardware": options.hardware, "bag": str(folder / "bag")}
-        recorder = NodeProcesses(
-            [NodeSpec("quake_runs", "recorder", settings)], self.link.client.get_namespace()
-        )
-        self.activity, sent = "preparing", False
+        options, stops = self._options(), self._stops
+
+        def stop_is_wanted(_: float) -> bool:
+            return self._stops != stops
+
+        self.activity = "preparing"
         try:
-            recorder.__enter__()
+            planned = await self._analyse(_analysis.planned, request, options)
+            table = RemoteTable(request, planned, partial(self._recording, options))
+            with self.library._run_folder() as folder:
+                info = await asyncio.to_thread(
+                    _sequence.run, table, folder, stop_is_wanted, arm=False
+                )
+            await self._analyse(_analysis.report, folder, info)
+            return info.message or f"played {info.source.name}"
+        finally:
+            self.activity = ""
+            self.runs_made += 1
+
+    @contextlib.contextmanager
+    def _recording(self, options: RunOptions, bag: Path, _: object) -> Iterator["Connection"]:
+        from quake_console.nodes import _recorder
+
+        with _recorder.beside(self.link, options, bag) as connection:
+            self.activity = "playing"
             try:
-                await self._wait_for_recording(recorder, folder)
-                if stops != self._stops:
-                    raise LimitError("stopped before it began")
-                self.activity, sent = "playing", True
-                said = await self._played(request)
-            except (InputError, LimitError):
-                sent = False
-                raise
+                yield connection
             finally:
                 self.activity = "reporting"
-                await asyncio.to_thread(recorder.__exit__)
-                self.link.client.health.pop("recorder", None)
-            await self._analyse(_analysis.finish_run, folder)
-            return said
-        finally:
-            self.activity, self.runs_made = "", self.runs_made + 1
-            if not sent:
-                shutil.rmtree(folder)
-
-    async def _played(self, request: Request) -> str:
-        goal = await self._answer(self.link.send_goal(request))
-        if not goal.accepted:
-            raise LimitError("the player is busy with another motion")
-        ending = asyncio.wrap_future(self.link.result(goal))
-        while not ending.done():
-            if not self.link.is_live:
-                return "the rig has gone silent"
-            await asyncio.sleep(_POLL_S)
-        result = ending.result().result
-        if result.code in (result.BAD_INPUT, result.REFUSED):
-            raise LimitError(result.message.partition(": ros2 ")[0])
-        return str(result.message)
-
-    async def _wait_for_recording(self, recorder: NodeProcesses, folder: Path) -> None:
-        bag = folder / "bag" / "bag.mcap"
-        for _ in range(round(_RECORDER_S / _POLL_S)):
-            if bag.exists() and bag.stat().st_size > _RECORDING_BYTES:
-                return
-            if recorder.first_ended():
-                break
-            await asyncio.sleep(_POLL_S)
-        raise FaultError(f"the recording did not start. {recorder.last_words('recorder')}")
 
     def _options(self) -> RunOptions:
-        """Of the running rig, as its supervisor describes it."""
-        if not self.link.rig:
+        """Of the running rig, which already holds its model and today's load."""
+        info, status = self.link._info, self.link.client.status
+        if not info:
             raise InputError("no rig is running")
-        text = yaml.safe_dump(self.link.rig.model_dump(mode="json"))
-        path = Path(self._scratch.name) / f"{hash(text)}.yaml"
-        if not path.exists():
-            path.write_text(text, encoding="utf-8")
-        theirs = self.link.about["options"]
-        shared = {
-            name: theirs[name] for name in ("hardware", "law", "drive_mode") if name in theirs
-        }
-        return RunOptions(rig=str(path), **shared)
+        theirs = info.options or RunOptions()
+        return RunOptions._for_rig(
+            info.rig,
+            hardware=theirs.hardware,
+            occupant=(status and status.occupant) or theirs.occupant,
+            law=theirs.law,
+            drive_mode=theirs.drive_mode,
+            seed=theirs.seed,
+            twin=theirs.twin,
+        )
 
     async def _analyse(self, job: Callable[..., Any], *arguments: object) -> Any:
         return await asyncio.wrap_future(self._worker.submit(job, *arguments))

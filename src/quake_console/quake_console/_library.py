@@ -1,10 +1,11 @@
 """The console's files: uploaded records, and past runs. A page names them, never their paths."""
 
+import contextlib
 import json
 import re
 import shutil
 import tempfile
-from collections.abc import AsyncIterator, Mapping
+from collections.abc import AsyncIterator, Iterator, Mapping
 from datetime import datetime
 from pathlib import Path
 from typing import Any, Literal
@@ -83,6 +84,16 @@ class Library:
 
     def new_run(self) -> Path:
         return self._new_folder(self.folder)
+
+    @contextlib.contextmanager
+    def _run_folder(self) -> Iterator[Path]:
+        """A `new_run`, which is taken away again if nothing is left in it."""
+        folder = self.new_run()
+        try:
+            yield folder
+        finally:
+            if not any(folder.iterdir()):
+                folder.rmdir()
 
     def runs(self) -> list[dict[str, Any]]:
         """Newest first. A folder that is not a whole run is left out."""

@@ -12,7 +12,9 @@ from aiohttp import WSMsgType, web
 
 from quake_console import _access
 from quake_console._desk import Desk
+from quake_description import _problems
 from quake_description.errors import InputError, LimitError, QuakeError
+from quake_description.signals import Mode
 
 _STATIC = Path(__file__).parent / "static"
 _SERVICES = ("arm", "board", "disarm", "reset")
@@ -61,7 +63,7 @@ class Console:
     async def _preview(self, request: web.Request) -> web.Response:
         try:
             return web.json_response(await self._desk.preview(await request.json()))
-        except (QuakeError, ValueError) as error:
+        except ValueError as error:
             raise InputError(str(error)) from None
 
     async def _report(self, request: web.Request) -> web.FileResponse:
@@ -88,7 +90,9 @@ class Console:
         try:
             asked = json.loads(text)
             said = {"notice": await self._obey(page, asked["do"], asked)}
-        except (QuakeError, OSError) as error:
+        except QuakeError as error:
+            said = {"problem": _problems.words(error, "page")}
+        except OSError as error:
             said = {"problem": str(error)}
         except (ValueError, KeyError, TypeError):
             said = {"problem": "that request was not understood"}
@@ -123,7 +127,7 @@ class Console:
         if self._operator is page:
             self._operator = None
             status = self._desk.link.client.status
-            if status and status.mode.name == "JOGGING":
+            if status and status.mode == Mode.JOGGING:
                 self._desk.link.jog([0.0, 0.0, 0.0])
 
     def _spawn(self, work: Coroutine[Any, Any, None]) -> None:

@@ -1,41 +1,17 @@
 """The console, in a real browser and over its socket, against the live twin."""
 
 import asyncio
-import contextlib
 import json
-import os
 import re
 import shutil
-import signal
-import subprocess
-import sys
 import time
 
 import aiohttp
-import psutil
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
 TOKEN = "a-token-for-this-test"
 NAME = "<script>window.struck=1<b>.csv"
-
-
-@contextlib.contextmanager
-def console(folder, *words, token=""):
-    command = [sys.executable, "-m", "quake_bringup", "console", "--port=0", f"--runs={folder}"]
-    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True}
-    environment = os.environ | {"QUAKE_CONSOLE_TOKEN": token}
-    with subprocess.Popen([*command, *words], env=environment, **pipes) as process:
-        try:
-            said = [process.stdout.readline() for _ in range(2)]
-            assert said[1].startswith("Console:"), "".join(said)
-            yield re.search(r"http://[\d.:]+", said[1])[0]
-        finally:
-            children = psutil.Process(process.pid).children()
-            process.send_signal(signal.SIGINT)
-            rest = process.communicate(timeout=60)[0]
-    assert (process.returncode, "Traceback" in rest) == (0, False), rest
-    assert not psutil.wait_procs(children, timeout=10)[1]
 
 
 @pytest.fixture
@@ -67,10 +43,10 @@ def jog_by_keyboard(page, distance_mm):
     expect(page.locator("#mode")).to_have_text("armed")
 
 
-def test_an_instructor_runs_a_drill(ros_domain, tmp_path, browser, rig_file):
+def test_an_instructor_runs_a_drill(start_console, tmp_path, browser, rig_file):
     wave = "".join(f"{i / 50},{9 * ((i // 25 % 2) - 0.5)}\n" for i in range(1000))
     rig = rig_file({"band_hz": [0.4, 5], "harness.attached": True, "travel_m": [0.07, 0.07, 0.1]})
-    with console(tmp_path / "runs", f"--rig={rig}") as address:
+    with start_console(tmp_path / "runs", f"--rig={rig}") as address:
         page, errors = browser.new_page(viewport={"width": 1440, "height": 900}), []
         page.on("pageerror", lambda error: errors.append(error))
         page.goto(address)
@@ -123,7 +99,7 @@ def test_an_instructor_runs_a_drill(ros_domain, tmp_path, browser, rig_file):
     assert json.loads(run.read_text())["options"]["occupant"] == "standing"
 
 
-def test_only_the_token_and_this_site_get_in(ros_domain, tmp_path):
+def test_only_the_token_and_this_site_get_in(start_console, tmp_path):
     async def visit(address):
         async with aiohttp.ClientSession(address, cookie_jar=aiohttp.CookieJar(unsafe=True)) as web:
 
@@ -146,16 +122,16 @@ def test_only_the_token_and_this_site_get_in(ros_domain, tmp_path):
                         assert time.monotonic() < deadline_s
                     assert problem in answer["problem"]
 
-    with console(tmp_path, "--attach", token=TOKEN) as address:
+    with start_console(tmp_path, "--attach", token=TOKEN) as address:
         asyncio.run(visit(address))
 
 
-def test_another_sites_name_for_this_computer_is_refused(ros_domain, tmp_path):
+def test_another_sites_name_for_this_computer_is_refused(start_console, tmp_path):
     async def status(address, host):
         async with aiohttp.request("GET", address, headers={"Host": host}) as response:
             return response.status
 
-    with console(tmp_path, "--attach") as address:
+    with start_console(tmp_path, "--attach") as address:
         assert asyncio.run(status(address, "localhost")) == 200
         assert asyncio.run(status(address, "elsewhere.example")) == 403
 

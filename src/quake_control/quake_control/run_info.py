@@ -1,12 +1,14 @@
 """What a run was: the contents of `run.json`, and of the topic `run/info`."""
 
 import dataclasses
+import json
 from typing import Any, Literal, Self
 
 from pydantic import Field
 
+from quake_description.errors import InputError
 from quake_description.options import RunOptions
-from quake_description.schema import Section
+from quake_description.schema import Section, validate
 from quake_seismic.measures import Summary, summarise
 from quake_seismic.motion import Motion
 
@@ -67,9 +69,19 @@ class RunInfo(Section):
             **more,
         )
 
+    @classmethod
+    def _from_json(cls, text: str, origin: str) -> Self:
+        """Raises `InputError`."""
+        try:
+            return validate(cls, json.loads(text), origin)
+        except ValueError as error:
+            raise InputError(f"{origin} is not JSON: {error}") from None
+
     def ended(self, cause: str, *, fault: bool) -> Self:
         """With its outcome: done if there is no `cause` of a stop."""
-        outcome = "fault" if fault else "stopped" if cause else "done"
+        outcome = "stopped" if cause else "done"
+        if fault:
+            outcome = "fault"
         return self.model_copy(update={"outcome": outcome, "message": cause})
 
     @property

@@ -10,7 +10,7 @@ from quake_control.limits import Limits
 from quake_control.mechanism import mechanism
 from quake_description.errors import InputError, LimitError
 from quake_description.loading import load_rig
-from quake_runs import _stewart_paper as paper
+from quake_runs._studies import stewart_paper as paper
 from quake_seismic.motion import Motion
 
 RIG = load_rig("hexapod")

@@ -237,6 +237,18 @@ class CableRig(Rig):
     def _deck_top_m(self) -> Point3:
         return 0.0, 0.0, self.platform.deck_height_m
 
+    @property
+    def _tension_stops_n(self) -> tuple[float, float, float]:
+        least_n = self.rope.min_tension_n
+        return least_n, max(self.rope.pretension_n, least_n + 1), self.rope.max_tension_n
+
+    def _deck_corners_m(self, pose: Array) -> tuple[Array, Array]:
+        angles_rad = pose[5] + np.radians([45, 135, 225, 315])
+        radius_m = self.platform.side_m / math.sqrt(2)
+        corners_m = radius_m * np.column_stack([np.cos(angles_rad), np.sin(angles_rad), [0] * 4])
+        deck_m = pose[:3] + self._deck_top_m
+        return corners_m + deck_m, corners_m + (pose[0], pose[1], self.rope.height_m)
+
     def _platform_pose(self, pose: Array) -> Array:
         """The platform stays flat on the floor, and only its deck rises."""
         x_m, y_m, _, _, _, yaw_rad = pose

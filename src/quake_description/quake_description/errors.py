@@ -4,6 +4,8 @@ import difflib
 from collections.abc import Collection
 from typing import Any
 
+_STOPPED_STATUS = 130  # of a command that its operator stopped, as a shell gives for Ctrl-C
+
 
 class QuakeError(Exception):
     """Base of every expected failure. The command line prints it without a traceback."""

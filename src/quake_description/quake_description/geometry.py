@@ -4,7 +4,6 @@ import numpy as np
 from scipy.spatial.transform import Rotation
 
 from quake_description.arrays import Array
-from quake_description.cable import CableRig
 from quake_description.rig import Rig
 
 _ABOVE_DECK_M = 0.01
@@ -26,10 +25,8 @@ def deck_centre_m(rig: Rig, pose: Array) -> Array:
 
 def tension_colour(rig: Rig, tension_n: float) -> tuple[float, float, float]:
     """Blue at the least allowed tension, green at the pretension, and red at the most."""
-    rope = rig._as(CableRig, "a cable's colour").rope
-    stops_n = rope.min_tension_n, max(rope.pretension_n, rope.min_tension_n + 1), rope.max_tension_n
     red, green, blue = (
-        float(np.interp(tension_n, stops_n, channel))
+        float(np.interp(tension_n, rig._tension_stops_n, channel))
         for channel in zip(_BLUE, _GREEN, _RED, strict=True)
     )
     return red, green, blue

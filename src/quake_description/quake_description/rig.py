@@ -159,6 +159,15 @@ class Rig(Section):
         """The middle of the deck's surface at home, in the rig's frame."""
         raise NotImplementedError
 
+    @property
+    def _tension_stops_n(self) -> tuple[float, float, float]:
+        """The least, the usual and the most that a cable may carry, on a rig that has cables."""
+        raise NotImplementedError
+
+    def _deck_corners_m(self, pose: Array) -> tuple[Array, Array] | None:
+        """Those of a lifted deck, and those of the platform under them. None with no lift."""
+        return None
+
     def _platform_pose(self, pose: Array) -> Array:
         """Where the body that the actuators hold is in the rig's frame, at a pose of the deck."""
         raise NotImplementedError

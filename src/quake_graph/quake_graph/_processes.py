@@ -11,8 +11,10 @@ from typing import Self
 
 import yaml
 
+from quake_description import _problems
+from quake_description.errors import FaultError, QuakeError
 from quake_graph._node_spec import NodeSpec
-from quake_graph.claim import PARENT_VARIABLE
+from quake_graph.claim import _ERROR_FILE_VARIABLE, PARENT_VARIABLE
 
 _GRACE_S = 6.0
 _LOG_LINES_SHOWN = 8
@@ -45,7 +47,7 @@ class NodeProcesses:
             with (folder / f"{node.name}.log").open("w") as log:
                 self.processes[node.name] = subprocess.Popen(
                     list(map(str, command)),
-                    env=environment,
+                    env=environment | {_ERROR_FILE_VARIABLE: str(self._error_file(node.name))},
                     stdin=subprocess.DEVNULL,
                     stdout=log,
                     stderr=log,
@@ -72,9 +74,29 @@ class NodeProcesses:
         return next(((name, status) for name, status in ended if status is not None), None)
 
     def last_words(self, name: str) -> str:
+        """The error that ended a node, or else the end of its log."""
+        if error := self._error(name):
+            return str(error)
         lines = (Path(self._scratch.name) / f"{name}.log").read_text(errors="replace").splitlines()
-        own = [line.removeprefix("quake: ") for line in lines if line.startswith("quake: ")]
-        return "\n".join(own or lines[-_LOG_LINES_SHOWN:])
+        return "\n".join(lines[-_LOG_LINES_SHOWN:])
+
+    def _require_all(self) -> None:
+        """If a node has ended, raises the error that ended it, or else `FaultError`."""
+        if not (ended := self.first_ended()):
+            return
+        name, status = ended
+        if error := self._error(name):
+            raise error
+        how = f"was killed by signal {-status}" if status < 0 else f"exited ({status})"
+        said = "" if status == -signal.SIGKILL else self.last_words(name)
+        raise FaultError(f"the {name} node {how}" + (f":\n{said}" if said else ""))
+
+    def _error(self, name: str) -> QuakeError | None:
+        path = self._error_file(name)
+        return _problems.from_json(path.read_text("ascii")) if path.exists() else None
+
+    def _error_file(self, name: str) -> Path:
+        return Path(self._scratch.name) / f"{name}.json"
 
 
 class _Text(str):

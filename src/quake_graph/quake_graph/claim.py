@@ -8,6 +8,8 @@ from typing import IO
 
 # Names the process that holds the claim for its nodes. They stop the rig if it goes.
 PARENT_VARIABLE = "QUAKE_PARENT_PID"
+# Names the file in which a node leaves the error that ended it, for that process.
+_ERROR_FILE_VARIABLE = "QUAKE_ERROR_FILE"
 
 
 def scratch_path(namespace: str) -> Path:

@@ -1,34 +1,66 @@
 """The folder that a run leaves: `run.json`, `metrics.json`, `motion.csv` and `report.html`."""
 
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from quake_control._outcome import Ending
 from quake_control.run_info import RunInfo
 from quake_description.arrays import Array
+from quake_description.errors import FaultError, InputError
 from quake_description.loading import parse_rig
 from quake_description.log import Log
 from quake_runs._output import as_json
-from quake_runs._report.run_page import run_page
+from quake_runs._report.run_page import comparison_page, run_page
+from quake_runs._run_file import write_info as write_info
 from quake_runs.metrics import Metrics, measure_run
 
 _ROWS_AT_ONCE = 20_000
 
 
-def write_info(folder: Path, info: RunInfo) -> None:
-    (folder / "run.json").write_text(info.model_dump_json(indent=1) + "\n", encoding="utf-8")
+def read_back(folder: Path, info: RunInfo) -> tuple[Log, RunInfo]:
+    """What a run's recorder left.
+
+    If that is nothing, it raises `KeyboardInterrupt` for a stopped run, or else `FaultError`.
+    """
+    from quake_runs._bags.log import read_run
+
+    try:
+        log, recorded = read_run(folder)
+    except (InputError, OSError) as error:
+        if info.outcome == Ending.STOPPED:
+            raise KeyboardInterrupt from None
+        raise FaultError(info.message or str(error)) from None
+    return log, info.model_copy(update={"source": recorded.source})
 
 
 def write_results(folder: Path, log: Log, info: RunInfo) -> Metrics:
-    """Everything but the bag."""
-    write_info(folder, info)
+    """Everything but the bag. If a run with a fault cannot be written, it raises `FaultError`."""
     rig = parse_rig(info.rig, "the run's rig")
-    _write_motion(folder / "motion.csv", log, turns=rig.has_rotations)
     metrics = measure_run(log, info)
-    (folder / "metrics.json").write_text(as_json(metrics) + "\n", encoding="utf-8")
-    (folder / "report.html").write_text(run_page(log, info, metrics), encoding="utf-8")
+    try:
+        write_info(folder, info)
+        _write_motion(folder / "motion.csv", log, turns=rig.has_rotations)
+        (folder / "metrics.json").write_text(as_json(metrics) + "\n", encoding="utf-8")
+        (folder / "report.html").write_text(run_page(log, info, metrics), encoding="utf-8")
+    except OSError as error:
+        if info.outcome != Ending.FAULT:
+            raise
+        raise FaultError(f"{info.message}; no report was written: {error.strerror}") from None
     return metrics
+
+
+def write_comparison(folder: Path, runs: Sequence[tuple[Path, tuple[Log, RunInfo]]]) -> None:
+    """The metrics and the report of two runs, each with the path that it was read from."""
+    named = {
+        f"{letter}: {path.absolute().name}": (log, info, measure_run(log, info))
+        for letter, (path, (log, info)) in zip("AB", runs, strict=True)
+    }
+    metrics = {name: measured for name, (_, _, measured) in named.items()}
+    (folder / "metrics.json").write_text(as_json(metrics) + "\n", encoding="utf-8")
+    (folder / "report.html").write_text(comparison_page(named), encoding="utf-8")
 
 
 def _write_motion(path: Path, log: Log, *, turns: bool) -> None:

@@ -3,7 +3,9 @@
 import contextlib
 import gc
 from collections.abc import Callable, Iterator
+from pathlib import Path
 
+from quake_control._outcome import Outcome
 from quake_control.controller import Controller
 from quake_control.interfaces import Law
 from quake_control.mechanism import mechanism
@@ -12,14 +14,18 @@ from quake_control.run_info import RunInfo
 from quake_control.supervisor import Supervisor
 from quake_description.log import Log, stack
 from quake_description.options import RunOptions
+from quake_description.rig import Rig
 from quake_description.signals import (
     Commands,
     ControllerState,
     Mode,
     PlatformState,
     Readings,
+    Status,
     Truth,
 )
+from quake_runs import _sequence
+from quake_runs._run_file import concluded_info
 from quake_sim.twin import Twin
 
 _TICKS_BETWEEN_REPORTS = 50
@@ -64,7 +70,6 @@ class Simulation:
         self.twin.step(commands)
         return readings, state, target, commands, truth
 
-    @_without_collecting()
     def play(
         self, plan: Plan, progress: Callable[[float], bool | None] = lambda _: False
     ) -> tuple[Log, RunInfo]:
@@ -72,21 +77,69 @@ class Simulation:
 
         `progress` is told the time played, and stops the motion by returning true.
         """
-        self.supervisor.arm()
-        reference = self.controller.reference
+        table = _InProcess(self, plan)
+        with _without_collecting():
+            outcome = _sequence.play(table, progress)
+            return table.log(), outcome.written_into(table.info)
+
+
+class _InProcess:
+    """A simulation as a run's `Table`. It leaves a bag only if it is given the `recorded` rig."""
+
+    def __init__(self, simulation: Simulation, plan: Plan, recorded: Rig | None = None) -> None:
+        self.info = plan.info
+        self.was_stopped = False
+        self._simulation, self._plan, self._recorded = simulation, plan, recorded
+        self._has_begun = False
+        self._ticks: list[Tick] = []
+        self._log: Log | None = None
+
+    @property
+    def status(self) -> Status:
+        return self._simulation.supervisor.status
+
+    @property
+    def elapsed_s(self) -> float:
+        return len(self._ticks) * self._simulation._tick_s
+
+    @contextlib.contextmanager
+    def recording(self, bag: Path, _: _sequence.Progress) -> Iterator[None]:
+        with _without_collecting():
+            yield
+            if self._recorded and (info := concluded_info(bag.parent)):
+                from quake_runs._bags.from_log import write_log
+
+                write_log(bag, self.log(), info, self._recorded, self._plan.states)
+
+    def arm(self) -> None:
+        self._simulation.supervisor.arm()
+
+    def begin(self) -> None:
+        reference = self._simulation.controller.reference
         number = reference.stream.number + 1 if reference.stream else 1
-        reference.receive(number, 0, plan.states, last=True)
-        ticks: list[Tick] = []
-        while True:
-            tick = self.tick()
-            target = tick[2]
+        reference.receive(number, 0, self._plan.states, last=True)
+        self.info = self.info.model_copy(update={"stream": number})
+        self._has_begun = True
+
+    def stop(self) -> None:
+        self._simulation.supervisor.stop()
+
+    def advance(self) -> Outcome | None:
+        for _ in range(_TICKS_BETWEEN_REPORTS):
+            tick = self._simulation.tick()
+            status, target = self.status, tick[2]
+            self.was_stopped |= status.mode == Mode.STOPPING
+            if not self._has_begun:
+                continue
             if target.index >= 0:
-                ticks.append(tick)
-                if len(ticks) % _TICKS_BETWEEN_REPORTS == 0 and progress(len(ticks) * self._tick_s):
-                    self.supervisor.stop("interrupted")
-            elif ticks or target.stop_cause:
-                break
-        status = self.supervisor.status
-        info = plan.info.model_copy(update={"stream": number})
-        info = info.ended(status.cause or target.stop_cause, fault=status.mode == Mode.FAULTED)
-        return Log(self._tick_s, *map(stack, zip(*ticks or [tick], strict=True))), info
+                self._ticks.append(tick)
+            elif self._ticks or target.stop_cause:
+                return Outcome.judged(status, target.stop_cause, stop_was_asked=self.was_stopped)
+        return None
+
+    def log(self) -> Log:
+        """Of the motion, or of one tick if it never began."""
+        if self._log is None:
+            signals = zip(*(self._ticks or [self._simulation.tick()]), strict=True)
+            self._log = Log(self._simulation._tick_s, *map(stack, signals))
+        return self._log

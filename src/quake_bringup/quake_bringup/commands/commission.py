@@ -8,14 +8,9 @@ Example:
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
-import numpy as np
-
 from quake_bringup import arguments, bench
-from quake_description.cable import CableRig
-from quake_description.errors import InputError
 from quake_description.loading import load_rig
-
-_LEAST_WEIGHT_SHARE = 0.2  # of what the present factor expects the weight to read
+from quake_runs import _output
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -74,19 +69,10 @@ def _tare(args: Namespace) -> None:
 
 
 def _weigh(args: Namespace) -> None:
-    from quake_drivers.commissioning import load_cell_readings
+    from quake_drivers._weighing import newtons_per_unit
 
     with bench.devices(args) as (rig, ports):
-        assert rig.devices is not None
-        cells, index = rig.devices.load_cells, args.number - 1
-        if not (0 <= index < len(rig.cables) and 0 < args.newtons < 1e6):
-            raise InputError(f"give a cell from 1 to {len(rig.cables)}, and a positive pull")
-        change = load_cell_readings(rig, ports)[index] - cells.zeros[index]
-    factors = list(cells.newtons_per_unit)
-    if abs(change * factors[index]) < _LEAST_WEIGHT_SHARE * args.newtons:
-        raise InputError(f"load cell {args.number} reads no pull. Tare it, then hang the weight")
-    factors[index] = float(f"{args.newtons / change:.6g}")
-    print(f"newtons_per_unit: {factors}")
+        print(f"newtons_per_unit: {newtons_per_unit(rig, ports, args.number, args.newtons)}")
 
 
 def _wires(args: Namespace) -> None:
@@ -97,26 +83,6 @@ def _wires(args: Namespace) -> None:
 
 
 def _anchors(args: Namespace) -> None:
-    from quake_control.cable.calibration import fit_anchors
-    from quake_seismic.columns import read_columns
+    from quake_runs._studies.anchors import fitted_lines
 
-    rig = load_rig(args.rig)._as(CableRig, "fitting anchors")
-    numbers = range(1, len(rig.cables) + 1)
-    table = read_columns(args.poses, ["x_m", "y_m", *(f"wound_{n}_m" for n in numbers)])
-    zeros = np.zeros_like(table["x_m"])
-    fits = fit_anchors(
-        rig,
-        np.column_stack([table["x_m"], table["y_m"], table.get("yaw_rad", zeros)]),
-        np.column_stack([table[f"wound_{n}_m"] for n in numbers]),
-        np.column_stack(
-            [table.get(f"tension_{n}_n", zeros + rig.rope.pretension_n) for n in numbers]
-        ),
-    )
-    print("cables:")
-    for fit, cable in zip(fits, rig.cables, strict=True):
-        print(
-            f"  - {{anchor_m: {fit.anchor_m.round(4).tolist()}, "
-            f"attachment_m: {list(cable.attachment_m)}}}"
-            f"  # ±{1000 * fit.sigma_m:.1f} mm; offset {fit.offset_m:.4f} m; "
-            f"residual {1000 * fit.residual_m:.2f} mm"
-        )
+    _output.print_lines(fitted_lines(load_rig(args.rig), args.poses))

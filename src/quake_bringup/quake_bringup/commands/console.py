@@ -9,7 +9,7 @@ import os
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
-from quake_bringup import arguments
+from quake_bringup import _guards, arguments
 from quake_description.errors import InputError
 
 
@@ -52,6 +52,6 @@ def run(args: Namespace) -> int:
         address = f"http://{host}:{listener.getsockname()[1]}/{'?token=…' * bool(token)}"
         print(f"Console: {address}", flush=True)
         if free and not args.attach:
-            arguments._say_who_can_reach_the_rig()
+            _guards.say_who_can_reach_the_rig()
         _serving.serve(Link(client), library, listener, token)
     return 0

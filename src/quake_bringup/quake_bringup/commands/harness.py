@@ -6,13 +6,10 @@ Example:
 """
 
 from argparse import ArgumentParser, Namespace
-from functools import partial
 from pathlib import Path
-from typing import Any
 
 from quake_bringup import arguments
 from quake_description.errors import InputError
-from quake_description.rig import GRAVITY_M_S2
 from quake_runs import _output
 
 
@@ -53,49 +50,23 @@ def run(args: Namespace) -> int:
     return 0
 
 
-def _fit(args: Namespace, name: str, columns: tuple[str, ...], fit: Any) -> None:
-    from quake_seismic.columns import read_columns
-
-    table = read_columns(args.file, columns)
-    try:
-        found = fit(*(table[column] for column in columns))
-    except InputError as error:
-        raise InputError(f"{args.file}: {error}") from None
-    figures = {f"{name}_n_m2": found.value_n_m2, "sigma_n_m2": found.sigma_n_m2}
-    figures[f"residual_{'n_m' if name == 'gj' else 'm'}"] = found.residual
-    said = f"{name.upper()} = {found.value_n_m2:.5g} ± {found.sigma_n_m2:.2g} N m²"
-    print(_output.as_json(figures) if args.json else said)
-
-
 def _bending(args: Namespace) -> None:
-    from quake_sim.harness.rigidity import bending
+    from quake_runs._studies import rigidity
 
-    _fit(args, "ei", ("load_n", "deflection_m"), partial(bending, length_m=args.length))
+    print(rigidity.from_bending(args.file, args.length).said(as_json=args.json))
 
 
 def _torsion(args: Namespace) -> None:
-    from quake_sim.harness.rigidity import torsion
+    from quake_runs._studies import rigidity
 
-    _fit(args, "gj", ("twist_rad", "torque_n_m"), partial(torsion, length_m=args.length))
+    print(rigidity.from_torsion(args.file, args.length).said(as_json=args.json))
 
 
 def _hanging(args: Namespace) -> None:
-    import numpy as np
+    from quake_runs._studies import rigidity
 
-    from quake_sim.harness.rigidity import hanging
-
-    pose = None
-    if args.calibration:
-        from quake_vision.cameras import load_pose
-
-        if not (pose := load_pose(args.calibration)):
-            raise InputError(f"{args.calibration}: has no pose.yaml. Run `quake vision locate`")
-
-    def fit(*columns: Any) -> Any:
-        points_m = pose.apply(np.column_stack(columns)) if pose else np.column_stack(columns)
-        return hanging(points_m, np.array([0, 0, -GRAVITY_M_S2]), args.mass_kg_m)
-
-    _fit(args, "ei", ("x_m", "y_m", "z_m"), fit)
+    found = rigidity.from_hanging(args.file, args.mass_kg_m, args.calibration)
+    print(found.said(as_json=args.json))
 
 
 def _validate(args: Namespace) -> None:

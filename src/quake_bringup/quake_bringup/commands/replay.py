@@ -8,7 +8,7 @@ import time
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
-from quake_bringup import arguments
+from quake_bringup import _guards, arguments
 from quake_description.errors import InputError
 
 
@@ -30,7 +30,7 @@ def run(args: Namespace) -> int:
     require_valid_namespace(args.namespace)
     rig = recorded_rig(args.recording, args.rig)
     nodes = replay_nodes(args.recording, rig, args.namespace, args.speed, args.loop)
-    arguments._say_who_can_reach_the_rig()
+    _guards.say_who_can_reach_the_rig()
     with NodeProcesses(nodes, args.namespace) as processes:
         print(f"Replaying. To watch: quake console --namespace {args.namespace}", flush=True)
         while not (ended := processes.first_ended()):

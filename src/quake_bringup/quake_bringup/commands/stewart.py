@@ -8,10 +8,6 @@ Example:
 from argparse import ArgumentParser, Namespace
 
 from quake_bringup import arguments
-from quake_description.errors import InputError
-from quake_description.hexapod import Geometry
-from quake_description.loading import _read_rig_file, rig_path
-from quake_description.schema import validate
 from quake_runs import _output
 
 
@@ -33,56 +29,17 @@ def run(args: Namespace) -> int:
 
 
 def _forward(args: Namespace) -> int:
-    import numpy as np
-    from scipy.spatial.transform import Rotation
+    from quake_runs._studies import stewart_poses
 
-    from quake_control.hexapod import kinematics
-    from quake_control.hexapod.algebra import to_rpy
-    from quake_control.hexapod.assembly import Pose, all_poses
-
-    path = rig_path(args.geometry)
-    data = _read_rig_file(path)
-    if "kind" in data:
-        data = {key: value for key, value in data.items() if key in Geometry.model_fields}
-    geometry = validate(Geometry, data, path)
-    joints_m = np.array([geometry.base_joints_m, geometry.platform_joints_m])
-    poses = all_poses(joints_m[0], joints_m[1], args.legs)
-    if args.near:
-        if not np.isfinite(args.near).all():
-            raise InputError("--near must be six finite numbers")
-        turn = np.ascontiguousarray(Rotation.from_rotvec(args.near[3:]).as_matrix())
-        start_m, legs_m = np.array(args.near[:3]), np.array(args.legs)
-        position_m, turn, found = kinematics.track(joints_m, legs_m, start_m, turn)
-        if not found:
-            raise InputError("the way from --near to these legs crosses a singularity. See --all")
-        poses = [Pose(position_m, Rotation.from_matrix(turn))]
-    rows = []
-    for position_m, rotation in poses if args.all else poses[:1]:
-        turn = np.ascontiguousarray(rotation.as_matrix())
-        condition = kinematics.condition(
-            joints_m, kinematics.inverse(joints_m, position_m, turn)[1]
-        )
-        rows.append(
-            {
-                "position_m": position_m,
-                "rotvec_rad": rotation.as_rotvec(),
-                "rpy_rad": np.array(to_rpy(turn)),
-                "condition": np.minimum([condition], 1e300)[0],
-            }
-        )
-    table = [["Position (m)", "Rotation vector (rad)", "Roll, pitch, yaw (rad)", "Condition"]] + [
-        [" ".join(f"{value: .6f}" for value in np.atleast_1d(cell)) for cell in row.values()]
-        for row in rows
-    ]
-    _output.print_lines(
-        [_output.as_json({"poses": rows})] if args.json else _output.table_lines(table)
-    )
+    rows = stewart_poses.solve(args.geometry, args.legs, args.near, every=args.all)
+    lines = [_output.as_json({"poses": rows})] if args.json else stewart_poses.lines(rows)
+    _output.print_lines(lines)
     return 0
 
 
 def _paper(args: Namespace) -> int:
     _output.require_free(args.out)
-    from quake_runs._report.stewart_page import rerun
+    from quake_runs._studies.stewart_page import rerun
 
     figures, page = rerun()
     (_output.new_folder(args.out) / "report.html").write_text(page, encoding="utf-8")

@@ -98,18 +98,6 @@ def _locate(args: Namespace) -> None:
 
 
 def _reconstruct(args: Namespace) -> None:
-    import numpy as np
+    from quake_runs._studies.centerline import write_centerline
 
-    from quake_vision.cameras import load_stereo, read_image
-    from quake_vision.centerline import reconstruct
-
-    line = reconstruct(load_stereo(args.calibration), read_image(args.left), read_image(args.right))
-    table = np.column_stack([line.arc_m, line.points_m, line.sigma_m, line.twist_rad])
-    rows = [",".join("" if math.isnan(v) else f"{v:.8g}" for v in row) for row in table]
-    text = "\n".join(["s_m,x_m,y_m,z_m,sigma_m,twist_rad", *rows, ""])
-    _output.new_file(args.out).write_text(text, encoding="ascii")
-    print(
-        f"Length {1000 * line.length_m:.1f} mm, diameter {2000 * line.radius_m:.2f} mm, "
-        f"sharpest curvature {line.curvature_1_m.max():.3g} 1/m, "
-        f"median uncertainty {1000 * np.median(line.sigma_m):.3f} mm"
-    )
+    print(write_centerline(args.out, args.calibration, args.left, args.right))

@@ -1,24 +1,26 @@
-"""One run through ROS 2: start the nodes, arm, play, and shut down."""
+"""Bringing a rig's nodes up, and down again, without `launch`."""
 
 import contextlib
 import os
 from collections.abc import Callable, Iterator
+from functools import partial
 from pathlib import Path
 
 from quake_bringup.graph import rig_nodes
+from quake_control._outcome import Ending
 from quake_control.plan import Request
-from quake_description.errors import FaultError, InputError, LimitError
+from quake_control.run_info import MotionInfo, RunInfo
+from quake_description.errors import FaultError, InputError
 from quake_description.options import RunOptions
-from quake_description.signals import Mode
 from quake_graph._processes import NodeProcesses
 from quake_graph.claim import claim
-from quake_runs.nodes._client import RigClient, _result_of, connect
+from quake_runs import _sequence
+from quake_runs.nodes._client import RigClient, connect
+from quake_runs.nodes._remote import Connection, RemoteTable
 
 _START_S = 180.0  # the first start on a computer compiles the inner loops
 _CONNECT_S = 15.0
-_HOMING_S = 90.0
-_REST_S = 4.0
-_ERRORS = {error.exit_status: error for error in (InputError, LimitError)}
+_PAUSE_S = 0.05
 
 
 @contextlib.contextmanager
@@ -48,19 +50,7 @@ def running_rig(
         connect(namespace or "") as client,
         NodeProcesses(nodes, namespace or "") as processes,
     ):
-
-        def require_every_node() -> None:
-            if ended := processes.first_ended():
-                name, status = ended
-                said = processes.last_words(name)
-                if status in _ERRORS:
-                    raise _ERRORS[status](said)
-                how = f"was killed by signal {-status}" if status < 0 else f"exited ({status})"
-                raise FaultError(
-                    f"the {name} node {how}" + (f":\n{said}" if said and status != -9 else "")
-                )
-
-        client.while_waiting = require_every_node
+        client.while_waiting = processes._require_all
         names = [node.name for node in nodes]
         client.wait(lambda: interrupted() or client.health.keys() >= set(names), _START_S)
         if not client.wait(lambda: interrupted() or not client.unready(names), _CONNECT_S):
@@ -82,45 +72,24 @@ def play(
 
     `progress` is told the time played, and stops the motion by returning true.
     """
-    rig = running_rig(options, bag, namespace, for_one_goal=True, interrupted=lambda: progress(0))
-    with rig as (client, _):
-        try:
-            return _arm_and_play(client, request, progress)
-        except FaultError as error:
-            client.while_waiting = lambda: None
-            if client.status and client.status.moving:
-                client.trigger("stop")
-                client.wait(lambda: client.status and not client.status.moving, _REST_S)
-            named = (
-                client.status.cause if client.status and client.status.mode == Mode.FAULTED else ""
-            )
-            return f"{error}" + (f" ({named})" if named else ""), True
+    planned = RunInfo.of(MotionInfo(name=bag.name), options)
+    table = RemoteTable(request, planned, partial(_for_one_run, options, namespace))
+    with table.recording(bag, progress):
+        outcome = _sequence.play(table, progress)
+    return outcome.cause, outcome.ending == Ending.FAULT
 
 
-def _arm_and_play(
-    client: RigClient, request: Request, progress: Callable[[float], bool]
-) -> tuple[str, bool]:
-    def mode() -> Mode | None:
-        return client.status.mode if client.status else None
-
-    client.request("arm")
-    client.wait(lambda: mode() in (Mode.ARMED, Mode.FAULTED) or progress(0), _HOMING_S)
-    if progress(0):
-        return "interrupted", False
-    if mode() != Mode.ARMED:
-        raise FaultError("the rig could not be armed")
-    handle = client.start(request)
-    result = handle.get_result_async()
-    client.wait(lambda: progress(client.elapsed_s) or result.done(), float("inf"))
-    cancelled = not result.done()
-    if cancelled:
-        handle.cancel_goal_async()
-        if not client.wait(result.done, 3 * _REST_S):
-            raise FaultError("the player did not end the motion")
-    answer = _result_of(result.result())
-    if answer.code in _ERRORS:
-        raise _ERRORS[answer.code](answer.message)
-    if answer.code == answer.DONE:
-        return "", False
-    stopped = cancelled and mode() != Mode.FAULTED
-    return "interrupted" if stopped else answer.message, not stopped
+@contextlib.contextmanager
+def _for_one_run(
+    options: RunOptions, namespace: str | None, bag: Path, progress: _sequence.Progress
+) -> Iterator[Connection]:
+    rig = running_rig(
+        options, bag.absolute(), namespace, for_one_goal=True, interrupted=lambda: bool(progress(0))
+    )
+    with rig as (client, processes):
+        yield Connection(
+            client,
+            ask=lambda call: call(),
+            pause=lambda: client.spin_once(_PAUSE_S),
+            require_nodes=processes._require_all,
+        )

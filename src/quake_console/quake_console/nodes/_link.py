@@ -15,9 +15,10 @@ from rclpy.serialization import deserialize_message
 
 from quake_console._drawing import drawing
 from quake_control.plan import Request
-from quake_description.loading import parse_rig
+from quake_description.errors import InputError
 from quake_description.rig import Rig
 from quake_graph import topics
+from quake_graph._rig_info import RigInfo
 from quake_graph.nodes import runtime
 from quake_runs.nodes._client import RigClient, _result_of
 
@@ -31,8 +32,7 @@ class Link:
 
     def __init__(self, client: RigClient) -> None:
         self.client = client
-        self.rig: Rig | None = None
-        self.about: dict[str, Any] = {}
+        self._info: RigInfo | None = None
         self._jobs: queue.SimpleQueue[Callable[[], None]] = queue.SimpleQueue()
         self._heard: dict[topics.Topic, tuple[float, bytes]] = {}
         self._samples: deque[list[float]] = deque(maxlen=100)
@@ -42,6 +42,15 @@ class Link:
         live = topics.PLATFORM_STATE, topics.CONTROLLER_STATE, topics.CABLE_TENSIONS
         for topic in (*live, *_HARNESSES):
             client.listen(topic, partial(self._on_message, topic), raw=True)
+
+    @property
+    def rig(self) -> Rig | None:
+        return self._info.rig if self._info else None
+
+    @property
+    def about(self) -> dict[str, Any]:
+        """`rig/info` as plain data."""
+        return json.loads(self._info.to_json()) if self._info else {}
 
     def spin_once(self) -> None:
         self.client.spin_once(_SPIN_S)
@@ -71,10 +80,8 @@ class Link:
 
     def jog(self, direction: list[float]) -> None:
         """One message, which the controller obeys for a moment only."""
-        message, speed_m_s = (
-            runtime.message_class(topics.JOG)(),
-            self.rig.limits.jog_m_s if self.rig else 0.0,
-        )
+        message = runtime.message_class(topics.JOG)()
+        speed_m_s = self.rig.limits.jog_m_s if self.rig else 0.0
         message.linear.x, message.linear.y, message.linear.z = (speed_m_s * v for v in direction)
         self._jobs.put(lambda: self._jog.publish(message))
 
@@ -84,23 +91,24 @@ class Link:
 
     def snapshot(self) -> dict[str, Any]:
         """What a page shows, with the samples since the last snapshot."""
-        client, rig, status = self.client, self.rig, self.client.status
-        if not (self.is_live and rig and status):
+        client, info, status = self.client, self._info, self.client.status
+        if not (self.is_live and info and status):
             return {"mode": "offline"}
+        rig = info.rig
         state, cells = self._latest(topics.PLATFORM_STATE), self._latest(topics.CABLE_TENSIONS)
         tensions_n = np.nan_to_num(cells.tensions_n if cells else [])
         line = next(filter(None, map(self._latest, _HARNESSES)), None)
         line_m = [*zip(line.x_m, line.y_m, line.z_m, strict=False)] if line else []
         return {
-            "mode": "replay" if self.about.get("replay") else status.mode.name.lower(),
+            "mode": "replay" if info.is_replay else status.mode.name.lower(),
             "cause": status.cause,
             "occupant": status.occupant,
             "rig": rig.name,
-            "hardware": self.about["options"].get("hardware", "recording"),
+            "hardware": info.options.hardware if info.options else "recording",
             "progress_s": [client.elapsed_s, client.duration_s],
             "samples": [self._samples.popleft() for _ in range(len(self._samples))],
             "tensions_n": tensions_n.round().tolist(),
-            "most_tension_n": rig.rope.max_tension_n if hasattr(rig, "rope") else 0,
+            "most_tension_n": rig._tension_stops_n[-1] if rig.has_cables else 0,
             "drawing": drawing(rig, np.nan_to_num(state.pose), tensions_n) if state else None,
             "harness": np.nan_to_num(line_m).tolist()
             if line and line.header.frame_id == "world"
@@ -112,11 +120,8 @@ class Link:
         silent = time.monotonic() - self.client.heard_at_s[name] > 2 * _STALE_S
         rate = next((f"{v.value} Hz" for v in report.values if v.key == "rate_hz"), "")
         well = report.level == DiagnosticStatus.OK and not silent
-        return {
-            "name": name,
-            "well": well,
-            "text": "silent" if silent else rate if well else report.message,
-        }
+        said = rate if well else report.message
+        return {"name": name, "well": well, "text": "silent" if silent else said}
 
     def _sample(self) -> None:
         target, state = map(self._latest, (topics.CONTROLLER_STATE, topics.PLATFORM_STATE))
@@ -134,8 +139,11 @@ class Link:
 
     def _on_info(self, message: Any) -> None:
         def read() -> None:
-            self.about = json.loads(message.data)
-            self.rig = parse_rig(self.about["rig"], topics.RIG_INFO.name)
+            try:
+                self._info = RigInfo.from_json(message.data, topics.RIG_INFO.name)
+            except InputError as error:
+                self._info = None
+                self.client.get_logger().error(f"the rig cannot be shown: {error}")
 
         self._jobs.put(read)
 

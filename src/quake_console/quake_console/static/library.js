@@ -48,7 +48,7 @@ export async function preview() {
   fits = !found.refusal;
   const scale = Number(found.scale.toPrecision(3));
   if (fits) say(`${found.name} fits at a scale of ${scale}. The most is ${found.largest_scale}.`, "good");
-  else say(found.refusal.replace("--scale", "scale").replace("--fit", "“Reduce to fit”"), "bad");
+  else say(found.refusal, "bad");
   const figures = {
     "JMA class": found.intensities.jma_class ?? "0",
     "MMI, estimated": found.intensities.estimated_mmi.toFixed(1),

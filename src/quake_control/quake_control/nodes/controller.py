@@ -74,9 +74,8 @@ class ControllerNode(runtime.RigNode):
         else:
             rows = np.array([message.target, message.drive]).reshape(2, -1, 3, 6)
             reference.receive(message.stream, message.first_index, rows, last=message.last)
-            self._stream_came_s = (
-                time.monotonic() if not message.first_index else self._stream_came_s
-            )
+            if message.first_index == 0:
+                self._stream_came_s = time.monotonic()
         self._proceed()
 
     def _on_jog(self, message: Any) -> None:
@@ -93,7 +92,9 @@ class ControllerNode(runtime.RigNode):
 
     def _proceed(self) -> None:
         reference = self._controller.reference
-        if self._withheld and self.status.mode == Mode.ARMED and reference.stream:
+        mode = self.status.mode
+        # A stop takes simulated time too, even one that comes before the first motion.
+        if self._withheld and (mode == Mode.STOPPING or (mode == Mode.ARMED and reference.stream)):
             self._commands.send(*self._withheld)
             self._withheld, self._holding = None, False
         patient = time.monotonic() - self._stepped_s < _LOCKSTEP_PATIENCE_S

@@ -7,9 +7,11 @@ from typing import Any
 from quake_interfaces.action import PlayMotion
 from rclpy.action import ActionServer, CancelResponse, GoalResponse
 
+from quake_control._outcome import Ending, Outcome
 from quake_control.plan import Plan, Request, make_plan
 from quake_control.run_info import RunInfo
-from quake_description.errors import QuakeError
+from quake_description import _problems
+from quake_description.errors import LimitError, QuakeError
 from quake_description.signals import Mode
 from quake_graph import messages, topics
 from quake_graph.nodes import runtime
@@ -22,6 +24,8 @@ _CATCH_UP_S = 0.02
 _FRESH_STATUS_S = 0.5
 _SILENCE_S = 3.0
 _LOCKSTEP_SILENCE_S = 10.0
+# The supervisor leaves these only when it is asked to.
+_PLAYING_OR_FAULTED = (Mode.ARMED, Mode.PLAYING, Mode.JOGGING, Mode.FAULTED)
 
 
 @dataclass
@@ -33,6 +37,8 @@ class _Run:
     sent: int = 0
     index: int = -1
     cancelled: bool = False
+    stop_was_asked: bool = False
+    given_up_s: float | None = None  # when the controller first said so
 
     @property
     def info(self) -> RunInfo:
@@ -76,6 +82,10 @@ class PlayerNode(runtime.RigNode):
         connected = self._state is not None and self._setpoints.get_subscription_count()
         return runtime.Health("" if connected else "waiting for the controller")
 
+    def on_status(self) -> None:
+        if self._run and self._run.stream and self.status.mode not in _PLAYING_OR_FAULTED:
+            self._run.stop_was_asked = True
+
     def begin_shutdown(self) -> None:
         self._closing = True
         self._watch()
@@ -105,40 +115,58 @@ class PlayerNode(runtime.RigNode):
                 goal, make_plan(request, self.options._changed(occupant=self.occupant))
             )
         except QuakeError as error:
-            self._finish(goal, error.exit_status, str(error))
+            self._refuse(goal, error)
 
     def _begin(self, run: _Run) -> None:
         """Called a moment after planning, when the messages that came meanwhile are in."""
         if run.plan.info.options["occupant"] != self.occupant:
-            self._finish(run.goal, PlayMotion.Result.REFUSED, "the occupant has changed. Try again")
+            self._refuse(run.goal, LimitError("the occupant has changed. Try again"))
             return
         if self.status.mode != Mode.ARMED or self._state is None:
-            cause = f" ({self.status.cause})" if self.status.cause else ""
-            refusal = (
-                f"the rig is {self.status.mode.name.lower()}{cause}. Arm it first: "
-                "ros2 service call arm std_srvs/srv/Trigger"
-            )
-            self._finish(run.goal, PlayMotion.Result.REFUSED, refusal)
+            state = self.status.mode.name.lower()
+            if self.status.cause:
+                state += f" ({self.status.cause})"
+            self._refuse(run.goal, _problems.error("not_armed", state=state))
             return
         run.stream, run.heard_s = self._state.stream + 1, time.monotonic()
         self._announce(run.info)
         self._send_ahead(run)
 
-    def _end(self, run: _Run, cause: str, *, fault: bool) -> None:
-        self._announce(run.info.ended(cause, fault=fault))
-        code = PlayMotion.Result.STOPPED if cause else PlayMotion.Result.DONE
-        self._finish(run.goal, code, cause or f"played {run.plan.target.name}")
+    def _judge(self, run: _Run, stop_cause: str) -> None:
+        outcome = Outcome.judged(self.status, stop_cause, stop_was_asked=run.stop_was_asked)
+        if outcome.ending == Ending.FAULT and self.status.mode != Mode.FAULTED:
+            # The status that explains the controller's stop may still be on its way.
+            run.given_up_s = run.given_up_s or time.monotonic()
+            if time.monotonic() - run.given_up_s < _FRESH_STATUS_S:
+                return
+        self._conclude(run, outcome)
 
-    def _finish(self, goal: Any, code: int, message: str) -> None:
+    def _conclude(self, run: _Run, outcome: Outcome) -> None:
+        if run.stream:
+            self._announce(outcome.written_into(run.info))
+        result = PlayMotion.Result(outcome=outcome.ending.value)
+        if outcome.ending == Ending.DONE:
+            result.code, result.message = result.DONE, f"played {run.plan.target.name}"
+        else:
+            result.code, result.message = result.STOPPED, outcome.cause
+        self._answer(run.goal, result)
+
+    def _refuse(self, goal: Any, error: QuakeError) -> None:
+        coded = _problems.to_json(error)
+        self._answer(
+            goal, PlayMotion.Result(code=error.exit_status, message=str(error), error=coded)
+        )
+
+    def _answer(self, goal: Any, result: PlayMotion.Result) -> None:
         def conclude(_: Any) -> PlayMotion.Result:
             self._busy = False
-            if code == PlayMotion.Result.DONE:
+            if result.code == result.DONE:
                 goal.succeed()
             elif goal.is_cancel_requested:
                 goal.canceled()
             else:
                 goal.abort()
-            return PlayMotion.Result(code=code, message=message)
+            return result
 
         self._run = None
         self._server.notify_execute(goal, conclude)
@@ -157,10 +185,7 @@ class PlayerNode(runtime.RigNode):
             run.index = state.index
             self._send_ahead(run)
         elif run.index >= 0 or state.stop_cause:
-            faulted = self.status.mode == Mode.FAULTED
-            asked_for = run.cancelled or self.status.mode in (Mode.STOPPING, Mode.HOMED)
-            cause = self.status.cause if faulted else state.stop_cause
-            self._end(run, cause, fault=faulted or (bool(cause) and not asked_for))
+            self._judge(run, state.stop_cause)
 
     def _send_ahead(self, run: _Run) -> None:
         total, tick_s = len(run.plan.target.states), self.options.tick_s
@@ -184,13 +209,11 @@ class PlayerNode(runtime.RigNode):
         run = self._run
         if run is None:
             return
-        silent_s, cancel = (
-            time.monotonic() - run.heard_s,
-            run.goal.is_cancel_requested or self._closing,
-        )
+        silent_s = time.monotonic() - run.heard_s
+        cancel = run.goal.is_cancel_requested or self._closing
         if not run.stream:
             if cancel:
-                self._finish(run.goal, PlayMotion.Result.STOPPED, "cancelled")
+                self._conclude(run, Outcome(Ending.STOPPED, "cancelled"))
             elif silent_s > _CATCH_UP_S:
                 # The news that the rig is armed can arrive after the goal does.
                 fresh = self.status_at_s > run.heard_s + _FRESH_STATUS_S or silent_s > _SILENCE_S
@@ -198,12 +221,13 @@ class PlayerNode(runtime.RigNode):
                     self._begin(run)
             return
         if cancel and not run.cancelled:
-            run.cancelled = True
+            run.cancelled = run.stop_was_asked = True
             self._send(run, stop=True)
         elapsed_s, duration_s = max(run.index, 0) * self.options.tick_s, run.plan.target.duration_s
         run.goal.publish_feedback(PlayMotion.Feedback(elapsed_s=elapsed_s, duration_s=duration_s))
         if silent_s > (_LOCKSTEP_SILENCE_S if self.in_lockstep else _SILENCE_S):
-            self._end(run, self.status.cause or "the controller has gone silent", fault=True)
+            cause = self.status.cause or "the controller has gone silent"
+            self._conclude(run, Outcome(Ending.FAULT, cause))
 
 
 def main() -> None:

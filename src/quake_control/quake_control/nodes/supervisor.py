@@ -1,7 +1,6 @@
 """The supervisor node: services that change the rig's state, and the watch over every topic."""
 
 import dataclasses
-import json
 import time
 from collections.abc import Callable
 from typing import Any
@@ -15,6 +14,7 @@ from quake_control.warm_up import warm_up
 from quake_description.errors import InputError, LimitError
 from quake_description.signals import ControllerState, Mode, PlatformState, Readings, Status
 from quake_graph import messages, topics
+from quake_graph._rig_info import RigInfo
 from quake_graph.claim import claim
 from quake_graph.nodes import runtime
 from quake_graph.nodes._parameters import option
@@ -75,8 +75,8 @@ class SupervisorNode(runtime.RigNode):
         self.create_timer(_WATCH_S, self._watch)
         self.add_on_set_parameters_callback(self._on_parameters)
         self._info = self.publisher(topics.RIG_INFO)
-        about = {"rig": rig.model_dump(mode="json"), "options": dataclasses.asdict(self.options)}
-        self._info.publish(runtime.message_class(topics.RIG_INFO)(data=json.dumps(about)))
+        about = RigInfo(rig, self.options).to_json()
+        self._info.publish(runtime.message_class(topics.RIG_INFO)(data=about))
 
     def health(self) -> runtime.Health:
         status = self._supervisor.status

@@ -24,12 +24,13 @@ from rclpy.qos import DurabilityPolicy, QoSProfile
 from rclpy.serialization import deserialize_message
 from rclpy.signals import SignalHandlerOptions
 
+from quake_description import _problems
 from quake_description.arrays import Array
 from quake_description.errors import InputError, QuakeError
 from quake_description.options import CHOICES
 from quake_description.signals import Mode, Status
 from quake_graph import _distribution, messages, topics
-from quake_graph.claim import PARENT_VARIABLE
+from quake_graph.claim import _ERROR_FILE_VARIABLE, PARENT_VARIABLE
 from quake_graph.nodes import _parameters, transport
 from quake_graph.topics import Topic
 
@@ -301,6 +302,8 @@ def run(make_node: Callable[[], RigNode]) -> None:
                 node.destroy_node()
     except QuakeError as error:
         print(f"quake: {error}", file=sys.stderr)
+        if error_file := os.environ.get(_ERROR_FILE_VARIABLE):
+            Path(error_file).write_text(_problems.to_json(error), encoding="ascii")
         sys.exit(error.exit_status)
 
 

@@ -1,22 +1,22 @@
 """From a bag's messages to the log of one run, with a row for each control tick."""
 
 import array
-import json
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from quake_control._outcome import Outcome
 from quake_control.run_info import MotionInfo, RunInfo
 from quake_description.arrays import Array
 from quake_description.errors import InputError
 from quake_description.log import Log
 from quake_description.options import RunOptions
-from quake_description.schema import validate
 from quake_description.signals import Commands, ControllerState, PlatformState, Readings, Truth
 from quake_graph import messages, topics
 from quake_graph.topics import Topic
 from quake_runs._bags.reading import Bag
+from quake_runs._run_file import concluded_info
 
 MAX_TICKS = 1_200_000
 _SIGNALS: dict[type, list[Topic]] = {
@@ -102,6 +102,9 @@ def read_run(path: Path, fallback: RunOptions | None = None) -> tuple[Log, RunIn
         raise InputError(f"{path}: has no {topics.PLATFORM_STATE.name}, so nothing to report")
 
     info = _info(path, announced, fallback or RunOptions(), float(np.median(np.diff(measured))))
+    if info.outcome == "running" and (concluded := concluded_info(path)):
+        # A recorder that was killed could not end its bag with the outcome.
+        info = Outcome.of(concluded).written_into(info)
     times_ns, notes = _tick_times_ns(series[topics.CONTROLLER_STATE], measured, info)
     # A recorder that was far behind when it closed has more of one topic than of another.
     motion = (series[topic].stamps_ns for topic in (topics.PLATFORM_STATE, topics.TWIN_TRUTH))
@@ -123,10 +126,7 @@ def read_run(path: Path, fallback: RunOptions | None = None) -> tuple[Log, RunIn
 
 def _info(path: Path, announced: str | None, options: RunOptions, period_ns: float) -> RunInfo:
     if announced is not None:
-        try:
-            return validate(RunInfo, json.loads(announced), f"{path}, {topics.RUN_INFO.name}")
-        except ValueError as error:
-            raise InputError(f"{path}: {topics.RUN_INFO.name} is not JSON: {error}") from None
+        return RunInfo._from_json(announced, f"{path}, {topics.RUN_INFO.name}")
     note = f"The bag has no {topics.RUN_INFO.name}, so the rig is taken to be '{options.rig}'"
     info = RunInfo.of(MotionInfo(name=path.absolute().name, notes=[note]), options)
     tick_s = 1 / max(round(messages.NS_PER_S / period_ns), 1)
@@ -145,9 +145,8 @@ def _tick_times_ns(
             due = np.arange(index[rows[0]], index[rows[-1]] + 1)
             offsets_ns = np.interp(due, index[rows], stamps_ns - stamps_ns[0])
             missed = due.size - rows.size
-            notes = [f"{missed} of {due.size} ticks were missed, and are interpolated"] * (
-                missed > 0
-            )
+            note = f"{missed} of {due.size} ticks were missed, and are interpolated"
+            notes = [note] if missed > 0 else []
             return stamps_ns[0] + np.rint(offsets_ns).astype(np.int64), notes
     period_ns = round(info.tick_s * messages.NS_PER_S)
     end_ns = min(measured[-1] + 1, measured[0] + MAX_TICKS * period_ns)

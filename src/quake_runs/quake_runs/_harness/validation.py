@@ -6,9 +6,9 @@ from pathlib import Path
 from quake_description.errors import InputError
 from quake_description.harness import Setup
 from quake_runs._harness.comparison import compare_with_model, read_gauge
+from quake_runs._harness.harness_page import write_report
 from quake_runs._harness.recording import GAUGE_FILES, read_recording
 from quake_runs._output import new_folder
-from quake_runs._report.harness_page import write_report
 
 _FRAMES, _RATIOS = (2, 400), (0.1, 10.0)  # the least and the most, of a sweep
 _SIMULATED = "Simulated: the specimen is a finer rod, and the pictures and the gauge are synthetic."

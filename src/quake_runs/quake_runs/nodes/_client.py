@@ -16,15 +16,18 @@ from rclpy.node import Node
 from rclpy.parameter import Parameter
 from std_srvs.srv import Trigger
 
+from quake_control._outcome import Ending, Outcome
 from quake_control.plan import Request
+from quake_description import _problems
 from quake_description.errors import FaultError, InputError, LimitError
-from quake_description.signals import Status
+from quake_description.signals import Mode, Status
 from quake_graph import topics
 from quake_graph.nodes import runtime
 from quake_seismic.builtin import DESCRIPTIONS
 
 SERVICES = ("home", "arm", "board", "stop", "disarm", "reset")
 _ANSWER_S = 10.0
+_REFUSALS = {error.exit_status: error for error in (InputError, LimitError)}
 
 
 def _goal_for(request: Request) -> PlayMotion.Goal:
@@ -44,9 +47,24 @@ def _result_of(response: Any) -> PlayMotion.Result:
     result = response.result
     if result.code != result.DONE or response.status == GoalStatus.STATUS_SUCCEEDED:
         return result
-    cancelled = response.status == GoalStatus.STATUS_CANCELED
-    cause = "cancelled" if cancelled else "the player gave the motion up without saying why"
-    return PlayMotion.Result(code=result.STOPPED, message=result.message or cause)
+    if response.status == GoalStatus.STATUS_CANCELED:
+        ending, cause = Ending.STOPPED, "cancelled"
+    else:
+        ending, cause = Ending.FAULT, "the player gave the motion up without saying why"
+    return PlayMotion.Result(
+        code=result.STOPPED, message=result.message or cause, outcome=ending.value
+    )
+
+
+def _outcome_of(response: Any) -> Outcome:
+    """Raises `InputError` or `LimitError` if the player refused the goal."""
+    result = _result_of(response)
+    if result.code in _REFUSALS:
+        raise _problems.from_json(result.error) or _REFUSALS[result.code](result.message)
+    if result.code == result.DONE:
+        return Outcome(Ending.DONE)
+    stopped = result.outcome == Ending.STOPPED
+    return Outcome(Ending.STOPPED if stopped else Ending.FAULT, result.message)
 
 
 class RigClient(Node):
@@ -63,7 +81,11 @@ class RigClient(Node):
         self.player = ActionClient(self, PlayMotion, topics.PLAY_MOTION)
         self._triggers = {service: self.create_client(Trigger, service) for service in SERVICES}
         self._supervisor_parameters = self.create_client(SetParameters, "supervisor/set_parameters")
-        self.listen(topics.RIG_STATUS, self._on_status)
+        self._stops = 0  # how often the supervisor has begun one
+        self._announced = ""  # the latest `run/info`
+        self._fed_s = 0.0  # when the player last gave feedback
+        self.listen(topics.RIG_STATUS, self._on_status, 10)
+        self.listen(topics.RUN_INFO, self._on_announcement)
         self.listen(topics.DIAGNOSTICS, self._on_diagnostics, 50)
 
     def listen(
@@ -134,9 +156,16 @@ class RigClient(Node):
 
     def _on_feedback(self, message: Any) -> None:
         self.elapsed_s, self.duration_s = message.feedback.elapsed_s, message.feedback.duration_s
+        self._fed_s = time.monotonic()
+
+    def _on_announcement(self, message: Any) -> None:
+        self._announced = message.data
 
     def _on_status(self, message: Any) -> None:
-        self.status, self.status_at_s = runtime.status_of(message), time.monotonic()
+        status = runtime.status_of(message)
+        if status.mode == Mode.STOPPING and self.status and self.status.mode != Mode.STOPPING:
+            self._stops += 1
+        self.status, self.status_at_s = status, time.monotonic()
 
     def _on_diagnostics(self, message: Any) -> None:
         for report in message.status:

@@ -4,11 +4,14 @@ import struct
 from collections.abc import Callable
 from pathlib import Path
 
+from rclpy.serialization import serialize_message
+
 from quake_description.errors import InputError
 from quake_graph import messages, topics
 from quake_graph.nodes import runtime
 from quake_graph.nodes._parameters import Parameter
 from quake_runs._bags.writing import BagWriter
+from quake_runs._run_file import concluded_info
 
 _FLUSH_S = 0.4
 _FLUSH_NS = round(_FLUSH_S * messages.NS_PER_S)
@@ -20,7 +23,10 @@ class RecorderNode(runtime.RigNode):
 
     linger_s = 0.4
     niceness = 5
-    _own_parameters = (Parameter("bag", "bag", "a new folder to record in"),)
+    _own_parameters = (
+        Parameter("bag", "bag", "a new folder to record in"),
+        Parameter("run_folder", "", "the bag ends with its run.json, once that has an outcome"),
+    )
 
     def __init__(self) -> None:
         super().__init__("recorder")
@@ -28,6 +34,9 @@ class RecorderNode(runtime.RigNode):
         if folder.exists():
             raise InputError(f"{folder}: exists already, and a bag is never overwritten")
         self._bag: BagWriter | None = BagWriter(folder)
+        run_folder = self._value("run_folder")
+        is_under_way = run_folder and not concluded_info(Path(run_folder))
+        self._run_folder = Path(run_folder) if is_under_way else None
         self._failure = ""
         self._last: dict[topics.Topic, bytes] = {}
         self._simulated_ns = self._flushed_ns = messages.SIMULATED_EPOCH_NS
@@ -45,6 +54,9 @@ class RecorderNode(runtime.RigNode):
         return runtime.Health(self._failure or (f"waiting for {missing[0]}" if missing else ""))
 
     def close(self) -> None:
+        if self._run_folder and (info := concluded_info(self._run_folder)):
+            message = runtime.message_class(topics.RUN_INFO)(data=info.model_dump_json())
+            self._record(topics.RUN_INFO, serialize_message(message))
         self._guarded(lambda bag: bag.close())
 
     def _recorder(self, topic: topics.Topic) -> Callable[[bytes], None]:

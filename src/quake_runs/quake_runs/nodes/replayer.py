@@ -4,7 +4,6 @@ It sends no command, setpoint, jog or drive state, its status always says that t
 and it does not share a namespace with any node of a rig.
 """
 
-import json
 import time
 from collections.abc import Iterator
 from pathlib import Path
@@ -14,6 +13,7 @@ from rclpy.serialization import deserialize_message
 from quake_description.errors import InputError
 from quake_description.signals import Status
 from quake_graph import messages, topics
+from quake_graph._rig_info import RigInfo
 from quake_graph.claim import claim
 from quake_graph.nodes import runtime
 from quake_graph.nodes._parameters import UNBOUNDED, Parameter
@@ -92,8 +92,7 @@ class ReplayerNode(runtime.RigNode):
     def _send(self, latest: dict[topics.Topic, bytes]) -> None:
         now_ns = self.get_clock().now().nanoseconds
         if not self._announced:
-            about = {"rig": self.rig.model_dump(mode="json"), "options": {}, "replay": True}
-            info = runtime.message_class(topics.RIG_INFO)(data=json.dumps(about))
+            info = runtime.message_class(topics.RIG_INFO)(data=RigInfo(self.rig).to_json())
             self._outputs[topics.RIG_INFO].publish(info)
             self._announced = True
         self._status.send(Status(), now_ns)

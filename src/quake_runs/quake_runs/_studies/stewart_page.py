@@ -3,9 +3,9 @@
 import numpy as np
 from matplotlib.figure import Figure
 
-from quake_runs import _stewart_paper as paper
 from quake_runs._report import page
 from quake_runs._report.page import Section
+from quake_runs._studies import stewart_paper as paper
 
 _ASYMMETRIC_N = np.array([4500.0, 3000, 3600, 4200, 2800, 3900])
 

@@ -10,9 +10,10 @@ import pytest
 import yaml
 
 from quake_bringup import _rviz
+from quake_description import _problems
 from quake_description.loading import load_rig
 
-ROOT = Path(__file__).parents[3]
+ROOT = Path(__file__).parents[1]
 RIG = {
     **dict.fromkeys(["occupant", "law", "drive_mode", "payload_kg", "model", "seed", "bag"], ""),
     **{"hardware": "twin", "rig": "hexapod", "record": "false"},
@@ -54,13 +55,15 @@ def test_a_rig_is_planned_with_rviz_aimed_at_all_of_it(tmp_path):
 )
 def test_a_wrong_argument_gives_one_line(changes, message):
     refused = planned(**changes)
-    assert (refused.returncode, refused.stderr.count("\n")) == (2, 1) and message in refused.stderr
+    error = _problems.from_json(refused.stdout)
+    assert (refused.returncode, error.exit_status, refused.stderr) == (2, 2, "")
+    assert message in str(error) and "\n" not in str(error)
 
 
 def test_the_launch_files_need_none_of_the_projects_libraries():
     """`ros2` runs on the system's Python. PyYAML comes with `launch`."""
     modules = "quake_bringup._rviz, quake_bringup.graph, quake_description._choices"
-    modules += ", quake_graph._discovery, quake_graph._distribution"
+    modules += ", quake_graph._discovery, quake_graph._distribution, quake_description._problems"
     code = f"import sys, {modules}; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
     assert "yaml" in loaded and not {"numpy", "pydantic"} & set(loaded)

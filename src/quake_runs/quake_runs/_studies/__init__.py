@@ -1,0 +1,1 @@
+"""Questions about a record or a rig that are answered with no run."""

@@ -1,0 +1,71 @@
+"""A harness's rigidity, from a table of measurements."""
+
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from quake_description.arrays import Array
+from quake_description.errors import InputError
+from quake_description.rig import GRAVITY_M_S2
+from quake_runs import _output
+from quake_seismic.columns import read_columns
+from quake_sim.harness import rigidity
+
+
+class Found(NamedTuple):
+    name: str
+    value_n_m2: float
+    sigma_n_m2: float
+    residual: float
+    residual_unit: str
+
+    def said(self, *, as_json: bool) -> str:
+        if not as_json:
+            return f"{self.name.upper()} = {self.value_n_m2:.5g} ± {self.sigma_n_m2:.2g} N m²"
+        figures = {
+            f"{self.name}_n_m2": self.value_n_m2,
+            "sigma_n_m2": self.sigma_n_m2,
+            f"residual_{self.residual_unit}": self.residual,
+        }
+        return _output.as_json(figures)
+
+
+def from_bending(file: Path, length_m: float) -> Found:
+    fit = partial(rigidity.bending, length_m=length_m)
+    return Found("ei", *_fitted(file, ("load_n", "deflection_m"), fit), "m")
+
+
+def from_torsion(file: Path, length_m: float) -> Found:
+    fit = partial(rigidity.torsion, length_m=length_m)
+    return Found("gj", *_fitted(file, ("twist_rad", "torque_n_m"), fit), "n_m")
+
+
+def from_hanging(file: Path, mass_kg_m: float, calibration: Path | None) -> Found:
+    """With a `calibration`, the points are in its left camera's frame. Otherwise z is up."""
+    pose = None
+    if calibration:
+        from quake_vision.cameras import load_pose
+
+        if not (pose := load_pose(calibration)):
+            raise InputError(f"{calibration}: has no pose.yaml. Run `quake vision locate`")
+
+    def fit(*columns: Array) -> Any:
+        points_m = np.column_stack(columns)
+        gravity_m_s2 = np.array([0, 0, -GRAVITY_M_S2])
+        return rigidity.hanging(pose.apply(points_m) if pose else points_m, gravity_m_s2, mass_kg_m)
+
+    return Found("ei", *_fitted(file, ("x_m", "y_m", "z_m"), fit), "m")
+
+
+def _fitted(
+    file: Path, columns: tuple[str, ...], fit: Callable[..., Any]
+) -> tuple[float, float, float]:
+    table = read_columns(file, columns)
+    try:
+        found = fit(*(table[column] for column in columns))
+    except InputError as error:
+        raise InputError(f"{file}: {error}") from None
+    return found.value_n_m2, found.sigma_n_m2, found.residual

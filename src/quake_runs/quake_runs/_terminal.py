@@ -1,0 +1,66 @@
+"""What a terminal shows of a run, and how its Ctrl-C stops one."""
+
+import contextlib
+import signal
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+
+from tqdm import tqdm
+
+from quake_control._outcome import Outcome
+from quake_control.run_info import RunInfo
+from quake_description.log import Log
+from quake_runs._output import printable
+from quake_runs._report.page import percent
+from quake_runs._run_folder import write_results
+from quake_runs._sequence import Progress
+from quake_runs.metrics import Metrics
+from quake_seismic.motion import Motion
+
+_BAR = "{desc} {percentage:3.0f}% |{bar}| {n:.1f} of {total:.1f} s"
+_LAST_REPORT_S = 1.5  # before the end: a motion that got this far is shown as whole
+
+
+@contextlib.contextmanager
+def progress_bar(motion: Motion) -> Iterator[Progress]:
+    """A function that moves the bar, and says whether a signal has asked for a stop."""
+    signalled: list[int] = []
+    handlers = {
+        number: signal.signal(number, lambda received, _: signalled.append(received))
+        for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
+    }
+    total_s = motion.duration_s
+    name = printable(motion.name)[:40]
+    interval_s = 0.1 if sys.stderr.isatty() else 5.0
+    try:
+        with tqdm(total=total_s, desc=name, bar_format=_BAR, mininterval=interval_s) as bar:
+
+            def advance(elapsed_s: float) -> bool:
+                bar.update(max(min(elapsed_s, total_s) - bar.n, 0))
+                return bool(signalled)
+
+            yield advance
+            if bar.n > total_s - _LAST_REPORT_S and not signalled:
+                advance(total_s)
+    finally:
+        for number, handler in handlers.items():
+            signal.signal(number, handler)
+
+
+def conclude(folder: Path, log: Log, info: RunInfo) -> int:
+    """Write the results, say how the run went, and return the exit status."""
+    print(printable(summary(info, write_results(folder, log, info))))
+    print(f"Report: {folder / 'report.html'}")
+    return Outcome.of(info).exit_status
+
+
+def summary(info: RunInfo, metrics: Metrics) -> str:
+    cause = f": {info.message}" if info.message else ""
+    label = "Fidelity error (simulated)" if metrics.simulated else "Fidelity error"
+    return (
+        f"Outcome: {info.outcome}{cause}\n"
+        f"{label}: {percent(metrics.fidelity.error)}, "
+        f"unfiltered {percent(metrics.fidelity.unfiltered_error)}; "
+        f"peak position error {1000 * metrics.peak_position_error_m:.1f} mm"
+    )
