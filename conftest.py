@@ -1,5 +1,6 @@
 import contextlib
 import gc
+import json
 import os
 import re
 import signal
@@ -148,6 +149,7 @@ def exercise_rig(short_record):
 
         unarmed = result(client, client.start(short)).result
         assert (unarmed.code, "Arm it first" in unarmed.message) == (3, True)
+        assert json.loads(unarmed.error) == {"code": "not_armed", "data": {"state": "disarmed"}}
         assert np.abs(latest["truth"].pose).max() < 1e-5
         client.request("arm")
         assert result(client, client.start(Request(("nowhere",)))).result.code == 2
@@ -160,6 +162,7 @@ def exercise_rig(short_record):
         handle.cancel_goal_async()
         cancelled = result(client, handle)
         assert (cancelled.status, cancelled.result.message) == (5, "cancelled")
+        assert (cancelled.result.code, cancelled.result.outcome) == (4, "stopped")
         assert client.wait(
             lambda: not client.status.moving and client.status.mode == Mode.ARMED, 10
         )

@@ -1,7 +1,11 @@
 import csv
 import io
 import json
+import os
+import pkgutil
 import shutil
+import subprocess
+import sys
 
 import mujoco
 import numpy as np
@@ -147,6 +151,30 @@ def test_every_command_has_help_with_an_example(capsys):
         with pytest.raises(SystemExit):
             main([name, "--help"])
         assert f"Example:\n  quake {name}" in capsys.readouterr().out
+
+
+def test_every_command_module_is_in_the_table():
+    from quake_bringup import cli, commands
+
+    assert {module.name for module in pkgutil.iter_modules(commands.__path__)} == {*cli._COMMANDS}
+
+
+def test_output_that_nobody_reads_ends_quietly():
+    reading, writing = os.pipe()
+    os.close(reading)
+    command = [sys.executable, "-m", "quake_bringup", "list"]
+    ended = subprocess.run(command, stdout=writing, stderr=subprocess.PIPE)
+    os.close(writing)
+    assert (ended.returncode, ended.stderr) == (141, b"")
+
+
+def test_a_run_reads_its_rig_file_once(quake, tmp_path, short_record, monkeypatch):
+    from quake_description import loading
+
+    read, read_yaml = [], loading.read_yaml
+    monkeypatch.setattr(loading, "read_yaml", lambda path: read.append(path) or read_yaml(path))
+    assert quake("play", *short_record, "--fit", "--headless", "--out", tmp_path).status == 0
+    assert [path.name for path in read] == ["reference.yaml"]
 
 
 def test_gcode_read_back_by_another_parser_gives_the_target(quake, tmp_path, short_record):

@@ -64,5 +64,7 @@ def test_a_node_that_dies_ends_the_run_as_a_fault(start_play):
     play.nodes["twin"].kill()
     status, said = play.finish()
     assert (status, "the twin node was killed" in said) == (4, True)
-    assert json.loads((play.out / "run.json").read_text())["outcome"] == "fault"
-    assert len(read_run(play.out)[0]) > 400
+    log, recorded = read_run(play.out / "bag")
+    written = json.loads((play.out / "run.json").read_text())
+    assert (recorded.outcome, recorded.message) == ("fault", written["message"])
+    assert written["outcome"] == "fault" and len(log) > 400

@@ -5,6 +5,7 @@ import runpy
 import shlex
 import shutil
 from pathlib import Path
+from xml.etree import ElementTree
 
 import pytest
 
@@ -51,6 +52,37 @@ def test_the_commands_in_sh_blocks_run(page, quake, ros_domain, tmp_path, monkey
         assert result.status == 0, (words, result.err)
 
 
+@pytest.mark.parametrize(
+    "page", [page for page in PAGES if blocks(page, "console")], ids=lambda p: p.stem
+)
+def test_the_output_in_console_blocks_is_what_is_printed(page, quake, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    for step in re.split(r"^\$ ", blocks(page, "console"), flags=re.M)[1:]:
+        command, *shown = step.splitlines()
+        result = quake(*commands(command)[0])
+        printed = (result.out + result.err).splitlines()
+        assert shown and not [line for line in shown if line not in ("…", "", *printed)], result
+
+
+def test_the_rig_files_in_yaml_blocks_load(tmp_path):
+    (tmp_path / "rig.yaml").write_text(blocks(ROOT / "docs/rig-file.md", "yaml"))
+    assert load_rig(tmp_path / "rig.yaml").payload.mass_kg == 65
+
+
+def test_the_diagram_names_real_topics():
+    (group,) = ElementTree.parse(ROOT / "docs/nodes.svg").findall("*[@class='topics']")
+    known = {topic.name for topic in vars(topics).values() if isinstance(topic, topics.Topic)}
+    assert {text.text for text in group} - known == {topics.PLAY_MOTION}
+
+
+def test_every_command_in_the_prose_exists(capsys):
+    prose = "\n".join(page.read_text() for page in PAGES)
+    for command, tool in set(re.findall(r"`(?:\./)?quake ([a-z]+)(?: ([a-z][a-z-]*)[ `])?", prose)):
+        with pytest.raises(SystemExit) as ended:
+            cli.main([command, *filter(None, [tool]), "--help"])
+        assert ended.value.code == 0, (command, tool)
+
+
 def test_commands_that_need_a_rig_or_files_at_least_parse():
     listed = commands("\n".join(blocks(page, "shell") for page in PAGES))
     listed += commands("\n".join(path.read_text() for path in COMMANDS))
@@ -59,10 +91,17 @@ def test_commands_that_need_a_rig_or_files_at_least_parse():
         assert cli._parser(words[0]).parse_args(words).run
 
 
+def anchors(page):
+    headings = re.findall(r"^#+ (.*)", page.read_text(), re.M)
+    return [re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings]
+
+
 def test_links_lead_somewhere():
     for page in PAGES:
-        for target in re.findall(r"\]\((?!http)([^)#]+)", page.read_text()):
-            assert (page.parent / target).exists(), (page.name, target)
+        for file, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()):
+            target = page.parent / file if file else page
+            assert target.exists(), (page.name, file)
+            assert not anchor or anchor in anchors(target), (page.name, file, anchor)
 
 
 def test_every_topic_command_and_rig_section_is_described():

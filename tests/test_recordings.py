@@ -90,7 +90,8 @@ def test_a_killed_recorder_loses_at_most_a_second(start_play):
         play.nodes["recorder"].kill()
     status, said = play.finish()
     assert (status, "the recorder node was killed" in said) == (4, True)
-    assert len(read_run(play.out)[0]) > indices[-1] - 200 > 200
+    log, info = read_run(play.out)
+    assert info.outcome == "fault" and len(log) > indices[-1] - 200 > 200
 
 
 def test_two_runs_in_one_report(quake, run, tmp_path, short_record):

@@ -8,6 +8,8 @@ import enum
 import inspect
 import json
 import pkgutil
+import subprocess
+import sys
 import tarfile
 from pathlib import Path
 
@@ -17,14 +19,19 @@ from quake_bringup.harness.recording import load_setup
 from quake_bringup.nodes.client import connect
 from quake_bringup.processes import NodeProcesses
 
+from quake_bringup.nodes import session
 from quake_bringup.replay import recorded_rig, replay_nodes
 from quake_control.drive import load_drive
+from quake_control.plan import Request
+from quake_description.errors import InputError
 from quake_description.loading import load_rig
+from quake_description.options import RunOptions
 from quake_description.schema import read_yaml
 from quake_drivers.load_cells import TransmitterMap
 from quake_drivers.modbus_servos import ServoMap
 from quake_drivers.registers import load_map
 from quake_graph import topics
+from quake_graph._rig_info import RigInfo
 from quake_vision.cameras import load_pose, load_stereo
 
 RELEASE = "f06fc54"
@@ -137,6 +144,42 @@ def test_a_harness_recording_gives_the_forces_that_it_gave(quake, own, tmp_path)
     gauges = [f"--{way}-harness={folder / way}_harness.csv" for way in ("with", "without")]
     assert quake("harness", "validate", "--bag", folder, *gauges, "--out", tmp_path).status == 0
     assert_keeps(read(tmp_path / "metrics.json"), read(folder / "metrics.json"))
+
+
+def test_an_old_import_path_gives_the_module_itself():
+    import quake_bringup.report.page
+    from quake_bringup.console import desk
+
+    from quake_console import _desk
+    from quake_runs._report import page
+
+    assert desk is _desk and quake_bringup.report.page is page
+    with pytest.raises(ModuleNotFoundError):
+        import quake_bringup.report.nowhere
+
+
+def test_a_moved_node_starts_by_its_old_names(ros_domain):
+    from ament_index_python import get_package_prefix
+
+    script = Path(get_package_prefix("quake_bringup"), "lib/quake_bringup/recorder")
+    for start in ([script], ["-m", "quake_bringup.nodes.recorder"]):
+        command = [sys.executable, *start, "--ros-args", "-p", "bag:=."]
+        ended = subprocess.run(command, capture_output=True, text=True)
+        assert (ended.returncode, "never overwritten" in ended.stderr) == (2, True), ended.stderr
+
+
+def test_a_rig_info_with_no_version_is_read_whole(stored):
+    run = read(stored / "run" / "run.json")
+    sent = {"rig": run["rig"], "options": run["options"]}
+    assert_keeps(json.loads(RigInfo.from_json(json.dumps(sent), "rig/info").to_json()), sent)
+    with pytest.raises(InputError, match="rig/info: 'format_version'"):
+        RigInfo.from_json(json.dumps(sent | {"format_version": 2}), "rig/info")
+
+
+def test_the_released_way_to_play_through_ros_gives_a_cause(ros_domain, tmp_path):
+    request, bag = Request(("sine-beat-x",)), tmp_path / "mine"
+    ended = session.play(request, RunOptions(), bag, None, lambda elapsed_s: elapsed_s > 1)
+    assert ended == ("stopped by the operator", False) and (bag / "metadata.yaml").exists()
 
 
 def broken_calls(function, old_parameters):

@@ -33,7 +33,7 @@ STOP_AT_TICK = 800
 TOLERANCES = {
     "done": {"duration_s": 1e-9, "fidelity_error": 0.005, "peak_position_error_m": 1e-4},
     "stopped": {"duration_s": 2.0, "fidelity_error": 0.05, "peak_position_error_m": 5e-4},
-    "fault": {"duration_s": 1.0, "fidelity_error": 0.15, "peak_position_error_m": 2e-3},
+    "fault": {"duration_s": 1.0, "fidelity_error": 0.05, "peak_position_error_m": 2e-3},
 }
 
 
@@ -134,5 +134,4 @@ def test_a_request_ends_alike(quake, start_play, start_console, rig_file, tmp_pa
             metrics, first = read(folder / "metrics.json"), read(tmp_path / case / "metrics.json")
             assert metrics["outcome"] == case
             for name, tolerance in TOLERANCES[case].items():
-                print(case, way, name, metrics[name])
                 assert metrics[name] == pytest.approx(first[name], abs=tolerance), (name, *where)

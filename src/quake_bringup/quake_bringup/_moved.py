@@ -54,7 +54,9 @@ class _OldNames:
     def find_spec(self: Any, name: str, *_: object) -> ModuleSpec | None:
         if name in _EMPTIED_PACKAGES:
             return ModuleSpec(name, None, is_package=True)
-        return ModuleSpec(name, self) if name in _MODULES else None
+        if name not in _MODULES:
+            return None
+        return ModuleSpec(name, self, origin=_new_spec(name).origin)
 
     def create_module(self, _: ModuleSpec) -> None:
         return None
@@ -64,8 +66,11 @@ class _OldNames:
 
     def get_code(self, name: str) -> CodeType:
         """For `python -m`."""
-        spec: Any = importlib.util.find_spec(_MODULES[name])
-        return spec.loader.get_code(spec.name)
+        return _new_spec(name).loader.get_code(_MODULES[name])
+
+
+def _new_spec(old_name: str) -> Any:
+    return importlib.util.find_spec(_MODULES[old_name])
 
 
 def install() -> None:

@@ -8,8 +8,7 @@ neither tuning a rig nor adding a key to the schema changes it.
 import hashlib
 from typing import Any
 
-from pydantic import BaseModel
-from pydantic_core import to_json
+from pydantic import BaseModel, TypeAdapter
 
 _INCIDENTAL = ("name", "payload", "limits", "trips", "devices", "travel_m", "cameras", "harness")
 _HASHED_EVEN_AT_DEFAULT = ("speed_rate_hz", "gravity_m_s2")
@@ -69,5 +68,5 @@ def _stated(value: Any) -> Any:
 
 
 def _digest(keys: dict[str, Any], gains: object) -> str:
-    content = to_json(keys | {"format_version": 1, "gains": gains})
+    content = TypeAdapter(dict).dump_json(keys | {"format_version": 1, "gains": gains})
     return hashlib.sha256(content).hexdigest()[:16]
