@@ -1,10 +1,12 @@
-"""The faults that only a cable table can have."""
+"""The faults that only a cable table can have, in order of priority. `_trips.py` has each rule."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 
+from quake_control._trips import first_fault
+from quake_control.cable import _trips
 from quake_control.cable.kinematics import inverse
 from quake_control.cable.model import draw_wire_lines_m
 from quake_control.interfaces import Fault
@@ -12,29 +14,14 @@ from quake_description.arrays import Array
 from quake_description.cable import CableRig
 from quake_description.signals import ControllerState, PlatformState, Readings
 
-_BROKEN_S = 0.04  # slack for this long, though its winch pulls: the cable is gone
-_FROZEN_S, _FROZEN_SPAN_N = 0.3, 120.0
-_LEAST_WIRE_LAG_S = 0.1
-_WIRE_POLL_S = 0.03  # a sample can be this much older than its stamp
-_READY_SHARE = 0.8  # of the least tension, or of the pretension if that is more
+_READY_SHARE = 0.8  # of the least tension, and of the pretension
 
-_CAUSES = (
-    "",
-    "cable {number} has broken or come loose: {value:.0f} N",
-    "cable {number} is slack: {value:.0f} N, and the least is {limit:g} N",
-    "cable {number} is overloaded: {value:.0f} N, and the most is {limit:g} N",
-    "load cell {number} is frozen at {value:.1f} N",
-    "the screws are {value:.4f} m out of level (lost steps?), and the most is {limit:g} m",
-    "{axis} is at {value:.3f} m, past its travel of {limit:g} m",
-    "the encoders and the {axis} draw wire disagree by {value:.3f} m, "
-    "and the most is {limit:.3f} m",
-    "the cables' lengths disagree by {value:.3f} m, and the most is {limit:g} m",
-)
-_BROKEN, _SLACK, _OVERLOAD, _FROZEN, _SKEW, _TRAVEL, _WIRE, _RESIDUAL = range(1, 9)
-_TAUT_AT, _CELL, _CHANGED_AT, _LEAST_FORCE, _MOST_FORCE = range(5)
+_Rule = Callable[[_trips.CableSignals], Fault | None]
 
 
 class Thresholds(NamedTuple):
+    """What the rules take from the rig file."""
+
     slack_n: float
     overload_n: float
     disagreement_m: float
@@ -47,26 +34,40 @@ class Thresholds(NamedTuple):
     lift_m_per_rad: float
 
 
+def _rules_by_priority(limits: Thresholds, cables: int) -> list[_Rule]:
+    """Of the rules that trip at one tick, the first gives the cause."""
+    rules: list[_Rule] = [_trips.SlackOrBrokenCable(cables, least_n=limits.slack_n).check]
+    for cable in range(cables):
+        rules.append(_trips.OverloadedCable(cable, most_n=limits.overload_n).check)
+        rules.append(_trips.FrozenLoadCell(cable, limits.winch_m_per_rad).check)
+    rules.append(_trips.SkewedScrews(limits.skew_rad, limits.lift_m_per_rad).check)
+    for axis, travel_m in enumerate(limits.travel_m.tolist()):
+        rules.append(_trips.Overtravel(axis, travel_m, margin_m=limits.overtravel_m).check)
+        rules.append(_trips.DrawWireDisagreement(axis, limits.disagreement_m).check)
+    rules.append(_trips.CableLengthDisagreement(most_m=limits.disagreement_m).check)
+    return rules
+
+
 class CableMonitor:
     def __init__(self, rig: CableRig) -> None:
-        trips = rig.trips
         self._thresholds = Thresholds(
-            trips.slack_n,
-            trips.overload_n,
-            trips.disagreement_m,
-            trips.skew_m / rig.screws.metres_per_rad,
-            trips.overtravel_m,
-            np.array(rig.travel_m),
-            draw_wire_lines_m(rig),
-            rig.sensors.draw_wire_z_home_m,
-            rig.winch.metres_per_rad,
-            rig.screws.metres_per_rad,
+            slack_n=rig.trips.slack_n,
+            overload_n=rig.trips.overload_n,
+            disagreement_m=rig.trips.disagreement_m,
+            skew_rad=rig.trips.skew_m / rig.screws.metres_per_rad,
+            overtravel_m=rig.trips.overtravel_m,
+            travel_m=np.array(rig.travel_m),
+            wires_m=draw_wire_lines_m(rig),
+            wire_z_home_m=rig.sensors.draw_wire_z_home_m,
+            winch_m_per_rad=rig.winch.metres_per_rad,
+            lift_m_per_rad=rig.screws.metres_per_rad,
         )
+        self._rules = _rules_by_priority(self._thresholds, len(rig.cables))
         self._least_n = _READY_SHARE * rig.rope.min_tension_n
         self._mean_n = _READY_SHARE * rig.rope.pretension_n
-        self._memory = np.full((5, len(rig.cables)), np.nan)
 
     def is_ready(self, readings: Readings) -> bool:
+        """Whether the cables are pretensioned."""
         tensions_n = readings.tensions_n
         return bool(tensions_n.min() >= self._least_n and tensions_n.mean() >= self._mean_n)
 
@@ -78,77 +79,24 @@ class CableMonitor:
         homed: bool,
         wire_age_s: float,
     ) -> Fault | None:
-        kind, index, value, limit = _check(
-            self._thresholds,
-            self._memory,
-            homed,
-            readings.time_s,
-            readings.tensions_n,
-            readings.servo_effort,
-            readings.stepper_position_rad,
-            readings.rope_lengths_m,
-            state.pose,
-            target.velocity,
-            target.acceleration,
-            wire_age_s,
-            state.residual_m,
+        pose = state.pose.tolist()
+        signals = _trips.CableSignals(
+            time_s=readings.time_s,
+            homed=homed,
+            tensions_n=readings.tensions_n.tolist(),
+            winch_torques_n_m=readings.servo_effort.tolist(),
+            screws_rad=readings.stepper_position_rad.tolist(),
+            pose=pose,
+            target_velocity=target.velocity.tolist(),
+            target_acceleration=target.acceleration.tolist(),
+            wires_m=readings.rope_lengths_m.tolist(),
+            expected_wires_m=self._draw_wires_at_m(pose),
+            wire_age_s=wire_age_s,
+            residual_m=state.residual_m,
         )
-        if not kind:
-            return None
-        axis = "xyz"[index % 3]
-        cause = _CAUSES[kind].format(number=index + 1, axis=axis, value=value, limit=limit)
-        return Fault(cause, release=kind == _BROKEN)
+        return first_fault(self._rules, signals)
 
-
-@njit(cache=True)
-def _check(
-    p: Thresholds,
-    memory: Array,
-    homed: bool,
-    time_s: float,
-    tensions_n: Array,
-    torques_n_m: Array,
-    stepper_rad: Array,
-    ropes_m: Array,
-    pose: Array,
-    velocity: Array,
-    acceleration: Array,
-    wire_age_s: float,
-    residual_m: float,
-) -> tuple[int, int, float, float]:
-    """The first fault that applies, with its cable or axis, its value and its limit."""
-    for i, tension_n in enumerate(tensions_n):
-        if tension_n >= p.slack_n or not homed or np.isnan(memory[_TAUT_AT, i]):
-            memory[_TAUT_AT, i] = time_s
-        force_n = torques_n_m[i] / p.winch_m_per_rad
-        if tension_n != memory[_CELL, i]:
-            memory[_CELL:, i] = tension_n, time_s, force_n, force_n
-        memory[_LEAST_FORCE, i] = min(memory[_LEAST_FORCE, i], force_n)
-        memory[_MOST_FORCE, i] = max(memory[_MOST_FORCE, i], force_n)
-    slackest = int(np.argmin(memory[_TAUT_AT]))
-    if memory[_TAUT_AT, slackest] < time_s:
-        kind = _BROKEN if time_s - memory[_TAUT_AT, slackest] > _BROKEN_S else _SLACK
-        return kind, slackest, tensions_n[slackest], p.slack_n
-    for i, tension_n in enumerate(tensions_n):
-        if tension_n > p.overload_n:
-            return _OVERLOAD, i, tension_n, p.overload_n
-        pulled = memory[_MOST_FORCE, i] - memory[_LEAST_FORCE, i] > _FROZEN_SPAN_N
-        if pulled and time_s - memory[_CHANGED_AT, i] > _FROZEN_S:
-            return _FROZEN, i, tension_n, 0.0
-    skew_rad = stepper_rad.max() - stepper_rad.min()
-    if skew_rad > p.skew_rad:
-        return _SKEW, 0, skew_rad * p.lift_m_per_rad, p.skew_rad * p.lift_m_per_rad
-
-    wires_m, _ = inverse(p.wires_m, pose[0], pose[1], pose[5])
-    lag_s = max(_LEAST_WIRE_LAG_S, wire_age_s + _WIRE_POLL_S)
-    for axis in range(3):
-        if homed and abs(pose[axis]) > p.travel_m[axis] + p.overtravel_m:
-            return _TRAVEL, axis, pose[axis], p.travel_m[axis]
-        expected_m = wires_m[axis] if axis < 2 else p.wire_z_home_m + pose[2]
-        speed_m_s = abs(velocity[axis]) + abs(acceleration[axis]) * wire_age_s / 2
-        allowed_m = p.disagreement_m + lag_s * speed_m_s
-        if abs(ropes_m[axis] - expected_m) > allowed_m:
-            return _WIRE, axis, abs(ropes_m[axis] - expected_m), allowed_m
-    if homed and residual_m > p.disagreement_m:
-        return _RESIDUAL, 0, residual_m, p.disagreement_m
-    return 0, 0, 0.0, 0.0
+    def _draw_wires_at_m(self, pose: list[float]) -> list[float]:
+        x_m, y_m, z_m, _, _, yaw_rad = pose
+        horizontal_m, _ = inverse(self._thresholds.wires_m, x_m, y_m, yaw_rad)
+        return [*horizontal_m.tolist(), self._thresholds.wire_z_home_m + z_m]
