@@ -1,123 +1,156 @@
-"""What a motion asks of a cable table, beside what the table allows."""
+"""What a motion asks of a cable table, beside what the table allows.
+
+`states` has rows of pose, velocity and acceleration for each tick.
+"""
 
 import math
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 
-from quake_control.cable import dynamics, linear
-from quake_control.cable.kinematics import inverse
-from quake_control.cable.model import CableModel, cable_model
+from quake_control.cable import _yaw, dynamics
+from quake_control.cable.model import cable_model
 from quake_control.interfaces import Demand
 from quake_description.arrays import Array
 from quake_description.cable import CableRig
 from quake_description.rig import GRAVITY_M_S2
 
-_RPM = 60 / math.tau
+_RPM_PER_RAD_S = 60 / math.tau
 _HEATING_TICKS_SHARE = 0.25  # the RMS torque is that of the hardest quarter of a run
-_YAW_STEP_S = 0.0025
-_CASTER_RADIUS_RATIO = 0.54  # the casters' mean distance from the centre, over their square's side
+_ROUNDING_N = 1e-6  # a tension that is held at its bound does not break it
+
+
+class _WinchLoads(NamedTuple):
+    """Along the cables: a row for each tick, and a column for each winch."""
+
+    tensions_n: Array
+    speeds_m_s: Array
+    motor_forces_n: Array
 
 
 def demands(rig: CableRig, states: Array, stops: Array, fraction: float) -> list[Demand]:
     """Each allowance is `fraction` of the rig file's. `stops` are where a stop would end."""
-    winch, screws, rope = rig.winch, rig.screws, rig.rope
-    high_n = fraction * rope.max_tension_n
-    low_n = min(rope.min_tension_n / fraction, high_n)
-    loads = dynamics.winch_loads(cable_model(rig), states, low_n, high_n)
-    tension_n, speed_m_s, force_n = np.abs(loads).max(axis=2).T
-    torque_n_m = force_n * winch.metres_per_rad
-    lift_rad_s = np.abs(states[:, 1, 2]) / screws.metres_per_rad
-    pull_out_n_m = screws.holding_torque_n_m / np.hypot(1, lift_rad_s / screws.corner_speed_rad_s)
-    reach_m = np.maximum(np.abs(states[:, 0, :3]), np.abs(stops[:, :3]))
-    rotation_deg = np.degrees(np.abs(states[:, 0, 3:]).max(axis=1))
-    sustained_n_m = _sustained(loads[:, 2]) * winch.metres_per_rad
-    screw_n_m, tipping_m = dynamics.screw_torque_n_m(rig, states), _weight_line_m(rig, states)
+    winches = _winch_loads(rig, states, fraction)
     asked = [
-        *(
-            Demand(f"travel in {axis} with room to stop", "m", reach_m[:, i], rig.travel_m[i])
-            for i, axis in enumerate("xyz")
-        ),
-        Demand("cable tension", "N", tension_n - 1e-6, rope.max_tension_n, True),
-        Demand("winch speed", "rpm", speed_m_s / winch.metres_per_rad * _RPM, winch.max_speed_rpm),
-        Demand("winch torque", "N m", torque_n_m, winch.peak_torque_n_m, True),
-        Demand("sustained winch torque", "N m", sustained_n_m, winch.rated_torque_n_m),
-        Demand("screw speed", "rpm", lift_rad_s * _RPM, screws.max_speed_rpm),
-        Demand("screw torque", "N m", screw_n_m, screws.torque_fraction * pull_out_n_m, True),
-        Demand("downward acceleration", "m/s²", np.maximum(-states[:, 2, 2], 0), GRAVITY_M_S2),
-        Demand("the tipping lever", "m", tipping_m, rig.platform.caster_square_m / 2, True),
+        *_travel(rig, states, stops),
+        _cable_tension(rig, winches),
+        _winch_speed(rig, winches),
+        _winch_torque(rig, winches),
+        _sustained_winch_torque(rig, winches),
+        _screw_speed(rig, states),
+        _screw_torque(rig, states),
+        _downward_acceleration(states),
+        _tipping(rig, states),
+        *_rotation(states),
     ]
-    if rotation_deg.any():
-        asked.append(Demand("rotation, which a cable table cannot play,", "°", rotation_deg, 0.0))
     return [replace(demand, allowed=fraction * demand.allowed) for demand in asked]
-
-
-def _sustained(force_n: Array) -> Array:
-    span = max(round(len(force_n) * _HEATING_TICKS_SHARE), 1)
-    heat = np.cumsum(force_n**2, axis=0)
-    heat[span:] -= heat[:-span].copy()
-    return np.sqrt(heat.max(axis=1) / span)
-
-
-def _weight_line_m(rig: CableRig, states: Array) -> Array:
-    """How far from the centre the floor must push up, along the worse axis."""
-    model = cable_model(rig)
-    weight_n = model.mass_kg * GRAVITY_M_S2 + model.lifted_kg * states[:, 2, 2]
-    height_m = rig.centre_of_mass_m[2] + model.lifted_kg / model.mass_kg * states[:, 0, 2]
-    moment_n_m = model.mass_kg * (height_m - rig.rope.height_m)[:, None] * states[:, 2, :2]
-    lift_m_s2 = GRAVITY_M_S2 + states[:, 2, 2]
-    moment_n_m -= rig.payload.mass_kg * np.outer(lift_m_s2, rig.payload.offset_xy_m)
-    dragging_m = model.floor_friction * rig.rope.height_m
-    return np.abs(moment_n_m).max(axis=1) / np.maximum(weight_n, 1e-6) + dragging_m
 
 
 def free_yaw_rad(rig: CableRig, states: Array, dt_s: float) -> Array:
     """The yaw to expect at each tick where the cables cannot hold it: only tension centres it."""
+    return _yaw.predict_rad(rig, states, dt_s)
+
+
+def _winch_loads(rig: CableRig, states: Array, fraction: float) -> _WinchLoads:
+    """With both bounds on tension drawn in by `fraction`."""
+    high_n = fraction * rig.rope.max_tension_n
+    low_n = min(rig.rope.min_tension_n / fraction, high_n)
+    loads = dynamics.winch_loads(cable_model(rig), states, low_n, high_n)
+    return _WinchLoads(tensions_n=loads[:, 0], speeds_m_s=loads[:, 1], motor_forces_n=loads[:, 2])
+
+
+def _travel(rig: CableRig, states: Array, stops: Array) -> list[Demand]:
+    """A stop may begin at any tick, and must also end within the travel."""
+    reach_m = np.maximum(np.abs(states[:, 0, :3]), np.abs(stops[:, :3]))
+    return [
+        Demand(f"travel in {name} with room to stop", "m", reach_m[:, axis], rig.travel_m[axis])
+        for axis, name in enumerate("xyz")
+    ]
+
+
+def _cable_tension(rig: CableRig, winches: _WinchLoads) -> Demand:
+    """No cable may be overloaded to keep the others taut."""
+    tension_n = _largest(winches.tensions_n) - _ROUNDING_N
+    return Demand("cable tension", "N", tension_n, rig.rope.max_tension_n, of_force=True)
+
+
+def _winch_speed(rig: CableRig, winches: _WinchLoads) -> Demand:
+    """A winch that is asked for more than its top speed falls behind."""
+    speed_rpm = _largest(winches.speeds_m_s) / rig.winch.metres_per_rad * _RPM_PER_RAD_S
+    return Demand("winch speed", "rpm", speed_rpm, rig.winch.max_speed_rpm)
+
+
+def _winch_torque(rig: CableRig, winches: _WinchLoads) -> Demand:
+    """A servo drive clips at its peak torque."""
+    torque_n_m = _largest(winches.motor_forces_n) * rig.winch.metres_per_rad
+    return Demand("winch torque", "N m", torque_n_m, rig.winch.peak_torque_n_m, of_force=True)
+
+
+def _sustained_winch_torque(rig: CableRig, winches: _WinchLoads) -> Demand:
+    """A motor overheats if its RMS torque, √(Σ τ²/n) over the last n ticks, passes its rating."""
+    ticks = max(round(len(winches.motor_forces_n) * _HEATING_TICKS_SHARE), 1)
+    squares_n2 = np.cumsum(winches.motor_forces_n**2, axis=0)
+    squares_n2[ticks:] -= squares_n2[:-ticks].copy()
+    torque_n_m = np.sqrt(squares_n2.max(axis=1) / ticks) * rig.winch.metres_per_rad
+    return Demand("sustained winch torque", "N m", torque_n_m, rig.winch.rated_torque_n_m)
+
+
+def _screw_speed(rig: CableRig, states: Array) -> Demand:
+    """A stepper that is asked for more than its top speed loses steps."""
+    speed_rpm = _screw_speed_rad_s(rig, states) * _RPM_PER_RAD_S
+    return Demand("screw speed", "rpm", speed_rpm, rig.screws.max_speed_rpm)
+
+
+def _screw_torque(rig: CableRig, states: Array) -> Demand:
+    """A stepper loses steps at its pull-out torque, τ_holding / √(1 + (ω/ω_corner)²) in N m."""
+    screws = rig.screws
+    speed_ratio = _screw_speed_rad_s(rig, states) / screws.corner_speed_rad_s
+    pull_out_n_m = screws.holding_torque_n_m / np.hypot(1, speed_ratio)
+    allowed_n_m = screws.torque_fraction * pull_out_n_m
+    torque_n_m = dynamics.screw_torque_n_m(rig, states)
+    return Demand("screw torque", "N m", torque_n_m, allowed_n_m, of_force=True)
+
+
+def _downward_acceleration(states: Array) -> Demand:
+    """A deck that drops faster than gravity leaves its load behind."""
+    downward_m_s2 = np.maximum(-states[:, 2, 2], 0)
+    return Demand("downward acceleration", "m/s²", downward_m_s2, GRAVITY_M_S2)
+
+
+def _tipping(rig: CableRig, states: Array) -> Demand:
+    """The platform tips if the floor would have to push up from outside the casters.
+
+    Along the worse axis, that is |m·(h − h_c)·a − m_p·(g + z̈)·r| / N + μ·h_c from the centre (m).
+    The centre of mass is at height h and the cables at h_c, the payload m_p is off centre by r,
+    and N is the force on the floor.
+    """
     model = cable_model(rig)
-    if model.freedoms == 3:
-        return np.zeros(len(states))
-    lengths_m, _ = inverse(model.lines_m, 0.0, 0.0, 0.0)
-    servo_n_m = max(model.winch_kg * rig.gains.winch_kp_1_s2, 1.0)
-    held_n_m = 1 / (1 / dynamics.stiffness_n_m(model, lengths_m).mean() + 1 / servo_n_m)
-    radius_m = _CASTER_RADIUS_RATIO * rig.platform.caster_square_m
-    # An off-centre load that swings shakes the winches, whose feedback damps it.
-    omega = math.tau * linear.natural_frequencies_hz(rig)[0]
-    winches_kg = model.winch_kg * len(rig.cables) / 2
-    feedback_1_s2 = rig.gains.winch_kp_1_s2 + 1j * omega * rig.gains.winch_kd_1_s
-    impedance_n_m = winches_kg * feedback_1_s2 - (winches_kg + model.mass_kg) * omega**2
-    unbalance_kg_m = model.mass_kg * math.hypot(model.centre_x_m, model.centre_y_m)
-    damping_n_m_s = -(unbalance_kg_m**2) * omega**3 * (1 / impedance_n_m).imag
-    return _swing(model, np.array(states), dt_s, held_n_m, radius_m, damping_n_m_s)
+    horizontal_m_s2 = states[:, 2, :2]
+    vertical_m_s2 = states[:, 2, 2]
+    floor_n = model.mass_kg * GRAVITY_M_S2 + model.lifted_kg * vertical_m_s2
+    height_m = rig.centre_of_mass_m[2] + model.lifted_kg / model.mass_kg * states[:, 0, 2]
+    moment_n_m = model.mass_kg * (height_m - rig.rope.height_m)[:, None] * horizontal_m_s2
+    lift_m_s2 = GRAVITY_M_S2 + vertical_m_s2
+    moment_n_m -= rig.payload.mass_kg * np.outer(lift_m_s2, rig.payload.offset_xy_m)
+    dragging_m = model.floor_friction * rig.rope.height_m
+    lever_m = _largest(moment_n_m) / np.maximum(floor_n, 1e-6) + dragging_m
+    allowed_m = rig.platform.caster_square_m / 2
+    return Demand("the tipping lever", "m", lever_m, allowed_m, of_force=True)
 
 
-@njit(cache=True)
-def _swing(
-    p: CableModel, states: Array, dt_s: float, held_n_m: float, radius_m: float, damping: float
-) -> Array:
-    yaws = np.zeros(len(states))
-    yaw = spin = 0.0
-    substeps = math.ceil(dt_s / _YAW_STEP_S)
-    step_s = dt_s / substeps
-    # The winches hold the centre to its path, so the platform turns about that.
-    inertia_kg_m2 = p.inertia_kg_m2 + p.mass_kg * (p.centre_x_m**2 + p.centre_y_m**2)
-    for tick in range(len(states)):
-        state = states[tick]
-        square_m, _ = inverse(p.lines_m, state[0, 0], state[0, 1], 0.0)
-        wrench = dynamics.platform_wrench(p, state[2], dynamics.floor_drag(p, state, 0.0))
-        for _ in range(substeps):
-            lengths_m, structure = inverse(p.lines_m, state[0, 0], state[0, 1], yaw)
-            # Turning lengthens every cable, which adds to the pretension.
-            taut_n = p.pretension_n + held_n_m * np.mean(lengths_m - square_m)
-            tensions, _ = dynamics.tensions_for(structure, wrench, taut_n, p.min_tension_n, np.inf)
-            cos, sin = math.cos(yaw), math.sin(yaw)
-            moment = np.sum(structure[2] * tensions) - damping * spin
-            moment -= (cos * p.centre_x_m - sin * p.centre_y_m) * wrench[1]
-            moment += (sin * p.centre_x_m + cos * p.centre_y_m) * wrench[0]
-            spin += step_s * moment / inertia_kg_m2
-            slip = math.sqrt(state[1, 0] ** 2 + state[1, 1] ** 2 + (radius_m * spin) ** 2) + 1e-9
-            braking = p.floor_friction * p.mass_kg * GRAVITY_M_S2 * radius_m**2 / slip
-            spin *= max(1 - step_s * braking / inertia_kg_m2, 0.0)
-            yaw += step_s * spin
-        yaws[tick] = yaw
-    return yaws
+def _rotation(states: Array) -> list[Demand]:
+    """A cable table only translates. A motion that does not turn makes no such demand."""
+    rotation_deg = np.degrees(_largest(states[:, 0, 3:]))
+    if not rotation_deg.any():
+        return []
+    return [Demand("rotation, which a cable table cannot play,", "°", rotation_deg, 0.0)]
+
+
+def _screw_speed_rad_s(rig: CableRig, states: Array) -> Array:
+    return np.abs(states[:, 1, 2]) / rig.screws.metres_per_rad
+
+
+def _largest(values: Array) -> Array:
+    """The greatest magnitude at each tick."""
+    return np.abs(values).max(axis=1)
