@@ -137,3 +137,10 @@ def leg_loads(p: HexapodModel, states: Array) -> tuple[Array, Array]:
             for j in range(6):
                 jacobians[tick, i, j] = jacobian[i, j]
     return loads, jacobians
+
+
+def _leg_lengths_m(model: HexapodModel, poses: Array) -> Array:
+    states = np.zeros((len(poses), 3, 6))
+    states[:, 0] = poses
+    loads, _ = leg_loads(model, states)
+    return loads[:, 0]
