@@ -15,8 +15,8 @@ from quake_description.cable import CableRig
 from quake_description.rig import GRAVITY_M_S2
 from quake_description.signals import PlatformState, Readings
 
-_YAW, _GYRO_BIAS, _DRIFT_X, _DRIFT_Y = range(4)
 _YAW_LEAK_RAD_S = 0.15
+_SEEN_YAW_LEAK_RAD_S = 20 * _YAW_LEAK_RAD_S  # where the cables measure yaw
 _DRIFT_S = 5.0
 _FASTEST_DRIFT_M_S = 0.001  # so that a failed draw wire shows as disagreement, not as motion
 _STILL_M_S = 0.05  # draw wires lag, so they count for less above this speed
@@ -26,6 +26,37 @@ class Sensors(NamedTuple):
     wires_m: Array
     lift_m_per_rad: float
     taut_n: float
+
+
+# What the estimator corrects over seconds.
+_SLOW = np.dtype(
+    [
+        ("yaw_rad", float),
+        ("gyro_bias_rad_s", float),
+        ("drift_m", float, 2),  # in x and y, from the cables' position to the draw wires'
+    ]
+)
+
+
+class _Memory(NamedTuple):
+    """What the estimator keeps between ticks."""
+
+    fused: Array  # see `inertial`
+    slow: np.ndarray  # one record of `_SLOW`
+    offsets_m: Array  # each winch's position plus the cable that it has paid out
+
+
+class _Sample(NamedTuple):
+    """One tick's readings."""
+
+    dt_s: float
+    age_s: float  # since the first
+    servo_rad: Array
+    tensions_n: Array
+    stepper_rad: Array
+    wires_m: Array
+    force_m_s2: Array
+    gyro_rad_s: Array
 
 
 class CableEstimator:
@@ -40,23 +71,22 @@ class CableEstimator:
         self._sensors = Sensors(
             draw_wire_lines_m(rig), rig.screws.metres_per_rad, 2 * rig.trips.slack_n
         )
-        self._filter = np.zeros((4, 3))
-        self._slow = np.zeros(4)
-        self._offsets_m = np.zeros(len(rig.cables))
+        self._memory = _Memory(
+            fused=np.zeros((4, 3)),
+            slow=np.zeros(1, _SLOW),
+            offsets_m=np.zeros(len(rig.cables)),
+        )
         self._first_s: float | None = None
         self._last_s = 0.0
 
     def update(self, readings: Readings) -> PlatformState:
         if self._first_s is None:
             self._first_s = self._last_s = readings.time_s
-        motion, residual_m = _update(
-            self._model,
-            self._sensors,
-            self._filter,
-            self._slow,
-            self._offsets_m,
-            max(readings.time_s - self._last_s, 1e-4),
-            readings.time_s - self._first_s,
+        dt_s = max(readings.time_s - self._last_s, 1e-4)
+        age_s = readings.time_s - self._first_s
+        sample = _Sample(
+            dt_s,
+            age_s,
             readings.servo_position,
             readings.tensions_n,
             readings.stepper_position_rad,
@@ -64,64 +94,96 @@ class CableEstimator:
             readings.specific_force_m_s2,
             readings.angular_velocity_rad_s,
         )
+        motion, residual_m = _update(self._model, self._sensors, self._memory, sample)
         self._last_s = readings.time_s
         return PlatformState(readings.time_s, motion[0], motion[1], motion[2], residual_m)
 
 
 @njit(cache=True)
 def _update(
-    p: CableModel,
-    sensors: Sensors,
-    fused: Array,
-    slow: Array,
-    offsets_m: Array,
-    dt_s: float,
-    age_s: float,
-    servo_rad: Array,
-    tensions_n: Array,
-    stepper_rad: Array,
-    ropes_m: Array,
-    force_m_s2: Array,
-    gyro_rad_s: Array,
+    model: CableModel, sensors: Sensors, memory: _Memory, sample: _Sample
 ) -> tuple[Array, float]:
-    spin_rad_s = gyro_rad_s[2] - slow[_GYRO_BIAS]
-    slow[_YAW] += dt_s * spin_rad_s
-    guess = np.array([fused[0, 0], fused[0, 1], slow[_YAW]])
-    by_wires, _ = forward(sensors.wires_m, ropes_m[:2], guess, 2)
-    lengths_m, _ = inverse(p.lines_m, by_wires[0], by_wires[1], guess[2])
-    homing = age_s == 0 or tensions_n.min() < sensors.taut_n
-    if homing:
-        slow[_DRIFT_X] = slow[_DRIFT_Y] = 0.0
+    """Rows of pose, velocity and acceleration; and the RMS misfit of the cables' lengths (m)."""
+    slow = memory.slow[0]
+    spin_rad_s = sample.gyro_rad_s[2] - slow["gyro_bias_rad_s"]
+    slow["yaw_rad"] += sample.dt_s * spin_rad_s
+    last_m = memory.fused[inertial.POSITION]
+    guess = np.array([last_m[0], last_m[1], slow["yaw_rad"]])
+    by_wires, _ = forward(sensors.wires_m, sample.wires_m[:2], guess, 2)
+    if sample.age_s == 0 or sample.tensions_n.min() < sensors.taut_n:
+        _zero_winches(model, memory, sample, by_wires)
+    lengths_m = _cable_lengths_m(model, memory, sample)
+    by_cables, residual_m = forward(model.lines_m, lengths_m, guess, model.freedoms)
+    if model.freedoms == 3:
+        _correct_yaw(slow, by_cables[2], _SEEN_YAW_LEAK_RAD_S, sample.dt_s)
+    else:
+        _correct_yaw(slow, 0.0, _YAW_LEAK_RAD_S, sample.dt_s)
+    _correct_drift(memory, by_wires, by_cables, sample.dt_s)
+
+    x_m = by_cables[0] + slow["drift_m"][0]
+    y_m = by_cables[1] + slow["drift_m"][1]
+    z_m = np.mean(sample.stepper_rad) * sensors.lift_m_per_rad
+    sensed_m_s2 = _acceleration_m_s2(sample.force_m_s2, slow["yaw_rad"])
+    inertial.fuse(memory.fused, np.array([x_m, y_m, z_m]), sensed_m_s2, sample.dt_s, sample.age_s)
+    motion = np.zeros((3, 6))
+    for order, axis in np.ndindex(3, 3):  # assigning to a slice takes numba seconds to compile
+        motion[order, axis] = memory.fused[order, axis]
+    motion[0, 5] = slow["yaw_rad"]
+    motion[1, 5] = spin_rad_s
+    return motion, residual_m
+
+
+@njit(cache=True)
+def _zero_winches(model: CableModel, memory: _Memory, sample: _Sample, by_wires: Array) -> None:
+    """Set each offset to q + l₀ (m), so that the cables agree with the draw wires' pose."""
+    slow = memory.slow[0]
+    slow["drift_m"][0] = slow["drift_m"][1] = 0.0
+    lengths_m, _ = inverse(model.lines_m, by_wires[0], by_wires[1], slow["yaw_rad"])
     for i in range(len(lengths_m)):
-        wound_m = servo_rad[i] * p.metres_per_rad
-        if homing:
-            offsets_m[i] = wound_m + dynamics.unstretched_m(p, lengths_m[i], tensions_n[i])
-        lengths_m[i] = dynamics.stretched_m(p, offsets_m[i] - wound_m, tensions_n[i])
-    position, residual_m = forward(p.lines_m, lengths_m, guess, p.freedoms)
+        wound_m = sample.servo_rad[i] * model.metres_per_rad
+        paid_out_m = dynamics.unstretched_m(model, lengths_m[i], sample.tensions_n[i])
+        memory.offsets_m[i] = wound_m + paid_out_m
 
-    unexplained_rad = slow[_YAW] - (position[2] if p.freedoms == 3 else 0.0)
-    leak = min(_YAW_LEAK_RAD_S * (20 if p.freedoms == 3 else 1), 0.25 / dt_s)
-    slow[_YAW] -= dt_s * 2 * leak * unexplained_rad
-    slow[_GYRO_BIAS] += dt_s * leak**2 * unexplained_rad
-    trust = 1 / (1 + (fused[1, 0] ** 2 + fused[1, 1] ** 2) / _STILL_M_S**2)
+
+@njit(cache=True)
+def _cable_lengths_m(model: CableModel, memory: _Memory, sample: _Sample) -> Array:
+    """What each winch has paid out, stretched by its measured tension."""
+    lengths_m = np.empty(len(model.lines_m))
+    for i in range(len(lengths_m)):
+        paid_out_m = memory.offsets_m[i] - sample.servo_rad[i] * model.metres_per_rad
+        lengths_m[i] = dynamics.stretched_m(model, paid_out_m, sample.tensions_n[i])
+    return lengths_m
+
+
+@njit(cache=True)
+def _correct_yaw(slow: np.void, towards_rad: float, leak_rad_s: float, dt_s: float) -> None:
+    """For an excess e (rad), the yaw changes at −2·ω·e and the gyroscope's bias at ω²·e."""
+    excess_rad = slow["yaw_rad"] - towards_rad
+    omega = min(leak_rad_s, 0.25 / dt_s)  # or a long tick would overshoot
+    slow["yaw_rad"] -= dt_s * 2 * omega * excess_rad
+    slow["gyro_bias_rad_s"] += dt_s * omega**2 * excess_rad
+
+
+@njit(cache=True)
+def _correct_drift(memory: _Memory, by_wires: Array, by_cables: Array, dt_s: float) -> None:
+    """ḋ = (x_wires − x_cables − d) / (τ·(1 + v²/v₀²)), in m/s and no faster than the limit."""
+    drift_m = memory.slow[0]["drift_m"]
+    velocity_m_s = memory.fused[inertial.VELOCITY]
+    trust = 1 / (1 + (velocity_m_s[0] ** 2 + velocity_m_s[1] ** 2) / _STILL_M_S**2)
     for axis in range(2):
-        drifting = trust * (by_wires[axis] - position[axis] - slow[_DRIFT_X + axis]) / _DRIFT_S
-        slow[_DRIFT_X + axis] += dt_s * min(max(drifting, -_FASTEST_DRIFT_M_S), _FASTEST_DRIFT_M_S)
-        position[axis] += slow[_DRIFT_X + axis]
-    position[2] = np.mean(stepper_rad) * sensors.lift_m_per_rad
+        rate_m_s = trust * (by_wires[axis] - by_cables[axis] - drift_m[axis]) / _DRIFT_S
+        drift_m[axis] += dt_s * min(max(rate_m_s, -_FASTEST_DRIFT_M_S), _FASTEST_DRIFT_M_S)
 
-    cos, sin = math.cos(slow[_YAW]), math.sin(slow[_YAW])
+
+@njit(cache=True)
+def _acceleration_m_s2(force_m_s2: Array, yaw_rad: float) -> Array:
+    """R(yaw)·f − g: the IMU's specific force in the rig's frame, without gravity."""
+    cos, sin = math.cos(yaw_rad), math.sin(yaw_rad)
     forward_m_s2, left_m_s2, up_m_s2 = force_m_s2
-    sensed = np.array(
+    return np.array(
         [
             cos * forward_m_s2 - sin * left_m_s2,
             sin * forward_m_s2 + cos * left_m_s2,
             up_m_s2 - GRAVITY_M_S2,
         ]
     )
-    inertial.fuse(fused, position, sensed, dt_s, age_s)
-    motion = np.zeros((3, 6))
-    for order, axis in np.ndindex(3, 3):  # assigning to a slice takes numba seconds to compile
-        motion[order, axis] = fused[order, axis]
-    motion[0, 5], motion[1, 5] = slow[_YAW], spin_rad_s
-    return motion, residual_m

@@ -1,4 +1,7 @@
-"""The control laws of a cable table. docs/method.md derives them."""
+"""The control laws of a cable table. docs/method.md derives them.
+
+A winch's position q (m), speed and force F (N) are along its cable, and positive winding in.
+"""
 
 import math
 from typing import NamedTuple
@@ -16,12 +19,11 @@ from quake_description.cable import CableRig
 from quake_description.rig import DriveMode
 from quake_description.signals import NOTHING, Commands, PlatformState, Readings
 
-# Rows of a law's memory, which has a column for each winch.
-_OFFSET, _START_POSITION, _START_TENSION, _FEEDBACK, _LOAD, _COMMANDED = range(6)
 _OFFSET_S = 0.7  # how quickly the load cells correct the pretension
 _START_S = 0.5  # how quickly the law takes over from wherever it finds the rig
 _REVERSAL_S = 0.006
 _CREEP_M_S = 2e-4
+_SCREWS = 4
 
 
 class Settings(NamedTuple):
@@ -41,13 +43,47 @@ class Settings(NamedTuple):
     drive_filter_s: float
 
 
+# What a law keeps between ticks, with a record for each winch.
+_MEMORY = np.dtype(
+    [
+        ("offset_m", float),  # the winch's position plus the cable that it has paid out
+        ("start_error_m", float),  # what the law found when it took over, fading away
+        ("start_shortfall_n", float),
+        ("feedback_n", float),  # the last correction
+        ("load_n", float),  # in speed mode, what the servo drive's integral carries
+        ("lead_m", float),  # in speed mode, how far the commands so far lead the path
+    ]
+)
+
+
+class _Tick(NamedTuple):
+    """What a law is given at one tick."""
+
+    first: bool
+    caution: int
+    target: Array
+    drive: Array
+    position_rad: Array
+    speed_rad_s: Array
+    tensions_n: Array
+    pose: Array
+
+
+class _Path(NamedTuple):
+    """One winch's plan, at each tick of the window."""
+
+    wound_m: Array
+    tension_n: Array
+
+
 class CableLaw:
     """The default law, or with `paper` the computed-torque PD law of Jomartov et al."""
 
     def __init__(
         self, rig: CableRig, tick_s: float, drive_mode: DriveMode, *, paper: bool = False
     ) -> None:
-        winch, gains = rig.winch, rig.gains
+        winch = rig.winch
+        gains = rig.gains
         speed_gain_n_s_m = math.tau * winch.speed_loop_hz * winch.equivalent_mass_kg
         self._model = cable_model(rig)
         self._settings = Settings(
@@ -67,7 +103,7 @@ class CableLaw:
             drive_filter_s=winch.speed_filter_s,
         )
         self._step = _paper_step if paper else _default_step
-        self._memory = np.zeros((6, len(rig.cables)))
+        self._memory = np.zeros(len(rig.cables), _MEMORY)
         self._started = False
         self._lift_rad_m = 1 / rig.screws.metres_per_rad
         self._arrival = NOW + rig.loop.delay_ticks + 1
@@ -75,11 +111,9 @@ class CableLaw:
     def command(
         self, window: Window, readings: Readings, state: PlatformState, caution: Caution
     ) -> Commands:
-        servo = self._step(
-            self._model,
-            self._settings,
-            self._memory,
-            not self._started,
+        first = not self._started
+        tick = _Tick(
+            first,
             int(caution),
             window.target,
             window.drive,
@@ -88,177 +122,213 @@ class CableLaw:
             readings.tensions_n,
             state.pose,
         )
+        servo = self._step(self._model, self._settings, self._memory, tick)
         self._started = True
-        lift = _lift(window.drive, self._arrival, self._lift_rad_m)
-        effort, speed = (NOTHING, servo) if self._settings.speed_mode else (servo, NOTHING)
-        return Commands(readings.time_s, effort, speed, lift[0], lift[1])
+        lift_rad, lift_rad_s = _lift(window.drive, self._arrival, self._lift_rad_m)
+        if self._settings.speed_mode:
+            return Commands(readings.time_s, NOTHING, servo, lift_rad, lift_rad_s)
+        return Commands(readings.time_s, servo, NOTHING, lift_rad, lift_rad_s)
 
 
 @njit(cache=True)
-def _lift(drive: Array, tick: int, rad_m: float) -> Array:
-    """Rows of position and speed, the same for the four screws."""
-    lift = np.empty((2, 4))
-    lift[0], lift[1] = drive[tick, 0, 2] * rad_m, drive[tick, 1, 2] * rad_m
-    return lift
+def _lift(drive: Array, at: int, rad_m: float) -> tuple[Array, Array]:
+    """The screws' positions (rad) and speeds (rad/s), which are the same for all."""
+    return np.full(_SCREWS, drive[at, 0, 2] * rad_m), np.full(_SCREWS, drive[at, 1, 2] * rad_m)
 
 
 @njit(cache=True)
-def _to_motor(p: CableModel, s: Settings, command: Array) -> Array:
-    bound = s.max_speed_m_s if s.speed_mode else s.peak_n
-    scale = 1 / p.metres_per_rad if s.speed_mode else p.metres_per_rad
+def _to_motor(model: CableModel, settings: Settings, command: Array) -> Array:
+    """From m/s or N along the cable to rad/s or N m at the shaft, within the motor's limit."""
+    if settings.speed_mode:
+        bound = settings.max_speed_m_s
+        scale = 1 / model.metres_per_rad
+    else:
+        bound = settings.peak_n
+        scale = model.metres_per_rad
     return np.minimum(np.maximum(command, -bound), bound) * scale
 
 
 @njit(cache=True)
-def _learn_offsets(
-    p: CableModel, memory: Array, wound_m: Array, tensions_n: Array, pose: Array, share: float
-) -> None:
-    """Encoder zero, creep and errors of geometry: what the model leaves of each winch's angle."""
-    lengths_m, _ = inverse(p.lines_m, pose[0], pose[1], pose[5])
-    for i in range(len(wound_m)):
-        offset_m = wound_m[i] + dynamics.unstretched_m(p, lengths_m[i], tensions_n[i])
-        memory[_OFFSET, i] += share * (offset_m - memory[_OFFSET, i])
+def _preferred_and_least_n(model: CableModel, caution: int) -> tuple[float, float]:
+    if caution == Caution.RELEASE:
+        return 0.0, 0.0
+    return model.pretension_n, model.min_tension_n
 
 
 @njit(cache=True)
-def _winch_path(p: CableModel, target: Array, drive: Array, ticks: int, release: bool) -> Array:
-    """Winch position and tension at each tick, with the stretch that each tension needs."""
-    path = np.empty((2, ticks, len(p.lines_m)))
-    preferred_n, low_n = (0.0, 0.0) if release else (p.pretension_n, p.min_tension_n)
-    for tick in range(ticks):
-        pose = drive[tick, 0]
-        lengths_m, structure = inverse(p.lines_m, pose[0], pose[1], pose[5])
+def _learn_offsets(model: CableModel, offsets_m: Array, tick: _Tick, share: float) -> None:
+    """Encoder zero, creep and errors of geometry: what the model leaves of each winch's angle.
+
+    Each offset moves by `share` towards q + l₀, for the unstretched length l₀ (m).
+    """
+    lengths_m, _ = inverse(model.lines_m, tick.pose[0], tick.pose[1], tick.pose[5])
+    for i in range(len(offsets_m)):
+        wound_m = tick.position_rad[i] * model.metres_per_rad
+        offset_m = wound_m + dynamics.unstretched_m(model, lengths_m[i], tick.tensions_n[i])
+        offsets_m[i] += share * (offset_m - offsets_m[i])
+
+
+@njit(cache=True)
+def _winch_paths(model: CableModel, tick: _Tick, ticks: int) -> tuple[Array, Array]:
+    """Positions q = −l₀(l, T) (m) and tensions T (N), with a row for each winch."""
+    wound_m = np.empty((len(model.lines_m), ticks))
+    planned_n = np.empty_like(wound_m)
+    preferred_n, low_n = _preferred_and_least_n(model, tick.caution)
+    high_n = model.max_tension_n
+    for at in range(ticks):
+        pose = tick.drive[at, 0]
+        lengths_m, structure = inverse(model.lines_m, pose[0], pose[1], pose[5])
         # Friction opposes the motion that will result, which is the target's.
-        drag = dynamics.floor_drag(p, target[tick], _REVERSAL_S)
-        wrench = dynamics.platform_wrench(p, drive[tick, 2], drag)
-        tensions, _ = dynamics.tensions_for(structure, wrench, preferred_n, low_n, p.max_tension_n)
-        for i in range(len(tensions)):
-            path[1, tick, i] = min(max(tensions[i], low_n), p.max_tension_n)
-            path[0, tick, i] = -dynamics.unstretched_m(p, lengths_m[i], path[1, tick, i])
-    return path
+        drag = dynamics.floor_drag(model, tick.target[at], _REVERSAL_S)
+        wrench = dynamics.platform_wrench(model, tick.drive[at, 2], drag)
+        tensions_n, _ = dynamics.tensions_for(structure, wrench, preferred_n, low_n, high_n)
+        for i in range(len(tensions_n)):
+            planned_n[i, at] = min(max(tensions_n[i], low_n), high_n)
+            wound_m[i, at] = -dynamics.unstretched_m(model, lengths_m[i], planned_n[i, at])
+    return wound_m, planned_n
 
 
 @njit(cache=True)
-def _smooth_force(p: CableModel, wound: Array, tension: Array, tick: int, tick_s: float) -> float:
-    speed = (wound[tick + 1] - wound[tick - 1]) / (2 * tick_s)
-    rate = (wound[tick + 1] - 2 * wound[tick] + wound[tick - 1]) / tick_s**2
-    return tension[tick] + p.winch_kg * rate + p.viscous_n_s_m * speed
+def _speed_m_s(wound_m: Array, at: int, tick_s: float) -> float:
+    return (wound_m[at + 1] - wound_m[at - 1]) / (2 * tick_s)
 
 
 @njit(cache=True)
-def _force_over_tick(p: CableModel, s: Settings, wound: Array, tension: Array, tick: int) -> float:
-    """The motor force that carries a winch along its path from `tick` to the next."""
-    late = 0.5 + s.lag_s / s.tick_s
-    force = (1 - late) * _smooth_force(p, wound, tension, tick, s.tick_s)
-    force += late * _smooth_force(p, wound, tension, tick + 1, s.tick_s)
-    before = (wound[tick + 1] - wound[tick - 1]) / (2 * s.tick_s)
-    after = (wound[tick + 2] - wound[tick]) / (2 * s.tick_s)
-    return force + p.dry_n * (before + after) / (abs(before) + abs(after) + 2 * _CREEP_M_S)
+def _bend_m(wound_m: Array, at: int) -> float:
+    """The second difference, which is q̈·Δt²."""
+    return wound_m[at + 1] - 2 * wound_m[at] + wound_m[at - 1]
 
 
 @njit(cache=True)
-def _speed_command(
-    p: CableModel, s: Settings, memory: Array, wound: Array, tension: Array, first: bool
-) -> float:
-    """Lead the path by what the drive's filter delays it and its PI loop yields under load."""
-    tick = NOW + s.delay_ticks
-    force = _force_over_tick(p, s, wound, tension, tick)
-    share = 1.0 if first else 1 - math.exp(-s.tick_s / s.drive_integral_s)
-    memory[_LOAD] += share * (force - memory[_LOAD])
-    load = memory[_LOAD] + s.drive_filter_s / s.drive_integral_s * (force - memory[_LOAD])
-    speed = (wound[tick + 2] - wound[tick]) / (2 * s.tick_s)
+def _smooth_force_n(model: CableModel, path: _Path, at: int, tick_s: float) -> float:
+    """T + m_w·q̈ + b·q̇: the motor's force without dry friction."""
+    speed_m_s = _speed_m_s(path.wound_m, at, tick_s)
+    rate_m_s2 = _bend_m(path.wound_m, at) / tick_s**2
+    return path.tension_n[at] + model.winch_kg * rate_m_s2 + model.viscous_n_s_m * speed_m_s
+
+
+@njit(cache=True)
+def _feedforward_n(model: CableModel, settings: Settings, path: _Path) -> float:
+    """T + m_w·q̈ + b·q̇ + F_dry·sign(q̇), over the tick in which this command will act."""
+    at = NOW + settings.delay_ticks
+    late = 0.5 + settings.lag_s / settings.tick_s
+    force_n = (1 - late) * _smooth_force_n(model, path, at, settings.tick_s)
+    force_n += late * _smooth_force_n(model, path, at + 1, settings.tick_s)
+    # Friction's mean over the tick, as the speed goes from one value to the next.
+    before = _speed_m_s(path.wound_m, at, settings.tick_s)
+    after = _speed_m_s(path.wound_m, at + 1, settings.tick_s)
+    return force_n + model.dry_n * (before + after) / (abs(before) + abs(after) + 2 * _CREEP_M_S)
+
+
+@njit(cache=True)
+def _lead_m(settings: Settings, path: _Path, force_n: float, load_n: float) -> float:
+    """Lead the path by what the servo drive's filter delays it and its PI loop yields under load.
+
+    That is τ_f·q̇ − q̈·Δt²/12 + F/k_drive, for the filter's time τ_f and the loop's stiffness.
+    """
+    at = NOW + settings.delay_ticks + 1
+    carried_n = load_n + settings.drive_filter_s / settings.drive_integral_s * (force_n - load_n)
+    delayed_m = settings.drive_filter_s * _speed_m_s(path.wound_m, at, settings.tick_s)
     # Straight lines between ticks cut the corners of the path, by a twelfth of its bend.
-    bend = wound[tick + 2] - 2 * wound[tick + 1] + wound[tick]
-    lead = s.drive_filter_s * speed - bend / 12 + load / s.drive_stiffness_n_m
-    change = 0.0 if first else lead - memory[_COMMANDED]
-    memory[_COMMANDED] = lead
-    return (wound[tick + 1] - wound[tick] + change) / s.tick_s
+    return delayed_m - _bend_m(path.wound_m, at) / 12 + carried_n / settings.drive_stiffness_n_m
 
 
 @njit(cache=True)
-def _default_step(
-    p: CableModel,
-    s: Settings,
-    memory: Array,
-    first: bool,
-    caution: int,
-    target: Array,
-    drive: Array,
-    position_rad: Array,
-    speed_rad_s: Array,
-    tensions_n: Array,
-    pose: Array,
-) -> Array:
-    wound_m = position_rad * p.metres_per_rad
-    if first or caution == Caution.NONE:
-        _learn_offsets(p, memory, wound_m, tensions_n, pose, 1.0 if first else s.tick_s / _OFFSET_S)
-    path = _winch_path(p, target, drive, NOW + s.delay_ticks + 3, caution == Caution.RELEASE)
-    command = np.empty(len(wound_m))
-    for i in range(len(wound_m)):
-        wound, tension = path[0, :, i], path[1, :, i]
-        error_m = wound[NOW] + memory[_OFFSET, i] - wound_m[i]
-        if first:
-            memory[_START_POSITION, i] = error_m
-            memory[_START_TENSION, i] = tension[NOW] - tensions_n[i]
-        for row in (_START_POSITION, _START_TENSION):
-            memory[row, i] *= 1 - s.tick_s / _START_S
-        error_m -= memory[_START_POSITION, i]
-        tension -= memory[_START_TENSION, i]
-        if s.speed_mode:
-            command[i] = _speed_command(p, s, memory[:, i], wound, tension, first)
-            command[i] += s.speed_kp_1_s * error_m
-            continue
-        speed_error = (wound[NOW + 1] - wound[NOW - 1]) / (2 * s.tick_s)
-        speed_error -= speed_rad_s[i] * p.metres_per_rad
-        surplus_n = tensions_n[i] - tension[NOW] if caution == Caution.NONE else 0.0
-        feedback_n = p.winch_kg * (s.kp_1_s2 * error_m + s.kd_1_s * speed_error)
-        # The last correction is still on its way, so it is not asked for twice.
-        feedback_n += s.tension_gain * surplus_n - s.prediction * memory[_FEEDBACK, i]
-        memory[_FEEDBACK, i] = feedback_n
-        command[i] = _force_over_tick(p, s, wound, tension, NOW + s.delay_ticks) + feedback_n
-    return _to_motor(p, s, command)
+def _feedforward_m_s(
+    model: CableModel, settings: Settings, kept: np.void, path: _Path, first: bool
+) -> float:
+    """(Δq + Δlead)/Δt, over the tick in which this command will act."""
+    force_n = _feedforward_n(model, settings, path)
+    share = 1.0 if first else 1 - math.exp(-settings.tick_s / settings.drive_integral_s)
+    kept["load_n"] += share * (force_n - kept["load_n"])
+    lead_m = _lead_m(settings, path, force_n, kept["load_n"])
+    change_m = 0.0 if first else lead_m - kept["lead_m"]
+    kept["lead_m"] = lead_m
+    at = NOW + settings.delay_ticks
+    return (path.wound_m[at + 1] - path.wound_m[at] + change_m) / settings.tick_s
 
 
 @njit(cache=True)
-def _paper_step(
-    p: CableModel,
-    s: Settings,
-    memory: Array,
-    first: bool,
-    caution: int,
-    target: Array,
-    drive: Array,
-    position_rad: Array,
-    speed_rad_s: Array,
-    tensions_n: Array,
-    pose: Array,
-) -> Array:
-    """Rigid cables, no delay and no dry friction in the winches, as in the paper's Eqs. 27-32."""
-    wound_m, wanted = position_rad * p.metres_per_rad, drive[NOW]
-    count, planar = len(wound_m), np.array([0, 1, 5])
-    preferred_n, low_n = (0.0, 0.0) if caution == 2 else (p.pretension_n, p.min_tension_n)
-    if first:
-        memory[_OFFSET] = wound_m + inverse(p.lines_m, pose[0], pose[1], pose[5])[0]
-    lengths_m, structure = inverse(p.lines_m, wanted[0, 0], wanted[0, 1], wanted[0, 5])
-    speeds, rates = winding_rates(p.lines_m, wanted)
-    if s.speed_mode:
-        behind_m = memory[_OFFSET] - lengths_m - wound_m
-        behind_m -= (p.pretension_n - preferred_n) * (lengths_m / p.ea_n + 1 / p.series_n_m)
-        return _to_motor(p, s, speeds + s.speed_kp_1_s * behind_m)
+def _default_step(model: CableModel, settings: Settings, memory: np.ndarray, tick: _Tick) -> Array:
+    """Feedforward along each winch's path, and feedback on its error of position e (m).
 
-    found, _ = forward(p.lines_m, memory[_OFFSET] - wound_m, wanted[0][planar], p.freedoms)
-    found_velocity = pose_change(structure, speed_rad_s * p.metres_per_rad, p.freedoms)
-    correction = s.kp_1_s2 * (wanted[0][planar] - found)
-    correction += s.kd_1_s * (wanted[1][planar] - found_velocity)
+    Torque mode adds u = m_w·(kp·e + kd·ė) + k_T·(T − T_planned) − k_u·u_last, in N.
+    Speed mode adds k_v·e, in m/s.
+    """
+    trusts_load_cells = tick.caution == Caution.NONE
+    if tick.first:
+        _learn_offsets(model, memory["offset_m"], tick, 1.0)
+    elif trusts_load_cells:
+        _learn_offsets(model, memory["offset_m"], tick, settings.tick_s / _OFFSET_S)
+    paths_m, paths_n = _winch_paths(model, tick, NOW + settings.delay_ticks + 3)
+    fading = 1 - settings.tick_s / _START_S
+    command = np.empty(len(paths_m))
+    for i in range(len(command)):
+        kept = memory[i]
+        wound_m = tick.position_rad[i] * model.metres_per_rad
+        error_m = paths_m[i, NOW] + kept["offset_m"] - wound_m
+        if tick.first:
+            kept["start_error_m"] = error_m
+            kept["start_shortfall_n"] = paths_n[i, NOW] - tick.tensions_n[i]
+        kept["start_error_m"] *= fading
+        kept["start_shortfall_n"] *= fading
+        error_m -= kept["start_error_m"]
+        path = _Path(paths_m[i], paths_n[i] - kept["start_shortfall_n"])
+
+        if settings.speed_mode:
+            command[i] = _feedforward_m_s(model, settings, kept, path, tick.first)
+            command[i] += settings.speed_kp_1_s * error_m
+        else:
+            error_m_s = _speed_m_s(path.wound_m, NOW, settings.tick_s)
+            error_m_s -= tick.speed_rad_s[i] * model.metres_per_rad
+            surplus_n = tick.tensions_n[i] - path.tension_n[NOW] if trusts_load_cells else 0.0
+            feedback_n = model.winch_kg * (settings.kp_1_s2 * error_m + settings.kd_1_s * error_m_s)
+            # The last correction is still on its way, so it is not asked for twice.
+            pending_n = settings.prediction * kept["feedback_n"]
+            feedback_n += settings.tension_gain * surplus_n - pending_n
+            kept["feedback_n"] = feedback_n
+            command[i] = _feedforward_n(model, settings, path) + feedback_n
+    return _to_motor(model, settings, command)
+
+
+@njit(cache=True)
+def _paper_step(model: CableModel, settings: Settings, memory: np.ndarray, tick: _Tick) -> Array:
+    """Rigid cables, no delay and no dry friction in the winches, as in the paper's Eqs. 27-32.
+
+    For the error of pose e, the correction is c = kp·e + kd·ė (m/s²). The motors' forces F (N) meet
+    S·F = W(ẍ + c) + S·(m_w·(q̈ + Sᵀ·c) + b·q̇), where W is the wrench that the platform takes.
+    """
+    wound_m = tick.position_rad * model.metres_per_rad
+    offsets_m = memory["offset_m"]
+    wanted = tick.drive[NOW]
+    count = len(wound_m)
+    preferred_n, low_n = _preferred_and_least_n(model, tick.caution)
+    if tick.first:
+        found_m, _ = inverse(model.lines_m, tick.pose[0], tick.pose[1], tick.pose[5])
+        for i in range(count):
+            offsets_m[i] = wound_m[i] + found_m[i]
+    lengths_m, structure = inverse(model.lines_m, wanted[0, 0], wanted[0, 1], wanted[0, 5])
+    speeds_m_s, rates_m_s2 = winding_rates(model.lines_m, wanted)
+    if settings.speed_mode:
+        behind_m = offsets_m - lengths_m - wound_m
+        released_n = model.pretension_n - preferred_n
+        behind_m -= released_n * (lengths_m / model.ea_n + 1 / model.series_n_m)
+        return _to_motor(model, settings, speeds_m_s + settings.speed_kp_1_s * behind_m)
+
+    planar = np.array([0, 1, 5])  # x, y and yaw
+    pose, _ = forward(model.lines_m, offsets_m - wound_m, wanted[0][planar], model.freedoms)
+    velocity = pose_change(structure, tick.speed_rad_s * model.metres_per_rad, model.freedoms)
+    correction = settings.kp_1_s2 * (wanted[0][planar] - pose)
+    correction += settings.kd_1_s * (wanted[1][planar] - velocity)
     acceleration = wanted[2].copy()
     acceleration[planar] += correction
-    own_n = p.winch_kg * rates + p.viscous_n_s_m * speeds
-    force = dynamics.platform_wrench(p, acceleration, dynamics.floor_drag(p, wanted, 0.0))
+    own_n = model.winch_kg * rates_m_s2 + model.viscous_n_s_m * speeds_m_s
+    wrench = dynamics.platform_wrench(model, acceleration, dynamics.floor_drag(model, wanted, 0.0))
     for i in range(count):
-        along = np.sum(structure[:, i] * correction)
-        force += structure[: p.freedoms, i] * (own_n[i] + p.winch_kg * along)
+        along_m_s2 = np.sum(structure[:, i] * correction)
+        wrench += structure[: model.freedoms, i] * (own_n[i] + model.winch_kg * along_m_s2)
     # The dynamic minimum torque: what the winch itself takes, plus the least tension.
     least_n = np.maximum(own_n, 0.0) + low_n
-    preferred, peak = np.full(count, preferred_n), np.full(count, s.peak_n)
-    command, _ = distribute(structure, force, preferred, least_n, peak)
-    return _to_motor(p, s, np.maximum(command, least_n))
+    peak_n = np.full(count, settings.peak_n)
+    command, _ = distribute(structure, wrench, np.full(count, preferred_n), least_n, peak_n)
+    return _to_motor(model, settings, np.maximum(command, least_n))
