@@ -18,6 +18,9 @@ def fuse(memory: Array, position_m: Array, sensed_m_s2: Array, dt_s: float, age_
 
     The position rules below about 10 Hz and the IMU above. What the corrections add up to is the
     IMU's bias: a running mean at first, then a slow average.
+
+    For a miss e (m), the position gains (1 − ρ²)·e and the velocity (1 − ρ)²·e/Δt, which puts both
+    poles at ρ = exp(−ω·Δt) for the crossover ω.
     """
     pole = math.exp(-_CROSSOVER_RAD_S * dt_s)
     for axis in range(3):
@@ -25,13 +28,12 @@ def fuse(memory: Array, position_m: Array, sensed_m_s2: Array, dt_s: float, age_
         if age_s == 0:
             memory[POSITION, axis] = position_m[axis]
         else:
-            mean = 0.5 * (acceleration + memory[ACCELERATION, axis])
-            expected_m = memory[POSITION, axis] + dt_s * (
-                memory[VELOCITY, axis] + 0.5 * dt_s * mean
-            )
+            mean_m_s2 = 0.5 * (acceleration + memory[ACCELERATION, axis])
+            mean_m_s = memory[VELOCITY, axis] + 0.5 * dt_s * mean_m_s2
+            expected_m = memory[POSITION, axis] + dt_s * mean_m_s
             miss_m = position_m[axis] - expected_m
             correction_m_s = (1 - pole) ** 2 / dt_s * miss_m
             memory[POSITION, axis] = expected_m + (1 - pole**2) * miss_m
-            memory[VELOCITY, axis] += dt_s * mean + correction_m_s
+            memory[VELOCITY, axis] += dt_s * mean_m_s2 + correction_m_s
             memory[BIAS, axis] -= correction_m_s / min(age_s + 0.25, _BIAS_S)
         memory[ACCELERATION, axis] = acceleration

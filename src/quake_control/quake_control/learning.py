@@ -33,12 +33,13 @@ def measured_error(log: Log) -> float:
 
 
 def corrected(drive: Motion, log: Log, model: Model, limits: Limits) -> Motion:
-    """The next drive: u + Q·G*/(|G|² + λ)·e, for the run's error e and the measured response G.
+    """The next drive: u + Q·(1 + λ)·G*/(|G|² + λ)·e, for the run's error of position e (m).
 
-    Q keeps it within the band that was measured. The step is shortened if the drive would break
-    a limit. Raises `LimitError` if even a quarter of it would.
+    G is the measured response, and Q keeps the step within the band that was measured. The step is
+    shortened if the drive would break a limit. Raises `LimitError` if even a quarter of it would.
     """
-    count, tick_s = len(drive.states), drive.dt_s
+    count = len(drive.states)
+    tick_s = drive.dt_s
     error = np.zeros((count, 6))
     missing = (log.target.pose - log.measured.pose)[:count, :3]
     error[: len(missing), :3] = missing - np.linspace(missing[0], missing[-1], len(missing))
@@ -53,18 +54,21 @@ def corrected(drive: Motion, log: Log, model: Model, limits: Limits) -> Motion:
     correction = eased(np.stack(rows, axis=1), tick_s, _EASE_S)
     for step in _STEPS:
         candidate = replace(drive, states=drive.states + step * correction)
-        if (worst := limits.usage(candidate)[0]).share <= 1:
+        worst = limits.usage(candidate)[0]
+        if worst.share <= 1:
             return candidate
     raise LimitError(f"the corrected drive is refused: {worst}. Learn at a smaller --scale")
 
 
 def _response(model: Model, frequencies_hz: Array) -> np.ndarray:
-    """Where coherence is poor, the response leans on what the law aims for, which is 1."""
+    """Where coherence is poor, the response leans on what the law aims for, which is 1.
+
+    G = 1 + γ²·(G_measured − 1), for the coherence γ².
+    """
     response = np.ones((frequencies_hz.size, 6), complex)
     for axis, measured in model.responses.items():
-        gain, phase_rad, coherence = (
-            np.interp(frequencies_hz, model.frequencies_hz, values)
-            for values in (measured.gain, measured.phase_rad, measured.coherence)
-        )
+        gain = np.interp(frequencies_hz, model.frequencies_hz, measured.gain)
+        phase_rad = np.interp(frequencies_hz, model.frequencies_hz, measured.phase_rad)
+        coherence = np.interp(frequencies_hz, model.frequencies_hz, measured.coherence)
         response[:, "xyz".index(axis)] += coherence * (gain * np.exp(1j * phase_rad) - 1)
     return response

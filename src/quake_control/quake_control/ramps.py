@@ -21,9 +21,11 @@ _RADIUS_M = 1.0  # at which a rotation counts as a distance
 _SLOWING = Polynomial([1, 0, -3, 2])
 _EASING = Polynomial([0, 1, -2, 1])
 _MOVING = Polynomial([0, 0, 0, 10, -15, 6])
+_MOVING_PEAK_SLOPE = 1.875
 
 
 def _stop_duration_s(velocity: Array, stop_m_s2: float) -> Array:
+    """D = 1.7·|v|/a_stop, and no less than the shortest stop."""
     speed_m_s = np.hypot(
         np.linalg.norm(velocity[..., :3], axis=-1),
         _RADIUS_M * np.linalg.norm(velocity[..., 3:], axis=-1),
@@ -32,13 +34,19 @@ def _stop_duration_s(velocity: Array, stop_m_s2: float) -> Array:
 
 
 def rest_poses(states: Array, stop_m_s2: float) -> Array:
-    """Where a stop that began at each of these states would end."""
+    """Where a stop that began at each of these states would end: x + v·D/2 + a·E²/12.
+
+    D is the stop's duration, and E the time in which the acceleration dies away (s).
+    """
     duration_s = _stop_duration_s(states[:, 1], stop_m_s2)[:, None]
     return states[:, 0] + states[:, 1] * duration_s / 2 + states[:, 2] * _EASE_S**2 / 12
 
 
 def stop_ramp(state: Array, stop_m_s2: float, tick_s: float) -> Array:
-    """States from `state` to rest, all axes together, with no jump in acceleration."""
+    """States from `state` to rest, all axes together, with no jump in acceleration.
+
+    The velocity is v·(1 − 3s² + 2s³) + a·E·r·(1 − r)², with s = t/D and r = t/E, each up to 1.
+    """
     duration_s = float(_stop_duration_s(state[1], stop_m_s2))
     times_s = np.arange(math.ceil(duration_s / tick_s) + 1) * tick_s
     ramp = _scaled(_SLOWING.integ(), times_s, duration_s, state[1] * duration_s)
@@ -48,9 +56,12 @@ def stop_ramp(state: Array, stop_m_s2: float, tick_s: float) -> Array:
 
 
 def move(start: Array, end: Array, speed_m_s: float, tick_s: float) -> Array:
-    """States from rest at one pose to rest at another, no faster than `speed_m_s`."""
+    """States from rest at one pose to rest at another, no faster than `speed_m_s`.
+
+    The pose is start + (end − start)·(10s³ − 15s⁴ + 6s⁵), as s goes from 0 to 1.
+    """
     distance_m = np.linalg.norm((end - start) * np.repeat([1, _RADIUS_M], 3))
-    duration_s = max(1.875 * float(distance_m) / speed_m_s, _SHORTEST_MOVE_S)
+    duration_s = max(_MOVING_PEAK_SLOPE * float(distance_m) / speed_m_s, _SHORTEST_MOVE_S)
     times_s = np.arange(math.ceil(duration_s / tick_s) + 1) * tick_s
     states = _scaled(_MOVING, times_s, duration_s, end - start)
     states[:, 0] += start
@@ -59,6 +70,7 @@ def move(start: Array, end: Array, speed_m_s: float, tick_s: float) -> Array:
 
 
 def _scaled(shape: Polynomial, times_s: Array, duration_s: float, size: Array) -> Array:
+    """States of size·shape(t/duration), held at the end."""
     progress = np.minimum(times_s / duration_s, 1)
     rows = [shape.deriv(order)(progress) / duration_s**order for order in range(3)]
     return np.stack(rows, axis=1)[:, :, None] * size

@@ -10,7 +10,9 @@ from quake_description.arrays import Array
 from quake_description.signals import Phase
 
 _AHEAD = WINDOW_TICKS - NOW - 1
+_TARGET, _DRIVE = range(2)
 _AT_HOME = 1e-9
+_AT_REST = 1e-6
 _JOG_TIMEOUT_S = 0.3
 _JOG_RESPONSE_RAD_S = 8.0
 
@@ -64,12 +66,13 @@ class Reference:
         return self.index + ticks + _AHEAD >= self.stream.received
 
     def is_at(self, pose: Array) -> bool:
-        return self.phase == Phase.HOLDING and np.abs(self._rows[0, -1, 0] - pose).max() < _AT_HOME
+        return self.phase == Phase.HOLDING and np.abs(self._final_pose() - pose).max() < _AT_HOME
 
     def receive(self, number: int, first: int, rows: Array, *, last: bool) -> None:
         """Take a stretch of a stream: `rows[0]` are its targets and `rows[1]` its drives."""
         if first == 0 and self._stream_start is None:
-            self.stream, self.stop_cause = Stream(number), ""
+            self.stream = Stream(number)
+            self.stop_cause = ""
         stream = self.stream
         if stream is None or stream.number != number or self.stop_cause:
             return
@@ -88,7 +91,7 @@ class Reference:
 
     def move_to(self, pose: Array, speed_m_s: float) -> None:
         """Start a gentle move. The platform must be holding."""
-        states = ramps.move(self._rows[0, -1, 0], pose, speed_m_s, self._tick_s)
+        states = ramps.move(self._final_pose(), pose, speed_m_s, self._tick_s)
         self._write(self._tick + self._committed + 1, np.stack([states, states]))
         self.phase = Phase.MOVING
 
@@ -117,15 +120,20 @@ class Reference:
             self._extend_jog(ticks, reach_m)
         self._tick += ticks
         if self.phase not in (Phase.HOLDING, Phase.JOGGING) and self._tick >= self._ends:
-            self.phase, self._stream_start = Phase.HOLDING, None
+            self.phase = Phase.HOLDING
+            self._stream_start = None
         start = min(self._tick - NOW - self._first, self._rows.shape[1] - WINDOW_TICKS)
         start = max(start, 0)
-        return Window(
-            self._rows[0, start : start + WINDOW_TICKS], self._rows[1, start : start + WINDOW_TICKS]
-        )
+        window = self._rows[:, start : start + WINDOW_TICKS]
+        return Window(window[_TARGET], window[_DRIVE])
+
+    def _final_pose(self) -> Array:
+        return self._rows[_TARGET, -1, 0]
 
     def _state_at(self, tick: int) -> Array:
-        return self._rows[:, min(max(tick - self._first, 0), self._rows.shape[1] - 1)]
+        """The target and the drive, at the nearest tick that the timeline has."""
+        row = min(max(tick - self._first, 0), self._rows.shape[1] - 1)
+        return self._rows[:, row]
 
     def _write(self, tick: int, rows: Array) -> None:
         """Replace everything from `tick` on. The last pose is then held."""
@@ -134,7 +142,8 @@ class Reference:
         held = np.zeros((2, WINDOW_TICKS, 3, 6))
         held[:, :, 0] = rows[:, -1:, 0]
         self._rows = np.ascontiguousarray(np.concatenate([self._rows[:, kept], rows, held], axis=1))
-        self._first, self._ends = first, tick + rows.shape[1]
+        self._first = first
+        self._ends = tick + rows.shape[1]
 
     def _take_stretches(self) -> None:
         assert self.stream is not None
@@ -143,12 +152,12 @@ class Reference:
         self._write(self._ends, np.concatenate(self.stream.stretches, axis=1))
         self.stream.stretches.clear()
         last = self._state_at(self._ends - 1)
-        if self.stream.complete and np.abs(last[:, 1:]).max() > 1e-6:
+        if self.stream.complete and np.abs(last[:, 1:]).max() > _AT_REST:
             self.stop_cause = "the setpoints ended in motion"
             self._write(self._ends - 1, self._ramps(last))
 
     def _ramps(self, states: Array) -> Array:
-        ramp = ramps.stop_ramp(states[1], self.stop_m_s2, self._tick_s)
+        ramp = ramps.stop_ramp(states[_DRIVE], self.stop_m_s2, self._tick_s)
         return np.stack([ramp, ramp])
 
     def _ramp_from(self, tick: int) -> None:
@@ -156,20 +165,28 @@ class Reference:
         self.phase = Phase.STOPPING
 
     def _extend_jog(self, ticks: int, reach_m: Array) -> None:
-        """The velocity follows the request through a critically damped filter."""
+        """Plan the jog up to the end of the next window, or stop it if it was not renewed."""
         if self._tick >= self._jog_until:
             self._ramp_from(self._tick + self._committed)
             return
         start = self._tick + self._committed
-        state, states, omega = self._state_at(start)[1].copy(), [], _JOG_RESPONSE_RAD_S
+        state = self._state_at(start)[_DRIVE].copy()
+        states = []
         for _ in range(ticks + WINDOW_TICKS):
             states.append(state.copy())
-            # Slower than the filter, so that the edge is approached and never crossed.
-            room_m_s = (np.array([-reach_m, reach_m]) - state[0, :3]) * omega / 8
-            wanted = np.clip(self._jog_m_s, np.minimum(room_m_s[0], 0), np.maximum(room_m_s[1], 0))
-            jerk = omega**2 * (wanted - state[1, :3]) - 2 * omega * state[2, :3]
-            dt_s = self._tick_s
-            state[0, :3] += dt_s * (state[1, :3] + dt_s * (state[2, :3] / 2 + dt_s * jerk / 6))
-            state[1, :3] += dt_s * (state[2, :3] + dt_s * jerk / 2)
-            state[2, :3] += dt_s * jerk
+            _step_jog(state, self._jog_m_s, reach_m, self._tick_s)
         self._write(start, np.stack([states, states]))
+
+
+def _step_jog(state: Array, request_m_s: Array, reach_m: Array, dt_s: float) -> None:
+    """Advance a state in place, critically damped: the jerk is ω²·(v_wanted − v) − 2·ω·a (m/s³)."""
+    omega = _JOG_RESPONSE_RAD_S
+    position_m, velocity_m_s, acceleration_m_s2 = state[:, :3]
+    # Slower than the filter, so that the edge is approached and never crossed.
+    least_m_s = np.minimum((-reach_m - position_m) * omega / 8, 0)
+    most_m_s = np.maximum((reach_m - position_m) * omega / 8, 0)
+    wanted_m_s = np.clip(request_m_s, least_m_s, most_m_s)
+    jerk_m_s3 = omega**2 * (wanted_m_s - velocity_m_s) - 2 * omega * acceleration_m_s2
+    position_m += dt_s * (velocity_m_s + dt_s * (acceleration_m_s2 / 2 + dt_s * jerk_m_s3 / 6))
+    velocity_m_s += dt_s * (acceleration_m_s2 + dt_s * jerk_m_s3 / 2)
+    acceleration_m_s2 += dt_s * jerk_m_s3

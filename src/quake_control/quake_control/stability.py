@@ -19,15 +19,17 @@ def growth_rate_1_s(
 
     At each tick the command is `feedback`·(q, q̇) less `echo` times the last command. `timing` is
     the tick, the ticks of delay, and the first-order lag from command to force f.
+
+    The rate is ln|z|/Δt, for the largest eigenvalue z of the step from one tick to the next.
     """
     tick_s, delay_ticks, lag_s = timing
     size, count = inputs.shape
+    # The state is q, q̇ and f. A command that is held for a tick follows it in `flow`.
     states = 2 * size + count
     flow = np.zeros((states + count, states + count))
     flow[:size, size : 2 * size] = np.eye(size)
-    flow[size : 2 * size, :states] = np.linalg.solve(
-        mass, np.hstack([-stiffness, -damping, inputs])
-    )
+    forces = np.hstack([-stiffness, -damping, inputs])
+    flow[size : 2 * size, :states] = np.linalg.solve(mass, forces)
     flow[2 * size : states, 2 * size :] = np.kron([-1, 1], np.eye(count)) / max(lag_s, 1e-5)
     held = expm(flow * tick_s)[:states]
 
@@ -37,8 +39,10 @@ def growth_rate_1_s(
     command = np.zeros((count, len(step)))
     command[:, : 2 * size] = feedback
     command[:, states : states + count] = -echo * np.eye(count)
-    acting = np.eye(count, len(step), len(step) - count) if delay_ticks else command
+    oldest = np.eye(count, len(step), len(step) - count)
+    acting = oldest if delay_ticks else command
     step[:states] = held[:, states:] @ acting
     step[:states, :states] += held[:, :states]
     step[states : states + count] = command
-    return float(np.log(np.abs(np.linalg.eigvals(step)).max()) / tick_s)
+    largest_pole = np.abs(np.linalg.eigvals(step)).max()
+    return float(np.log(largest_pole) / tick_s)

@@ -7,7 +7,7 @@ from scipy.optimize import least_squares
 
 from quake_control.cable import dynamics
 from quake_control.cable.kinematics import inverse
-from quake_control.cable.model import cable_model
+from quake_control.cable.model import CableModel, cable_model
 from quake_description.arrays import Array
 from quake_description.cable import CableRig
 from quake_description.errors import InputError
@@ -29,23 +29,36 @@ def fit_anchors(rig: CableRig, poses: Array, wound_m: Array, tensions_n: Array) 
     """`poses` has rows of x, y and yaw; the others a column for each cable. Raises `InputError`."""
     if len(poses) < _LEAST_POSES:
         raise InputError(f"there are {len(poses)} poses, but at least {_LEAST_POSES} are needed")
-    model, fits = cable_model(rig), []
-    for line_m, wound, tensions in zip(model.lines_m, wound_m.T, tensions_n.T, strict=True):
+    model = cable_model(rig)
+    cables = zip(model.lines_m, wound_m.T, tensions_n.T, strict=True)
+    return [_fit_anchor(model, poses, *cable) for cable in cables]
 
-        def misses(x: Array, clip_m: Array = line_m[2:], data: tuple = (wound, tensions)) -> Array:
-            line = np.array([[*x[:2], *clip_m]])
-            lengths_m = [inverse(line, *pose)[0][0] for pose in poses]
-            free_m = [
-                dynamics.unstretched_m(model, *pair)
-                for pair in zip(lengths_m, data[1], strict=True)
-            ]
-            return np.array(free_m) + data[0] - x[2]
 
-        guess = np.append(line_m[:2], 0.0)
-        fit = least_squares(misses, guess + np.eye(3)[2] * misses(guess).mean())
-        if not np.linalg.cond(fit.jac) < _WORST_CONDITION:
-            raise InputError("the poses are too close, or in a line. Spread them over the travel")
-        variance = 2 * fit.cost / (len(poses) - 3)
-        sigma_m = np.sqrt(variance * np.trace(np.linalg.inv(fit.jac.T @ fit.jac)[:2, :2]))
-        fits.append(AnchorFit(fit.x[:2], float(fit.x[2]), float(sigma_m), float(np.sqrt(variance))))
-    return fits
+def _fit_anchor(
+    model: CableModel, poses: Array, line_m: Array, wound_m: Array, tensions_n: Array
+) -> AnchorFit:
+    """Least squares on l₀(anchor, pose, T) + wound − offset (m), over one cable's readings."""
+    attachment_m = line_m[2:]
+
+    def misses_m(unknowns_m: Array) -> Array:
+        anchor_x_m, anchor_y_m, offset_m = unknowns_m
+        trial_m = np.array([[anchor_x_m, anchor_y_m, *attachment_m]])
+        paid_out_m = []
+        for pose, tension_n in zip(poses, tensions_n, strict=True):
+            (length_m,), _ = inverse(trial_m, *pose)
+            paid_out_m.append(dynamics.unstretched_m(model, length_m, tension_n))
+        return np.array(paid_out_m) + wound_m - offset_m
+
+    guess_m = np.append(line_m[:2], 0.0)
+    guess_m[2] = misses_m(guess_m).mean()
+    fit = least_squares(misses_m, guess_m)
+    if not np.linalg.cond(fit.jac) < _WORST_CONDITION:
+        raise InputError("the poses are too close, or in a line. Spread them over the travel")
+    variance_m2 = 2 * fit.cost / (len(poses) - 3)
+    sensitivity = np.linalg.inv(fit.jac.T @ fit.jac)
+    return AnchorFit(
+        anchor_m=fit.x[:2],
+        offset_m=float(fit.x[2]),
+        sigma_m=float(np.sqrt(variance_m2 * np.trace(sensitivity[:2, :2]))),
+        residual_m=float(np.sqrt(variance_m2)),
+    )

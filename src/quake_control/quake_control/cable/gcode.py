@@ -30,7 +30,8 @@ def gcode(rig: CableRig, motion: Motion, step_s: float) -> str:
     kept = np.unique(np.append(np.arange(0, len(motion.pose), ticks), len(motion.pose) - 1))
     poses = motion.pose[kept]
     lengths_m = np.array([inverse(lines_m, x_m, y_m, 0.0)[0] for x_m, y_m in poses[:, :2]])
-    positions_mm = (1000 * np.column_stack([lengths_m[0] - lengths_m, poses[:, 2]])).round(3) + 0.0
+    positions_m = np.column_stack([lengths_m[0] - lengths_m, poses[:, 2]])
+    positions_mm = (1000 * positions_m).round(3) + 0.0  # the sum turns −0 into 0
     letters = _WINCH_AXES[: len(rig.cables)] + "Z"
 
     def words(row: int) -> str:
@@ -45,8 +46,8 @@ def gcode(rig: CableRig, motion: Motion, step_s: float) -> str:
         "G21 G90 G64 G93",
     ]
     for row, duration_s in enumerate(np.diff(kept) * motion.dt_s, 1):
-        moves = (positions_mm[row] != positions_mm[row - 1]).any()
-        program.append(
-            f"G1 {words(row)} F{60 / duration_s:.3f}" if moves else f"G4 P{duration_s:.4f}"
-        )
+        if (positions_mm[row] != positions_mm[row - 1]).any():
+            program.append(f"G1 {words(row)} F{60 / duration_s:.3f}")
+        else:
+            program.append(f"G4 P{duration_s:.4f}")
     return "\n".join([*program, "G94", "M30", ""])

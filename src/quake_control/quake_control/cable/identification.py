@@ -14,11 +14,20 @@ _STIFFEST_EA_N = 1e8
 
 
 def identify(rig: CableRig, log: Log) -> dict[str, float]:
-    """Three linear fits, each to sensors alone, so that the controller's beliefs do not enter."""
-    model, tick_s, readings = cable_model(rig), log.tick_s, log.readings
+    """Three linear fits, each to sensors alone, so that the controller's beliefs do not enter.
+
+    - The platform: S·T = m·a + drag·v/|v| (N).
+    - The cables: q̈ − Sᵀ·ẍ = compliance·T̈ (m/s²), for the winches' positions q.
+    - The winches: F − T − b·q̇ = F_dry·sign(q̇) + c₁·q̈ + c₂·Ḟ (N), for the motors' forces F.
+    """
+    model = cable_model(rig)
+    tick_s = log.tick_s
+    readings = log.readings
     geometry = [inverse(model.lines_m, pose[0], pose[1], pose[5]) for pose in log.measured.pose]
-    lengths_m, structure = (np.array(part) for part in zip(*geometry, strict=True))
-    tensions_n, velocity = readings.tensions_n, log.measured.velocity[:, :2]
+    lengths_m = np.array([lengths for lengths, _ in geometry])
+    structure = np.array([matrix for _, matrix in geometry])
+    tensions_n = readings.tensions_n
+    velocity = log.measured.velocity[:, :2]
     acceleration = log.measured.acceleration[:, :2]
 
     # The cables' pull accelerates the platform and drags its casters.

@@ -17,34 +17,58 @@ _NUDGE = 1e-6
 
 
 def stiffness_matrix(rig: CableRig, x_m: float = 0.0, y_m: float = 0.0) -> Array:
-    """In x, y and yaw with the winches locked: from the cables' stretch, and from their tension."""
+    """In x, y and yaw with the winches locked: from the cables' stretch, and from their tension.
+
+    K = S·diag(k)·Sᵀ − (∂S/∂pose)·T, in N/m along x and y, and N m/rad in yaw.
+    """
     model = cable_model(rig)
     pose = np.array([x_m, y_m, 0.0])
     lengths_m, structure = inverse(model.lines_m, *pose)
     at_rest = np.zeros(model.freedoms)
     bounds_n = model.min_tension_n, model.max_tension_n
     tensions_n, _ = dynamics.tensions_for(structure, at_rest, model.pretension_n, *bounds_n)
-    turned = [inverse(model.lines_m, *(pose + _NUDGE * axis))[1] - structure for axis in np.eye(3)]
-    geometric = -np.array(turned) @ tensions_n / _NUDGE
-    return structure * dynamics.stiffness_n_m(model, lengths_m) @ structure.T + geometric
+    structure_changes = []
+    for axis in np.eye(3):
+        _, nudged = inverse(model.lines_m, *(pose + _NUDGE * axis))
+        structure_changes.append(nudged - structure)
+    geometric = -np.array(structure_changes) @ tensions_n / _NUDGE
+    elastic = structure * dynamics.stiffness_n_m(model, lengths_m) @ structure.T
+    return elastic + geometric
 
 
 def natural_frequencies_hz(rig: CableRig, x_m: float = 0.0, y_m: float = 0.0) -> Array:
-    """Of the loaded platform with the winches locked, from the lowest."""
+    """Of the loaded platform with the winches locked, from the lowest: det(K − ω²·M) = 0."""
     squares = eigh(stiffness_matrix(rig, x_m, y_m), dynamics.mass_matrix(cable_model(rig)))[0]
     return np.sqrt(np.maximum(squares, 0)) / math.tau
 
 
 def growth_rate_1_s(rig: CableRig, tick_s: float, drive_mode: DriveMode, *, paper: bool) -> float:
     """Of the loop at home, with no help from dry friction. Negative is stable."""
-    model, gains = cable_model(rig), rig.gains
     if drive_mode == "speed":
-        loop = np.zeros(rig.loop.delay_ticks + 3)
-        loop[:2] = 1, -1
-        loop[-1] += max(gains.speed_kp_1_s, 1e-3) * tick_s  # the drive counts as a further tick
-        return float(np.log(np.abs(np.roots(loop)).max()) / tick_s)
+        return _speed_mode_growth_1_s(rig, tick_s)
+    return _torque_mode_growth_1_s(rig, tick_s, paper=paper)
 
-    count, free = len(rig.cables), model.freedoms
+
+def _speed_mode_growth_1_s(rig: CableRig, tick_s: float) -> float:
+    """ln|z|/Δt for the largest root of z^(d+2) − z^(d+1) + k_v·Δt, with d ticks of delay.
+
+    The servo drive counts as a further tick.
+    """
+    polynomial = np.zeros(rig.loop.delay_ticks + 3)
+    polynomial[:2] = 1, -1
+    polynomial[-1] += max(rig.gains.speed_kp_1_s, 1e-3) * tick_s
+    return float(np.log(np.abs(np.roots(polynomial)).max()) / tick_s)
+
+
+def _torque_mode_growth_1_s(rig: CableRig, tick_s: float, *, paper: bool) -> float:
+    """The coordinates are the platform's freedoms, then the winches' positions.
+
+    `stretch`, `winches` and `tension` are the matrices that take the coordinates to each of those.
+    """
+    model = cable_model(rig)
+    gains = rig.gains
+    count = len(rig.cables)
+    free = model.freedoms
     lengths_m, structure = inverse(model.lines_m, 0.0, 0.0, 0.0)
     structure = structure[:free]
     stretch = np.hstack([-structure.T, np.eye(count)])
@@ -60,11 +84,11 @@ def growth_rate_1_s(rig: CableRig, tick_s: float, drive_mode: DriveMode, *, pape
         feedback += gains.tension * np.kron([1, rig.rope.damping_s], tension)
     stiffness = stretch.T @ tension
     return stability.growth_rate_1_s(
-        block_diag(platform, model.winch_kg * np.eye(count)),
-        rig.rope.damping_s * stiffness + model.viscous_n_s_m * winches.T @ winches,
-        stiffness,
-        winches.T,
-        feedback,
-        (tick_s, rig.loop.delay_ticks, rig.winch.torque_lag_s),
-        0.0 if paper else gains.prediction,
+        mass=block_diag(platform, model.winch_kg * np.eye(count)),
+        damping=rig.rope.damping_s * stiffness + model.viscous_n_s_m * winches.T @ winches,
+        stiffness=stiffness,
+        inputs=winches.T,
+        feedback=feedback,
+        timing=(tick_s, rig.loop.delay_ticks, rig.winch.torque_lag_s),
+        echo=0.0 if paper else gains.prediction,
     )

@@ -45,11 +45,12 @@ class CableMechanism:
 
     def warnings(self, states: Array, dt_s: float) -> list[str]:
         yaw_deg = math.degrees(np.abs(demands.free_yaw_rad(self._rig, states, dt_s)).max())
-        warning = (
+        if not yaw_deg > _NOTABLE_YAW_DEG:
+            return []
+        return [
             f"The platform will yaw by about {yaw_deg:.1f}°, since these cables cannot hold it. "
             "Centre the load, or cross the cables (--rig crossed)"
-        )
-        return [warning] if yaw_deg > _NOTABLE_YAW_DEG else []
+        ]
 
     def actuator_lengths_m(self, poses: Array) -> Array:
         lines_m = cable_model(self._rig).lines_m

@@ -35,8 +35,10 @@ class CableModel(NamedTuple):
 
 def cable_model(rig: CableRig) -> CableModel:
     spans = rig.anchors_m - rig.attachments_m
-    along, arms = spans / np.linalg.norm(spans, axis=1, keepdims=True), rig.attachments_m
-    structure = np.column_stack([along, arms[:, 0] * along[:, 1] - arms[:, 1] * along[:, 0]])
+    along = spans / np.linalg.norm(spans, axis=1, keepdims=True)
+    arms = rig.attachments_m
+    levers_m = arms[:, 0] * along[:, 1] - arms[:, 1] * along[:, 0]
+    structure = np.column_stack([along, levers_m])
     holds_yaw = len(arms) > 3 and np.linalg.svd(structure)[1][2] > _LEAST_YAW_LEVER_M
     return CableModel(
         lines_m=np.hstack([rig.anchors_m, rig.attachments_m]),

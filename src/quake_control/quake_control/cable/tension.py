@@ -1,5 +1,7 @@
 """The exact bounded minimum-norm distribution of a wrench among cables."""
 
+from typing import NamedTuple
+
 import numpy as np
 from numba import njit
 
@@ -7,6 +9,22 @@ from quake_description.arrays import Array
 
 _TINY = 1e-11
 _TOLERANCE_N = 1e-7
+
+
+class _ActiveSet(NamedTuple):
+    """Which cables are held at a bound."""
+
+    sides: Array  # 1 held at the lower bound, -1 at the upper, 0 free
+    multipliers: Array
+    freedoms: int  # of the null space, which is the most that can be held
+
+
+class _Breach(NamedTuple):
+    """A tension that is out of bounds."""
+
+    cable: int  # -1 if there is none
+    side: float
+    excess_n: float
 
 
 @njit(cache=True)
@@ -24,29 +42,38 @@ def distribute(
     for row in range(len(wrench)):
         if not _impose(projector, tensions, structure[row], wrench[row]):
             return tensions, False
-    freedoms = round(np.trace(projector))
-    sides = np.zeros(count)  # 1 held at the lower bound, -1 at the upper, 0 free
-    multipliers = np.zeros(count)
+    held = _ActiveSet(np.zeros(count), np.zeros(count), round(np.trace(projector)))
     for _ in range(8 * count):
-        worst, side, excess = -1, 0.0, _TOLERANCE_N
-        for i in range(count):
-            if sides[i] == 0 and low[i] - tensions[i] > excess:
-                worst, side, excess = i, 1.0, low[i] - tensions[i]
-            if sides[i] == 0 and tensions[i] - high[i] > excess:
-                worst, side, excess = i, -1.0, tensions[i] - high[i]
-        if worst < 0:
+        breach = _worst_breach(tensions, low, high, held.sides)
+        if breach.cable < 0:
             return tensions, True
-        if not _hold(projector, tensions, sides, multipliers, freedoms, worst, side, excess):
+        if not _hold(projector, tensions, held, breach):
             break
     return tensions, False
 
 
 @njit(cache=True)
+def _worst_breach(tensions: Array, low: Array, high: Array, sides: Array) -> _Breach:
+    """Of the cables that are free."""
+    worst = _Breach(-1, 0.0, _TOLERANCE_N)
+    for i in range(len(tensions)):
+        if sides[i] == 0 and low[i] - tensions[i] > worst.excess_n:
+            worst = _Breach(i, 1.0, low[i] - tensions[i])
+        if sides[i] == 0 and tensions[i] - high[i] > worst.excess_n:
+            worst = _Breach(i, -1.0, tensions[i] - high[i])
+    return worst
+
+
+@njit(cache=True)
 def _impose(projector: Array, tensions: Array, row: Array, value: float) -> bool:
-    """Meet one equation with the least change, and keep later changes from undoing it."""
+    """Meet one equation with the least change, and keep later changes from undoing it.
+
+    With the projector P and d = P·row: T += d·(value − row·T)/(row·d), and P −= d·dᵀ/(row·d).
+    """
     count = len(tensions)
     direction = np.zeros(count)
-    missing, reach = value, 0.0
+    missing = value
+    reach = 0.0
     for i in range(count):
         for j in range(count):
             direction[i] += projector[i, j] * row[j]
@@ -62,25 +89,20 @@ def _impose(projector: Array, tensions: Array, row: Array, value: float) -> bool
 
 
 @njit(cache=True)
-def _hold(
-    swept: Array,
-    tensions: Array,
-    sides: Array,
-    multipliers: Array,
-    freedoms: int,
-    cable: int,
-    side: float,
-    excess: float,
-) -> bool:
+def _hold(swept: Array, tensions: Array, held: _ActiveSet, breach: _Breach) -> bool:
     """Bring a cable to its bound, freeing each held one whose multiplier falls to zero."""
+    sides, multipliers, freedoms = held
+    cable, side, excess = breach
     while True:
         # With every freedom taken the pivot is zero, whatever rounding has made of it.
         pivot = swept[cable, cable] if np.count_nonzero(sides) < freedoms else 0.0
-        step, freed = excess / pivot if pivot > _TINY else np.inf, -1
+        step = excess / pivot if pivot > _TINY else np.inf
+        freed = -1
         for i in range(len(tensions)):
             falling = sides[i] * side * swept[i, cable]
             if falling > _TINY and multipliers[i] / falling < step:
-                step, freed = multipliers[i] / falling, i
+                step = multipliers[i] / falling
+                freed = i
         if step == np.inf:
             return False
         for i in range(len(tensions)):

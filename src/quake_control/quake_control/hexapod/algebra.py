@@ -38,11 +38,13 @@ def cross(a: Vector, b: Vector) -> Vector:
 
 @njit(cache=True)
 def turn(rotation: Array, a: Vector) -> Vector:
+    """R·a"""
     return dot(vector(rotation[0]), a), dot(vector(rotation[1]), a), dot(vector(rotation[2]), a)
 
 
 @njit(cache=True)
 def turn_back(rotation: Array, a: Vector) -> Vector:
+    """Rᵀ·a"""
     first = add(scale(vector(rotation[0]), a[0]), vector(rotation[1]), a[1])
     return add(first, vector(rotation[2]), a[2])
 
@@ -51,7 +53,9 @@ def turn_back(rotation: Array, a: Vector) -> Vector:
 def rotate(rotation: Array, by: Vector) -> None:
     """Turn a rotation matrix in place by a rotation vector in the fixed frame (Rodrigues)."""
     angle = math.sqrt(dot(by, by)) + 1e-300
-    axis, sin, versine = scale(by, 1 / angle), math.sin(angle), 2 * math.sin(angle / 2) ** 2
+    axis = scale(by, 1 / angle)
+    sin = math.sin(angle)
+    versine = 2 * math.sin(angle / 2) ** 2
     for j in range(3):
         column = rotation[0, j], rotation[1, j], rotation[2, j]
         across = cross(axis, column)
@@ -86,11 +90,15 @@ def _rpy_axes(pitch: float, yaw: float) -> tuple[Vector, Vector, Vector]:
 
 @njit(cache=True)
 def angular_motion(state: Array) -> tuple[Vector, Vector]:
-    """Angular velocity and acceleration, from rows of pose, velocity and acceleration."""
+    """Angular velocity and acceleration, from rows of pose, velocity and acceleration.
+
+    ω = Σ θ̇ᵢ·eᵢ (rad/s) over the three angles θ and their axes e, and ω̇ is its derivative.
+    """
     axes = _rpy_axes(state[0, 4], state[0, 5])
     spin = rate = (0.0, 0.0, 0.0)
     for i in range(2, -1, -1):
-        rate = add(add(rate, axes[i], state[2, 3 + i]), cross(spin, axes[i]), state[1, 3 + i])
+        rate = add(rate, axes[i], state[2, 3 + i])
+        rate = add(rate, cross(spin, axes[i]), state[1, 3 + i])
         spin = add(spin, axes[i], state[1, 3 + i])
     return spin, rate
 
@@ -98,7 +106,8 @@ def angular_motion(state: Array) -> tuple[Vector, Vector]:
 @njit(cache=True)
 def solve(matrix: Array, values: Array) -> float:
     """Gaussian elimination in place: `values` becomes the solution. Returns the determinant."""
-    size, determinant = len(values), 1.0
+    size = len(values)
+    determinant = 1.0
     for k in range(size):
         best = k
         for i in range(k + 1, size):

@@ -13,7 +13,9 @@ from quake_description.arrays import Array
 from quake_description.errors import InputError
 
 _MOST_POSES = 40  # of any platform that is not free to move
-_BATCH, _BATCHES = 20_000, (2, 8)
+_BATCH = 20_000
+_FEWEST_BATCHES = 2
+_MOST_BATCHES = 8
 _ENOUGH_HITS = 25
 _ITERATIONS = 50
 _SAME_POSE = 1e-5
@@ -33,15 +35,18 @@ def all_poses(
     Newton's method is started from random poses until even the rarest result has been reached
     many times. That makes a missed pose very unlikely, but it is not a proof.
     """
-    joints_m, legs = np.array([base_joints_m, platform_joints_m], float), np.array(legs_m, float)
+    joints_m = np.array([base_joints_m, platform_joints_m], float)
+    legs = np.array(legs_m, float)
     _require_possible(joints_m, legs)
     # About the joints' centroids and at unit size, the search is the same in any frame or scale.
     centres_m = joints_m.mean(axis=1, keepdims=True)
     size_m = legs.max()
-    joints, legs = (joints_m - centres_m) / size_m, legs / size_m
+    joints = (joints_m - centres_m) / size_m
+    legs = legs / size_m
     random = np.random.default_rng(0)
-    found, hits = np.zeros((_MOST_POSES + 1, 12)), np.zeros(_MOST_POSES + 1)
-    for batch in range(1, _BATCHES[1] + 1):
+    found = np.zeros((_MOST_POSES + 1, 12))
+    hits = np.zeros(_MOST_POSES + 1)
+    for batch in range(1, _MOST_BATCHES + 1):
         turns = Rotation.from_quat(random.normal(size=(_BATCH, 4)))
         along = random.normal(size=(_BATCH, 3))
         along /= np.linalg.norm(along, axis=1, keepdims=True)
@@ -53,7 +58,7 @@ def all_poses(
         _search(joints, legs, starts, rotations, found, hits)
         if hits[-1]:
             raise InputError("with these legs the platform is free to move, so it has no one pose")
-        if batch >= _BATCHES[0] and hits.any() and hits[hits > 0].min() >= _ENOUGH_HITS:
+        if batch >= _FEWEST_BATCHES and hits.any() and hits[hits > 0].min() >= _ENOUGH_HITS:
             break
     if not hits.any():
         raise InputError(
@@ -62,7 +67,8 @@ def all_poses(
     poses = []
     for row in found[hits > 0]:
         turn = Rotation.from_matrix(row[3:].reshape(3, 3))
-        poses.append(Pose(centres_m[0, 0] + size_m * row[:3] - turn.apply(centres_m[1, 0]), turn))
+        position_m = centres_m[0, 0] + size_m * row[:3] - turn.apply(centres_m[1, 0])
+        poses.append(Pose(position_m, turn))
     lowest_m = centres_m[0, 0, 2]
     return sorted(
         poses, key=lambda pose: (pose.position_m[2] < lowest_m, pose.rotation.magnitude())
@@ -102,19 +108,21 @@ def _odd_one_out(joints: Array, legs: Array, starts: Array, rotations: Array) ->
         return inverse(joints, pose[:3].copy(), turn)[0] - legs
 
     guesses = np.hstack([starts[:8], Rotation.from_matrix(rotations[:8]).as_rotvec()])
-    nearest = min((least_squares(misses, guess) for guess in guesses), key=lambda fit: fit.cost).fun
-    leg = int(np.abs(nearest).argmax())
-    return (
-        f"In the nearest, leg {leg + 1} is the most too {'short' if nearest[leg] > 0 else 'long'}"
-    )
+    fits = [least_squares(misses, guess) for guess in guesses]
+    nearest_misses = min(fits, key=lambda fit: fit.cost).fun
+    leg = int(np.abs(nearest_misses).argmax())
+    way = "short" if nearest_misses[leg] > 0 else "long"
+    return f"In the nearest, leg {leg + 1} is the most too {way}"
 
 
 @njit(cache=True)
 def _search(
     joints: Array, legs: Array, starts: Array, rotations: Array, found: Array, hits: Array
 ) -> None:
+    """Solve from each start. A new pose takes a free row of `found`, and `hits` counts each row."""
     for start in range(len(starts)):
-        position, rotation = starts[start].copy(), rotations[start].copy()
+        position = starts[start].copy()
+        rotation = rotations[start].copy()
         if newton(joints, legs, position, rotation, _ITERATIONS, 0.0) == 0:
             continue
         for row in range(len(found)):

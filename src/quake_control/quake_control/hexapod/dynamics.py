@@ -1,6 +1,7 @@
 """The closed-form dynamics of a hexapod with the masses of its legs: M·ẍ + N(x, ẋ) = Jᵀ·f.
 
 Velocity and acceleration are those of the platform's origin, then angular, in the fixed frame.
+`p` holds the rig's parameters.
 """
 
 import math
@@ -31,16 +32,20 @@ class HexapodModel(NamedTuple):
 
 
 def hexapod_model(rig: HexapodRig) -> HexapodModel:
-    cylinder, piston = rig.legs.cylinder, rig.legs.piston
+    cylinder = rig.legs.cylinder
+    piston = rig.legs.piston
     return HexapodModel(
-        np.array([rig.base_joints_m, rig.platform_joints_m]),
-        np.array(rig.home_m),
-        rig.platform.mass_kg + rig.payload.mass_kg,
-        np.array(rig.platform.inertia_kg_m2),
-        rig.gravity_m_s2,
-        *(cylinder.mass_kg, cylinder.centre_m, piston.mass_kg, piston.centre_m),
-        cylinder.inertia_kg_m2 + piston.inertia_kg_m2,
-        rig.legs.dry_friction_n,
+        joints_m=np.array([rig.base_joints_m, rig.platform_joints_m]),
+        home_m=np.array(rig.home_m),
+        mass_kg=rig.platform.mass_kg + rig.payload.mass_kg,
+        inertia_kg_m2=np.array(rig.platform.inertia_kg_m2),
+        gravity_m_s2=rig.gravity_m_s2,
+        cylinder_kg=cylinder.mass_kg,
+        cylinder_m=cylinder.centre_m,
+        piston_kg=piston.mass_kg,
+        piston_m=piston.centre_m,
+        leg_inertia_kg_m2=cylinder.inertia_kg_m2 + piston.inertia_kg_m2,
+        friction_n=rig.legs.dry_friction_n,
     )
 
 
@@ -48,8 +53,13 @@ def hexapod_model(rig: HexapodRig) -> HexapodModel:
 def wrench(
     p: HexapodModel, position_m: Array, rotation: Array, velocity: Array, acceleration: Array
 ) -> Array:
-    """The force and moment Jᵀ·f that a motion takes, by d'Alembert's principle."""
-    up, spin, spin_rate = (0.0, 0.0, p.gravity_m_s2), vector(velocity, 3), vector(acceleration, 3)
+    """The force and moment Jᵀ·f that a motion takes, by d'Alembert's principle.
+
+    The platform takes m·(a + g) in N and I·ω̇ + ω × I·ω in N m. Each leg adds a force at its joint.
+    """
+    up = (0.0, 0.0, p.gravity_m_s2)
+    spin = vector(velocity, 3)
+    spin_rate = vector(acceleration, 3)
     force = scale(add(vector(acceleration), up), p.mass_kg)
     moment = add(_inertial(p, rotation, spin_rate), cross(spin, _inertial(p, rotation, spin)))
     for i in range(6):
@@ -65,18 +75,22 @@ def wrench(
         hastening = dot(along, end) + length_m * dot(swing, swing)
         swing_rate = scale(add(add(end, along, -hastening), swing, -2 * extending), 1 / length_m)
 
+        # What accelerates each part, and the share of it that the platform's joint bears.
         cylinder = scale(add(up, swing_rate, p.cylinder_m), p.cylinder_kg)
         piston = scale(add(add(end, up), swing_rate, -p.piston_m), p.piston_kg)
         lever = add(scale(cylinder, p.cylinder_m), piston, -p.piston_m)
         lever = add(lever, swing_rate, p.leg_inertia_kg_m2)
         at_joint = add(piston, add(lever, along, -dot(lever, along)), 1 / length_m)
-        force, moment = add(force, at_joint), add(moment, cross(arm, at_joint))
+        force = add(force, at_joint)
+        moment = add(moment, cross(arm, at_joint))
     return np.array(force + moment)
 
 
 @njit(cache=True)
-def _inertial(p: HexapodModel, rotation: Array, spin: algebra.Vector) -> algebra.Vector:
-    own, inertia = turn_back(rotation, spin), p.inertia_kg_m2
+def _inertial(model: HexapodModel, rotation: Array, spin: algebra.Vector) -> algebra.Vector:
+    """R·I·Rᵀ·spin: the platform's inertia (kg m²) applied in the fixed frame."""
+    own = turn_back(rotation, spin)
+    inertia = model.inertia_kg_m2
     return turn(rotation, (inertia[0] * own[0], inertia[1] * own[1], inertia[2] * own[2]))
 
 
@@ -84,18 +98,26 @@ def _inertial(p: HexapodModel, rotation: Array, spin: algebra.Vector) -> algebra
 def leg_forces(jacobian: Array, needed: Array) -> Array:
     """The f with Jᵀ·f = `needed`. Infinite at a singularity."""
     forces = needed.copy()
-    return forces if algebra.solve(jacobian.T.copy(), forces) != 0 else np.full(6, np.inf)
+    determinant = algebra.solve(jacobian.T.copy(), forces)
+    if determinant == 0:
+        return np.full(6, np.inf)
+    return forces
 
 
 def mass_matrix(p: HexapodModel, position_m: Array, rotation: Array) -> Array:
-    weightless, still = p._replace(gravity_m_s2=0.0), np.zeros(6)
+    """M: the wrench for each unit acceleration from rest, without gravity (kg, kg m, kg m²)."""
+    weightless = p._replace(gravity_m_s2=0.0)
+    still = np.zeros(6)
     return np.array([wrench(weightless, position_m, rotation, still, unit) for unit in np.eye(6)])
 
 
 def forward_dynamics(
     p: HexapodModel, position_m: Array, rotation: Array, velocity: Array, forces_n: Array
 ) -> Array:
-    """The acceleration under these leg forces. J is not inverted, so it may be singular."""
+    """The acceleration under these leg forces. J is not inverted, so it may be singular.
+
+    ẍ = M⁻¹·(Jᵀ·f − N), in m/s² and rad/s².
+    """
     pushing = inverse(p.joints_m, position_m, rotation)[1].T @ forces_n
     coasting = wrench(p, position_m, rotation, velocity, np.zeros(6))
     return np.linalg.solve(mass_matrix(p, position_m, rotation), pushing - coasting)
@@ -115,6 +137,7 @@ def spatial(p: HexapodModel, state: Array) -> tuple[Array, Array, Array, Array]:
 
 @njit(cache=True)
 def leg_speeds(jacobian: Array, velocity: Array) -> Array:
+    """J·ẋ, in m/s."""
     speeds = np.zeros(6)
     for i in range(6):
         for j in range(6):
@@ -125,14 +148,16 @@ def leg_speeds(jacobian: Array, velocity: Array) -> Array:
 @njit(cache=True)
 def leg_loads(p: HexapodModel, states: Array) -> tuple[Array, Array]:
     """For each tick, rows of the legs' length, speed and force without friction; and J."""
-    loads, jacobians = np.empty((len(states), 3, 6)), np.empty((len(states), 6, 6))
+    loads = np.empty((len(states), 3, 6))
+    jacobians = np.empty((len(states), 6, 6))
     for tick in range(len(states)):
         position_m, rotation, velocity, acceleration = spatial(p, states[tick])
         lengths_m, jacobian = inverse(p.joints_m, position_m, rotation)
         speeds = leg_speeds(jacobian, velocity)
         forces = leg_forces(jacobian, wrench(p, position_m, rotation, velocity, acceleration))
         for i in range(6):
-            loads[tick, 0, i], loads[tick, 1, i] = lengths_m[i], speeds[i]
+            loads[tick, 0, i] = lengths_m[i]
+            loads[tick, 1, i] = speeds[i]
             loads[tick, 2, i] = forces[i]
             for j in range(6):
                 jacobians[tick, i, j] = jacobian[i, j]

@@ -20,8 +20,12 @@ _SMALLEST_STRIDE = 1e-6
 
 @njit(cache=True)
 def inverse(joints_m: Array, position_m: Array, rotation: Array) -> tuple[Array, Array]:
-    """The legs' lengths, and the Jacobian J that gives their rates from (velocity, spin)."""
-    lengths_m, jacobian = np.empty(6), np.empty((6, 6))
+    """The legs' lengths, and the Jacobian J that gives their rates from (velocity, spin).
+
+    l = ‖p + R·b − a‖ (m). A row of J is (u, R·b × u), for the unit vector u along the leg.
+    """
+    lengths_m = np.empty(6)
+    jacobian = np.empty((6, 6))
     for i in range(6):
         arm = turn(rotation, vector(joints_m[1, i]))
         span = add(add(vector(position_m), arm), vector(joints_m[0, i]), -1.0)
@@ -48,11 +52,14 @@ def newton(
             step[i] = legs_m[i] - step[i]
             worst_m = max(worst_m, abs(step[i]))
         determinant = solve(jacobian, step)
-        shift, twist = vector(step), vector(step, 3)
+        shift = vector(step)
+        twist = vector(step, 3)
         reach = math.sqrt(max(dot(shift, shift) / size_m**2, dot(twist, twist)))
         if worst_m < _CONVERGED * size_m and side * determinant >= 0:
             return determinant
-        if determinant == 0 or side * determinant < 0 or (side != 0 and not reach < _LONGEST_STEP):
+        met_a_singularity = determinant == 0 or side * determinant < 0
+        could_change_mode = side != 0 and not reach < _LONGEST_STEP
+        if met_a_singularity or could_change_mode:
             return 0.0
         share = 1 / max(reach, 1.0)
         position_m[0], position_m[1], position_m[2] = add(vector(position_m), shift, share)
@@ -71,25 +78,33 @@ def track(
     """
     start_m, jacobian = inverse(joints_m, position_m, rotation)
     side = solve(jacobian, np.zeros(6))
-    reached, turned, done, stride = position_m, rotation, 0.0, 1.0
+    reached = position_m
+    turned = rotation
+    done = 0.0
+    stride = 1.0
     part_m = np.empty(6)
     while stride > _SMALLEST_STRIDE and side != 0 and math.isfinite(legs_m.sum()):
         goal = min(done + stride, 1.0)
         for i in range(6):
             part_m[i] = legs_m[i] + (1 - goal) * (start_m[i] - legs_m[i])
-        trial, trial_turned = reached.copy(), turned.copy()
+        trial = reached.copy()
+        trial_turned = turned.copy()
         if newton(joints_m, part_m, trial, trial_turned, _TRACKING_ITERATIONS, side) == 0:
             stride /= 4
         elif goal == 1:
             return trial, trial_turned, True
         else:
-            reached, turned, done, stride = trial, trial_turned, goal, 2 * stride
+            reached = trial
+            turned = trial_turned
+            done = goal
+            stride = 2 * stride
     return position_m, rotation, False
 
 
 def condition(joints_m: Array, jacobians: Array) -> Array:
     """Of each Jacobian, with rotation measured at the platform's radius. Infinite if singular."""
     radius_m = np.linalg.norm(joints_m[1] - joints_m[1].mean(axis=0), axis=1).max()
-    values = np.linalg.svd(jacobians / np.repeat([1, radius_m or 1], 3), compute_uv=False)
+    column_scales = np.repeat([1, radius_m or 1], 3)
+    values = np.linalg.svd(jacobians / column_scales, compute_uv=False)
     with np.errstate(divide="ignore"):
         return values[..., 0] / values[..., -1]
