@@ -130,6 +130,11 @@ class Console:
             if status and status.mode == Mode.JOGGING:
                 self._desk.link.jog([0.0, 0.0, 0.0])
 
+    def _who_controls(self, page: web.WebSocketResponse) -> str:
+        if self._operator is None:
+            return ""
+        return "you" if page is self._operator else "other"
+
     def _spawn(self, work: Coroutine[Any, Any, None]) -> None:
         task = asyncio.create_task(work)
         self._tasks.add(task)
@@ -147,9 +152,8 @@ class Console:
                 state = self._desk.link.snapshot() | {"now_s": time.monotonic()}
                 state |= {"activity": self._desk.activity, "runs_made": self._desk.runs_made}
                 for page, waiting in self._pages.items():
-                    control = "you" if page is self._operator else "other" if self._operator else ""
                     with contextlib.suppress(asyncio.QueueFull):  # a slow page holds up no other
-                        waiting.put_nowait(state | {"control": control})
+                        waiting.put_nowait(state | {"control": self._who_controls(page)})
 
         task = asyncio.create_task(broadcast())
         yield

@@ -27,6 +27,12 @@ _PLAYING = (Mode.ARMED, Mode.PLAYING)
 _JOGGING = (Mode.ARMED, Mode.JOGGING)
 
 
+def _caution(status: Status) -> Caution:
+    if status.release:
+        return Caution.RELEASE
+    return Caution.ENCODERS_ONLY if status.mode == Mode.FAULTED else Caution.NONE
+
+
 class Controller:
     """Holds still until the supervisor's status says otherwise.
 
@@ -53,10 +59,9 @@ class Controller:
     def obey(self, status: Status) -> None:
         """Take a new status from the supervisor."""
         before, self._status = self._status, status
-        faulted = Caution.ENCODERS_ONLY if status.mode == Mode.FAULTED else Caution.NONE
-        self._caution = Caution.RELEASE if status.release else faulted
+        self._caution = _caution(status)
         self.reference.stop_m_s2 = self._stop_m_s2()
-        carries_on = status.mode in (*_PLAYING, *_JOGGING, Mode.HOMED) and before.powered
+        carries_on = status.mode in (*_PLAYING, *_JOGGING, Mode.HOMED)
         if status.mode != before.mode and before.powered and not carries_on:
             self.reference.stop(status.cause or f"the rig is {status.mode.name.lower()}")
         if before.powered and not status.powered:

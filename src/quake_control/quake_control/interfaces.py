@@ -70,7 +70,8 @@ class Monitor(Protocol):
 class Demand:
     """What a motion asks of the rig at each tick, and the most that is allowed.
 
-    `of_force` marks those that bound the acceleration at an instant.
+    `of_force` marks those that bound the acceleration at an instant. A `_cumulative` one depends
+    on the ticks before it too, so it says nothing of a single state.
     """
 
     name: str
@@ -78,3 +79,4 @@ class Demand:
     values: Array
     allowed: float | Array
     of_force: bool = False
+    _cumulative: bool = False

@@ -41,7 +41,7 @@ def acceleration_map(rig: Rig, points: int = 41, directions: int = 16) -> Accele
         states[:, 2, 0], states[:, 2, 1] = size_m_s2 * np.cos(angle), size_m_s2 * np.sin(angle)
         with np.errstate(all="ignore"):
             demands = machine.demands(states, states[:, 0], 1.0)
-        kept = [d for d in demands if d.of_force == of_force and "sustained" not in d.name]
+        kept = [d for d in demands if d.of_force == of_force and not d._cumulative]
         return np.all([demand.values <= demand.allowed for demand in kept], axis=0)
 
     size_m_s2 = np.zeros(x_m.size)

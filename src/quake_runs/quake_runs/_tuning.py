@@ -96,8 +96,10 @@ def learn(
         return Drive.of(header, model, plan.target, motion)
 
     # The runs are made with the load that was just measured, whatever was stated.
-    twin = () if options.hardware == "real" else (f"payload_kg={options.twin_rig.payload.mass_kg}",)
-    aboard = options._changed(payload_kg=rig.payload.mass_kg, twin=twin + options.twin)
+    twin = options.twin
+    if options.hardware != "real":
+        twin = (f"payload_kg={options.twin_rig.payload.mass_kg}", *twin)
+    aboard = options._changed(payload_kg=rig.payload.mass_kg, twin=twin)
     best = motion = plan.drive
     try:
         for run in range(corrections + 1):

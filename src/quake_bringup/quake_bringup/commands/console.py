@@ -49,8 +49,8 @@ def run(args: Namespace) -> int:
             print("Starting the rig, disarmed", flush=True)
             client, _ = stack.enter_context(running_rig(options, None, namespace))
         host = f"[{args.host}]" if ":" in args.host else args.host
-        address = f"http://{host}:{listener.getsockname()[1]}/{'?token=…' * bool(token)}"
-        print(f"Console: {address}", flush=True)
+        query = "?token=…" if token else ""
+        print(f"Console: http://{host}:{listener.getsockname()[1]}/{query}", flush=True)
         if free and not args.attach:
             _guards.say_who_can_reach_the_rig()
         _serving.serve(Link(client), library, listener, token)

@@ -93,7 +93,8 @@ def _sustained_winch_torque(rig: CableRig, winches: _WinchLoads) -> Demand:
     squares_n2 = np.cumsum(winches.motor_forces_n**2, axis=0)
     squares_n2[ticks:] -= squares_n2[:-ticks].copy()
     torque_n_m = np.sqrt(squares_n2.max(axis=1) / ticks) * rig.winch.metres_per_rad
-    return Demand("sustained winch torque", "N m", torque_n_m, rig.winch.rated_torque_n_m)
+    rated_n_m = rig.winch.rated_torque_n_m
+    return Demand("sustained winch torque", "N m", torque_n_m, rated_n_m, _cumulative=True)
 
 
 def _screw_speed(rig: CableRig, states: Array) -> Demand:

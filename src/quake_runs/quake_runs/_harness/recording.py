@@ -109,21 +109,15 @@ def read_recording(path: Path, setup: Setup, calibration: Path | None) -> Record
     """With a `calibration`, the bag's images are measured, in place of its centerlines."""
     bag, carrier = Bag(path), _carrier_topic(setup)
     shapes = topics.IMAGES if calibration else (topics.HARNESS,)
-    stereo, pose = (
-        (load_stereo(calibration), load_pose(calibration)) if calibration else (None, None)
-    )
+    stereo = load_stereo(calibration) if calibration else None
+    pose = load_pose(calibration) if calibration else None
     if calibration and not pose:
         raise InputError(f"{calibration}: has no pose.yaml. Run `quake vision locate`")
     positions: dict[int, Any] = {}
     found, pairing, failures = list[Measurement](), Pairing(), list[str]()
     for topic, _, message in bag.messages([carrier, *shapes]):
         if topic is carrier:
-            position = (
-                np.append(message.position, [np.nan] * 2)[:2] if setup.gimbal else message.pose
-            )
-            positions[messages.stamp_ns(message)] = (
-                position if setup.gimbal else position[[0, 1, 5]]
-            )
+            positions[messages.stamp_ns(message)] = _carrier_position(setup, message)
         elif topic is topics.HARNESS:
             found.append(_announced(path, message))
         elif stereo and pose and (pair := pairing.add(shapes.index(topic), message)):
@@ -141,9 +135,18 @@ def read_recording(path: Path, setup: Setup, calibration: Path | None) -> Record
     if not found:
         cause = failures[0] if failures else pairing.problem or f"it has no {shapes[0].name}"
         raise InputError(f"{path}: no shape was measured: {cause}")
-    notes = bag.notes + [f"{len(failures)} pairs were not measured: {f}" for f in failures[:1]]
+    notes = list(bag.notes)
+    if failures:
+        notes.append(f"{len(failures)} pairs were not measured: {failures[0]}")
     stamps_ns = sorted(positions)
     return Recording(np.array(stamps_ns), np.array([positions[s] for s in stamps_ns]), found, notes)
+
+
+def _carrier_position(setup: Setup, message: Any) -> Array:
+    """A gimbal's two angles, of which a missing one is NaN; or a platform's x, y and yaw."""
+    if setup.gimbal:
+        return np.append(message.position, [np.nan, np.nan])[:2]
+    return message.pose[[0, 1, 5]]
 
 
 def _measured(stereo: Stereo, left: Any, right: Any) -> Measurement:

@@ -43,7 +43,9 @@ class HarnessSweepNode(runtime.RigNode):
         self._moments = sweep.moments(self._value("frames"))
         self._writer = SweepWriter(self._folder, self._setup)
         self._cameras = StereoOutlet(self, sweep.stereo)
-        self._awaited_ns, self._due_s, self._lost = 0, 0.0, 0
+        self._awaited_ns = 0  # the stamp of the pair whose centerline has not come
+        self._due_s = 0.0
+        self._lost = 0
         self.listen(topics.HARNESS, self._on_centerline, 10)
 
     def _on_centerline(self, message: Any) -> None:
@@ -56,7 +58,8 @@ class HarnessSweepNode(runtime.RigNode):
             self._due_s = time.monotonic() + _SETTLE_S
         if time.monotonic() < self._due_s:
             return _POLL_S
-        self._lost += bool(self._awaited_ns)
+        if self._awaited_ns:
+            self._lost += 1
         for moment in self._moments:
             self._awaited_ns = self._writer.add(moment)
             for side, image in enumerate(moment.images):
@@ -66,7 +69,7 @@ class HarnessSweepNode(runtime.RigNode):
                 return _POLL_S
         self.finished = True
         self._writer.close()
-        notes = [f"{self._lost} pairs were not measured"] * bool(self._lost)
+        notes = [f"{self._lost} pairs were not measured"] if self._lost else []
         print_lines(validation.report_sweep(self._folder, self._setup, notes))
         return _POLL_S
 

@@ -31,7 +31,9 @@ class MarkersNode(runtime.RigNode):
             n: deque(maxlen=_PATH_POINTS) for n in _PATH_COLOURS
         }
         # A live measurement is drawn by the node that makes it.
-        self._harnesses = [topics.TWIN_HARNESS] + [topics.HARNESS] * self._value("replay")
+        self._harnesses = [topics.TWIN_HARNESS]
+        if self._value("replay"):
+            self._harnesses.append(topics.HARNESS)
         for topic in (
             topics.PLATFORM_STATE,
             topics.CONTROLLER_STATE,
@@ -68,7 +70,8 @@ class MarkersNode(runtime.RigNode):
                 )
                 self._paths[name] += path.points
                 path.points = list(self._paths[name])
-                markers += [path] * (len(path.points) > 1)
+                if len(path.points) > 1:
+                    markers.append(path)
         for topic in self._harnesses:
             if centerline := self._latest(topic):
                 markers += drawing.harness(centerline, topic.name, _HARNESS_WIDTH_M).markers

@@ -73,10 +73,14 @@ class ReplayerNode(runtime.RigNode):
             yield start_s + (time_ns - first_ns) / messages.NS_PER_S / self._speed, topic, data
 
     def _publish_what_is_due(self) -> None:
-        now_s, latest = time.monotonic(), {}
+        now_s = time.monotonic()
+        latest = {}
         try:
-            while self._next and self._next[0] <= now_s > time.monotonic() - _LONGEST_READ_S:
-                latest[self._next[1]] = self._next[2]
+            while self._next and time.monotonic() < now_s + _LONGEST_READ_S:
+                due_s, topic, data = self._next
+                if due_s > now_s:
+                    break
+                latest[topic] = data
                 self._next = next(self._rows, None)
             if self._next is None and self._loop:
                 self._rows = self._timed_rows(now_s)
