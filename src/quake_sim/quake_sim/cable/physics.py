@@ -16,16 +16,29 @@ from quake_description.rig import GRAVITY_M_S2
 # Rows of the platform's state: x and y of the centre of mass, and yaw.
 POSITION, VELOCITY, ACCELERATION = 0, 1, 2
 # Further rows of the winches' state, which is along the cable, positive winding in.
-FORCE, TENSION, SPEED_SETPOINT, SPEED_INTEGRAL, REST_LENGTH, INTACT, MEAN_SPEED = range(2, 9)
-FORCE_LIMIT, WINCH_ROWS = 9, 10
+FORCE = 2  # of the motor, N
+TENSION = 3  # N
+SPEED_SETPOINT = 4  # after the drive's filter, m/s
+SPEED_INTEGRAL = 5  # of the drive's speed loop, N
+REST_LENGTH = 6  # of the cable when the winch is at zero, m
+INTACT = 7  # 1, or 0 once the cable has broken
+MEAN_SPEED = 8  # as the encoder sees it, m/s
+FORCE_LIMIT = 9  # N
+WINCH_ROWS = 10
 # Further rows of the screws' state, which is at the shaft.
-_FIELD_POSITION, _FIELD_VELOCITY, POWERED, BRAKED = 3, 4, 5, 6
+_FIELD_POSITION = 3  # at the start of the period, rad
+_FIELD_VELOCITY = 4  # rad/s
+POWERED = 5  # the share of its torque that the motor has
+BRAKED = 6  # 1 or 0
 SCREW_ROWS = 7
+# Columns of the platform's state.
+_X, _Y, _YAW = 0, 1, 2
 
 _STEPPER_DAMPING_RATIO = 0.2
 _SCREW_FRICTION_SPEED_RAD_S = 0.5
 _BRAKE_N_M = 4.0
 _SPEED_AVERAGE_S = 0.0005
+_OVERSPEED_SHARE = 0.1  # the motor runs out of voltage this far above its top speed
 
 
 class Body(NamedTuple):
@@ -73,122 +86,161 @@ def _clip(value: float, bound: float) -> float:
 
 @njit(cache=True)
 def _drive_winches(
-    p: Winches, winch: Array, command: Array, speed_mode: Array, step_s: float
+    winches: Winches, state: Array, command: Array, speed_mode: Array, step_s: float
 ) -> None:
-    lag = step_s / (p.lag_s + 0.5 * step_s) if p.lag_s > step_s else 1.0
-    smoothing = step_s / (p.speed_filter_s + step_s)
-    for i in range(winch.shape[1]):
-        speed, peak_n = winch[VELOCITY, i], min(p.peak_n, winch[FORCE_LIMIT, i])
+    """Set each motor's force F (N), from a command that is a force or a speed (m/s).
+
+    In speed mode, F_asked = K (e + ∫e dt / T_i), where e is the filtered command less the speed.
+    Then τ dF/dt = F_asked − F, with F_asked held within what the motor can give at its speed.
+    """
+    lag_share = step_s / (winches.lag_s + 0.5 * step_s) if winches.lag_s > step_s else 1.0
+    filter_share = step_s / (winches.speed_filter_s + step_s)
+    for i in range(state.shape[1]):
+        speed_m_s = state[VELOCITY, i]
+        limit_n = min(winches.peak_n, state[FORCE_LIMIT, i])
         if speed_mode[i]:
-            asked = _clip(command[i], p.max_speed_m_s)
-            winch[SPEED_SETPOINT, i] += smoothing * (asked - winch[SPEED_SETPOINT, i])
-            proportional = p.speed_gain_n_s_m * (winch[SPEED_SETPOINT, i] - speed)
-            integral = winch[SPEED_INTEGRAL, i] + proportional * step_s / p.speed_integral_s
-            winch[SPEED_INTEGRAL, i] = _clip(integral, peak_n)
-            force = proportional + winch[SPEED_INTEGRAL, i]
+            asked_m_s = _clip(command[i], winches.max_speed_m_s)
+            state[SPEED_SETPOINT, i] += filter_share * (asked_m_s - state[SPEED_SETPOINT, i])
+            proportional_n = winches.speed_gain_n_s_m * (state[SPEED_SETPOINT, i] - speed_m_s)
+            gathered_n = proportional_n * step_s / winches.speed_integral_s
+            state[SPEED_INTEGRAL, i] = _clip(state[SPEED_INTEGRAL, i] + gathered_n, limit_n)
+            asked_n = proportional_n + state[SPEED_INTEGRAL, i]
         else:
-            force = command[i]
-            winch[SPEED_SETPOINT, i] = speed
-            winch[SPEED_INTEGRAL, i] = winch[FORCE, i]
-        # The motor runs out of voltage in the tenth above its top speed.
-        headroom = 1.0
-        if force * speed > 0.0:
-            headroom = min(max(11.0 - 10.0 * abs(speed) / p.max_speed_m_s, 0.0), 1.0)
-        winch[FORCE, i] += lag * (_clip(force, headroom * peak_n) - winch[FORCE, i])
+            asked_n = command[i]
+            # The idle speed loop follows along, so that it can take over without a jolt.
+            state[SPEED_SETPOINT, i] = speed_m_s
+            state[SPEED_INTEGRAL, i] = state[FORCE, i]
+        if asked_n * speed_m_s > 0.0:
+            overspeed = abs(speed_m_s) / winches.max_speed_m_s - 1.0
+            limit_n *= min(max(1.0 - overspeed / _OVERSPEED_SHARE, 0.0), 1.0)
+        state[FORCE, i] += lag_share * (_clip(asked_n, limit_n) - state[FORCE, i])
 
 
 @njit(cache=True)
-def _pull(p: Cables, body: Array, winch: Array) -> tuple[float, float, float]:
-    """Set the tensions, and return their force and their moment about the centre of mass."""
-    cos, sin = math.cos(body[POSITION, 2]), math.sin(body[POSITION, 2])
-    force_x = force_y = moment = 0.0
+def _pull(cables: Cables, body: Array, winch: Array) -> tuple[float, float, float]:
+    """Set the tensions, and return their force (N) and moment about the centre of mass (N m).
+
+    T = max(δ + τ dδ/dt, 0) / (L₀ / EA + 1 / k) while the stretch δ = L − L₀ is positive. L is the
+    span and L₀ the cable paid out (m), τ the damping time (s), and k the series stiffness (N/m).
+    """
+    cos = math.cos(body[POSITION, _YAW])
+    sin = math.sin(body[POSITION, _YAW])
+    force_x_n = force_y_n = moment_n_m = 0.0
     for i in range(winch.shape[1]):
-        arm_x = cos * p.arms_m[i, 0] - sin * p.arms_m[i, 1]
-        arm_y = sin * p.arms_m[i, 0] + cos * p.arms_m[i, 1]
-        span_x = p.anchors_m[i, 0] - body[POSITION, 0] - arm_x
-        span_y = p.anchors_m[i, 1] - body[POSITION, 1] - arm_y
-        length = max(math.sqrt(span_x * span_x + span_y * span_y), 1e-9)
-        along_x, along_y = span_x / length, span_y / length
-        lever = arm_x * along_y - arm_y * along_x
-        free_m = winch[REST_LENGTH, i] - winch[POSITION, i]
-        stretch_m = length - free_m
-        tension = 0.0
-        if stretch_m > 0.0:
-            closing = along_x * body[VELOCITY, 0] + along_y * body[VELOCITY, 1]
-            stretching = winch[VELOCITY, i] - closing - lever * body[VELOCITY, 2]
-            compliance = max(free_m, 0.0) / p.ea_n + 1.0 / p.series_n_m
-            tension = max(stretch_m + p.damping_s * stretching, 0.0) / compliance
-        tension *= winch[INTACT, i]
-        winch[TENSION, i] = tension
-        force_x += tension * along_x
-        force_y += tension * along_y
-        moment += tension * lever
-    return force_x, force_y, moment
+        arm_x_m = cos * cables.arms_m[i, _X] - sin * cables.arms_m[i, _Y]
+        arm_y_m = sin * cables.arms_m[i, _X] + cos * cables.arms_m[i, _Y]
+        span_x_m = cables.anchors_m[i, _X] - body[POSITION, _X] - arm_x_m
+        span_y_m = cables.anchors_m[i, _Y] - body[POSITION, _Y] - arm_y_m
+        length_m = max(math.sqrt(span_x_m * span_x_m + span_y_m * span_y_m), 1e-9)
+        along_x, along_y = span_x_m / length_m, span_y_m / length_m
+        lever_m = arm_x_m * along_y - arm_y_m * along_x
+        paid_out_m = winch[REST_LENGTH, i] - winch[POSITION, i]
+        stretch_m = length_m - paid_out_m
+        tension_n = 0.0
+        if stretch_m > 0.0 and winch[INTACT, i]:
+            closing_m_s = along_x * body[VELOCITY, _X] + along_y * body[VELOCITY, _Y]
+            stretching_m_s = winch[VELOCITY, i] - closing_m_s - lever_m * body[VELOCITY, _YAW]
+            compliance_m_n = max(paid_out_m, 0.0) / cables.ea_n + 1.0 / cables.series_n_m
+            tension_n = max(stretch_m + cables.damping_s * stretching_m_s, 0.0) / compliance_m_n
+        winch[TENSION, i] = tension_n
+        force_x_n += tension_n * along_x
+        force_y_n += tension_n * along_y
+        moment_n_m += tension_n * lever_m
+    return force_x_n, force_y_n, moment_n_m
 
 
 @njit(cache=True)
-def _accelerate_winches(p: Winches, winch: Array, step_s: float) -> None:
-    averaging = step_s / (_SPEED_AVERAGE_S + step_s)
-    for i in range(winch.shape[1]):
-        speed = winch[VELOCITY, i]
-        speed += (
-            step_s * (winch[FORCE, i] - winch[TENSION, i] - p.viscous_n_s_m * speed) / p.mass_kg
-        )
-        winch[VELOCITY, i] = speed - _clip(speed, step_s * p.dry_n / p.mass_kg)
-        winch[MEAN_SPEED, i] += averaging * (winch[VELOCITY, i] - winch[MEAN_SPEED, i])
+def _accelerate_winches(winches: Winches, state: Array, step_s: float) -> None:
+    """m dv/dt = F − T − b v − F_dry sign(v), in N. Dry friction can stop v, but not reverse it."""
+    average_share = step_s / (_SPEED_AVERAGE_S + step_s)
+    dry_loss_m_s = step_s * winches.dry_n / winches.mass_kg
+    for i in range(state.shape[1]):
+        speed_m_s = state[VELOCITY, i]
+        net_n = state[FORCE, i] - state[TENSION, i] - winches.viscous_n_s_m * speed_m_s
+        speed_m_s += step_s * net_n / winches.mass_kg
+        state[VELOCITY, i] = speed_m_s - _clip(speed_m_s, dry_loss_m_s)
+        state[MEAN_SPEED, i] += average_share * (state[VELOCITY, i] - state[MEAN_SPEED, i])
 
 
 @njit(cache=True)
 def _accelerate_body(
-    p: Body, body: Array, wrench: tuple[float, float, float], lift_m_s2: float, step_s: float
+    body: Body, state: Array, wrench: tuple[float, float, float], lift_m_s2: float, step_s: float
 ) -> None:
-    """The casters resist sliding and spinning together, on an ellipsoidal limit surface."""
-    speed_x = body[VELOCITY, 0] + step_s * wrench[0] / p.mass_kg
-    speed_y = body[VELOCITY, 1] + step_s * wrench[1] / p.mass_kg
-    spin = body[VELOCITY, 2] + step_s * wrench[2] / p.inertia_kg_m2
-    slip = math.sqrt(speed_x**2 + speed_y**2 + (p.friction_radius_m * spin) ** 2)
-    if slip > 0.0:
-        weight_n = max(p.mass_kg * GRAVITY_M_S2 + p.lifted_mass_kg * lift_m_s2, 0.0)
-        drag = step_s * p.friction * weight_n / slip
-        kept = max(1.0 - drag / p.mass_kg, 0.0)
-        speed_x, speed_y = kept * speed_x, kept * speed_y
-        spin *= max(1.0 - drag * p.friction_radius_m**2 / p.inertia_kg_m2, 0.0)
-    for axis, speed in enumerate((speed_x, speed_y, spin)):
-        body[ACCELERATION, axis] = (speed - body[VELOCITY, axis]) / step_s
-        body[VELOCITY, axis] = speed
+    """m dv/dt = F − μ W v / s in N, and I dω/dt = M − μ W r² ω / s in N m.
+
+    The casters resist sliding and spinning together, on an ellipsoidal limit surface: the slip is
+    s = √(|v|² + r² ω²) in m/s. They carry W = m g + m_lifted d²z/dt².
+    """
+    force_x_n, force_y_n, moment_n_m = wrench
+    speed_x_m_s = state[VELOCITY, _X] + step_s * force_x_n / body.mass_kg
+    speed_y_m_s = state[VELOCITY, _Y] + step_s * force_y_n / body.mass_kg
+    spin_rad_s = state[VELOCITY, _YAW] + step_s * moment_n_m / body.inertia_kg_m2
+    rim_m_s = body.friction_radius_m * spin_rad_s
+    slip_m_s = math.sqrt(speed_x_m_s**2 + speed_y_m_s**2 + rim_m_s**2)
+    if slip_m_s > 0.0:
+        weight_n = max(body.mass_kg * GRAVITY_M_S2 + body.lifted_mass_kg * lift_m_s2, 0.0)
+        drag_kg = step_s * body.friction * weight_n / slip_m_s
+        kept_share = max(1.0 - drag_kg / body.mass_kg, 0.0)
+        speed_x_m_s *= kept_share
+        speed_y_m_s *= kept_share
+        spin_rad_s *= max(1.0 - drag_kg * body.friction_radius_m**2 / body.inertia_kg_m2, 0.0)
+    for axis, speed in enumerate((speed_x_m_s, speed_y_m_s, spin_rad_s)):
+        state[ACCELERATION, axis] = (speed - state[VELOCITY, axis]) / step_s
+        state[VELOCITY, axis] = speed
+
+
+@njit(cache=True, inline="always")
+def _field(
+    state: Array, goal: Array, i: int, fraction: float, period_s: float
+) -> tuple[float, float]:
+    """The angle (rad) and speed (rad/s) of stepper i's field, this far through the period.
+
+    It follows the Hermite cubic from its last goal to the next.
+    """
+    rise_rad = goal[POSITION, i] - state[_FIELD_POSITION, i]
+    start_rad = state[_FIELD_VELOCITY, i] * period_s
+    end_rad = goal[VELOCITY, i] * period_s
+    square_rad = 3.0 * rise_rad - 2.0 * start_rad - end_rad
+    cube_rad = start_rad + end_rad - 2.0 * rise_rad
+    turned_rad = fraction * (start_rad + fraction * (square_rad + fraction * cube_rad))
+    slope_rad = start_rad + fraction * (2.0 * square_rad + 3.0 * fraction * cube_rad)
+    return state[_FIELD_POSITION, i] + turned_rad, slope_rad / period_s
 
 
 @njit(cache=True)
 def _accelerate_screws(
-    p: Screws, screw: Array, goal: Array, fraction: float, period_s: float, step_s: float
+    screws: Screws, state: Array, goal: Array, fraction: float, period_s: float, step_s: float
 ) -> float:
-    """The field follows a cubic to its goal. Returns the deck's acceleration."""
-    u = fraction
-    total = 0.0
-    for i in range(4):
-        rise = goal[POSITION, i] - screw[_FIELD_POSITION, i]
-        start, end = screw[_FIELD_VELOCITY, i] * period_s, goal[VELOCITY, i] * period_s
-        square, cube = 3.0 * rise - 2.0 * start - end, start + end - 2.0 * rise
-        field = screw[_FIELD_POSITION, i] + u * (start + u * (square + u * cube))
-        field_speed = (start + u * (2.0 * square + 3.0 * u * cube)) / period_s
+    """J dω/dt = T_motor − T_weight − T_friction − T_brake, in N m. Returns the deck's m/s².
 
-        speed = screw[VELOCITY, i]
-        inertia = p.inertia_kg_m2 + p.loads_kg[i] * p.metres_per_rad**2
-        pull_out = (
-            screw[POWERED, i] * p.holding_n_m / math.sqrt(1.0 + (speed / p.corner_rad_s) ** 2)
-        )
-        damping = 2.0 * _STEPPER_DAMPING_RATIO * math.sqrt(pull_out * p.teeth * inertia)
-        motor = pull_out * math.sin(p.teeth * (field - screw[POSITION, i]))
-        motor = _clip(motor + damping * (field_speed - speed), pull_out)
-        weight = p.loads_kg[i] * GRAVITY_M_S2 * p.metres_per_rad
-        sliding = speed / math.sqrt(speed**2 + _SCREW_FRICTION_SPEED_RAD_S**2)
-        friction = weight * (1.0 / p.efficiency - 1.0) * sliding
-        screw[ACCELERATION, i] = (motor - weight - friction) / inertia
-        stopping = speed / step_s + screw[ACCELERATION, i]
-        screw[ACCELERATION, i] -= _clip(stopping, screw[BRAKED, i] * _BRAKE_N_M / inertia)
-        screw[VELOCITY, i] += step_s * screw[ACCELERATION, i]
-        total += screw[ACCELERATION, i]
-    return 0.25 * total * p.metres_per_rad
+    T_motor = T₀ sin(N (θ_field − θ)) + c (ω_field − ω) for N teeth, within the pull-out torque
+    T₀ = T_holding / √(1 + (ω / ω_corner)²). Friction is T_weight (1 / η − 1) against the motion.
+    """
+    total_rad_s2 = 0.0
+    for i in range(4):
+        field_rad, field_rad_s = _field(state, goal, i, fraction, period_s)
+        speed_rad_s = state[VELOCITY, i]
+        inertia_kg_m2 = screws.inertia_kg_m2 + screws.loads_kg[i] * screws.metres_per_rad**2
+
+        holding_n_m = state[POWERED, i] * screws.holding_n_m
+        pull_out_n_m = holding_n_m / math.sqrt(1.0 + (speed_rad_s / screws.corner_rad_s) ** 2)
+        critical_n_m_s = 2.0 * math.sqrt(pull_out_n_m * screws.teeth * inertia_kg_m2)
+        well_n_m = pull_out_n_m * math.sin(screws.teeth * (field_rad - state[POSITION, i]))
+        damping_n_m = _STEPPER_DAMPING_RATIO * critical_n_m_s * (field_rad_s - speed_rad_s)
+        motor_n_m = _clip(well_n_m + damping_n_m, pull_out_n_m)
+
+        weight_n_m = screws.loads_kg[i] * GRAVITY_M_S2 * screws.metres_per_rad
+        smooth_sign = speed_rad_s / math.sqrt(speed_rad_s**2 + _SCREW_FRICTION_SPEED_RAD_S**2)
+        friction_n_m = weight_n_m * (1.0 / screws.efficiency - 1.0) * smooth_sign
+        rate_rad_s2 = (motor_n_m - weight_n_m - friction_n_m) / inertia_kg_m2
+
+        # The brake gives what would stop the shaft in this step, if it has that much.
+        stopping_rad_s2 = speed_rad_s / step_s + rate_rad_s2
+        rate_rad_s2 -= _clip(stopping_rad_s2, state[BRAKED, i] * _BRAKE_N_M / inertia_kg_m2)
+        state[ACCELERATION, i] = rate_rad_s2
+        state[VELOCITY, i] += step_s * rate_rad_s2
+        total_rad_s2 += rate_rad_s2
+    return total_rad_s2 / 4 * screws.metres_per_rad
 
 
 @njit(cache=True)
@@ -213,20 +265,24 @@ def advance(
     period_s: float,
     steps: int,
 ) -> None:
-    """Integrate over `period_s` by leapfrog. `outside` is a force and moment on the body."""
+    """Integrate over `period_s` by leapfrog: half a drift, a change of speed, half a drift.
+
+    The `_p` arguments are constants. `body`, `winch` and `screw` are states, changed in place.
+    `winch_command` is in m/s where `speed_mode` is set, and otherwise in N. `screw_goal` is each
+    field's angle and speed at the end. `outside` is a force (N) and moment (N m) on the body.
+    """
     step_s = period_s / steps
     for step in range(steps):
         _drift(body, 0.5 * step_s)
         _drift(winch, 0.5 * step_s)
         _drift(screw, 0.5 * step_s)
         _drive_winches(winches_p, winch, winch_command, speed_mode, step_s)
-        force_x, force_y, moment = _pull(cables_p, body, winch)
+        force_x_n, force_y_n, moment_n_m = _pull(cables_p, body, winch)
         _accelerate_winches(winches_p, winch, step_s)
-        lift = _accelerate_screws(
-            screws_p, screw, screw_goal, (step + 0.5) / steps, period_s, step_s
-        )
-        wrench = (force_x + outside[0], force_y + outside[1], moment + outside[2])
-        _accelerate_body(body_p, body, wrench, lift, step_s)
+        fraction = (step + 0.5) / steps
+        lift_m_s2 = _accelerate_screws(screws_p, screw, screw_goal, fraction, period_s, step_s)
+        wrench = (force_x_n + outside[_X], force_y_n + outside[_Y], moment_n_m + outside[_YAW])
+        _accelerate_body(body_p, body, wrench, lift_m_s2, step_s)
         _drift(body, 0.5 * step_s)
         _drift(winch, 0.5 * step_s)
         _drift(screw, 0.5 * step_s)

@@ -12,6 +12,10 @@ from quake_sim.cable.physics import ACCELERATION, FORCE, MEAN_SPEED, POSITION, T
 
 # A drive finds its speed from the counts in this window.
 _SPEED_WINDOW_S = 0.001
+# Columns of the deck's motion. The body's state has only x, y and yaw.
+_X, _Y, _Z, _ROLL, _PITCH, _YAW = range(6)
+_BODY_YAW = 2
+_SCREWS, _WIRES, _IMU_CHANNELS = 4, 3, 6
 
 
 class Sensors(NamedTuple):
@@ -27,22 +31,31 @@ class Sensors(NamedTuple):
 
 @njit(cache=True)
 def deck_motion(p: Sensors, body: Array, screw: Array) -> Array:
-    """Rows of pose, velocity and acceleration of the deck's centre."""
-    motion = np.zeros((3, 6))
-    yaw, spin, spin_rate = body[POSITION, 2], body[VELOCITY, 2], body[ACCELERATION, 2]
-    arm_x = -math.cos(yaw) * p.centre_of_mass_m[0] + math.sin(yaw) * p.centre_of_mass_m[1]
-    arm_y = -math.sin(yaw) * p.centre_of_mass_m[0] - math.cos(yaw) * p.centre_of_mass_m[1]
-    motion[POSITION, 0] = body[POSITION, 0] + arm_x
-    motion[POSITION, 1] = body[POSITION, 1] + arm_y
-    motion[VELOCITY, 0] = body[VELOCITY, 0] - spin * arm_y
-    motion[VELOCITY, 1] = body[VELOCITY, 1] + spin * arm_x
-    motion[ACCELERATION, 0] = body[ACCELERATION, 0] - spin_rate * arm_y - spin**2 * arm_x
-    motion[ACCELERATION, 1] = body[ACCELERATION, 1] + spin_rate * arm_x - spin**2 * arm_y
-    for row in range(3):
-        motion[row, 5] = body[row, 2]
-        for i in range(4):
-            motion[row, 2] += 0.25 * p.lift_m_per_rad * screw[row, i]
-    return motion
+    """Rows of pose, velocity and acceleration of the deck's centre, in m, rad and s.
+
+    At an arm r from the centre of mass, v = v_c + ω × r and a = a_c + α × r − ω² r. The height is
+    the mean of the screws'.
+    """
+    yaw_rad = body[POSITION, _BODY_YAW]
+    spin_rad_s = body[VELOCITY, _BODY_YAW]
+    spin_rad_s2 = body[ACCELERATION, _BODY_YAW]
+    cos, sin = math.cos(yaw_rad), math.sin(yaw_rad)
+    arm_x_m = -cos * p.centre_of_mass_m[_X] + sin * p.centre_of_mass_m[_Y]
+    arm_y_m = -sin * p.centre_of_mass_m[_X] - cos * p.centre_of_mass_m[_Y]
+
+    deck = np.zeros((3, 6))
+    deck[POSITION, _X] = body[POSITION, _X] + arm_x_m
+    deck[POSITION, _Y] = body[POSITION, _Y] + arm_y_m
+    deck[VELOCITY, _X] = body[VELOCITY, _X] - spin_rad_s * arm_y_m
+    deck[VELOCITY, _Y] = body[VELOCITY, _Y] + spin_rad_s * arm_x_m
+    inward_1_s2 = spin_rad_s**2
+    deck[ACCELERATION, _X] = body[ACCELERATION, _X] - spin_rad_s2 * arm_y_m - inward_1_s2 * arm_x_m
+    deck[ACCELERATION, _Y] = body[ACCELERATION, _Y] + spin_rad_s2 * arm_x_m - inward_1_s2 * arm_y_m
+    for row in (POSITION, VELOCITY, ACCELERATION):
+        deck[row, _YAW] = body[row, _BODY_YAW]
+        for i in range(_SCREWS):
+            deck[row, _Z] += p.lift_m_per_rad / _SCREWS * screw[row, i]
+    return deck
 
 
 @njit(cache=True, inline="always")
@@ -53,33 +66,40 @@ def _quantise(value: float, step: float) -> float:
 @njit(cache=True)
 def sample(p: Sensors, body: Array, winch: Array, screw: Array, noise: Array) -> Array:
     """Every sensor in the order of `Readings`. `noise` is for the IMU, then the load cells."""
-    n = winch.shape[1]
-    out = np.empty(4 * n + 13)
-    for i in range(n):
+    cables = winch.shape[1]
+    # Where each kind of sensor starts. The winches' angles come first.
+    speeds = cables
+    torques = speeds + cables
+    steppers = torques + cables
+    load_cells = steppers + _SCREWS
+    wires = load_cells + cables
+    imu = wires + _WIRES
+    out = np.empty(imu + _IMU_CHANNELS)
+
+    for i in range(cables):
         out[i] = _quantise(winch[POSITION, i] / p.winch_m_per_rad, p.winch_count_rad)
         speed_rad_s = winch[MEAN_SPEED, i] / p.winch_m_per_rad
-        out[n + i] = _quantise(speed_rad_s, p.winch_count_rad / _SPEED_WINDOW_S)
-        out[2 * n + i] = winch[FORCE, i] * p.winch_m_per_rad
-        out[3 * n + 4 + i] = winch[TENSION, i] + noise[6 + i]
-    for i in range(4):
-        out[3 * n + i] = _quantise(screw[POSITION, i], p.screw_count_rad)
+        out[speeds + i] = _quantise(speed_rad_s, p.winch_count_rad / _SPEED_WINDOW_S)
+        out[torques + i] = winch[FORCE, i] * p.winch_m_per_rad
+        out[load_cells + i] = winch[TENSION, i] + noise[_IMU_CHANNELS + i]
+    for i in range(_SCREWS):
+        out[steppers + i] = _quantise(screw[POSITION, i], p.screw_count_rad)
 
-    motion = deck_motion(p, body, screw)
-    cos, sin = math.cos(motion[POSITION, 5]), math.sin(motion[POSITION, 5])
-    wires = 4 * n + 4
-    for i in range(2):
-        anchor_x, anchor_y, clip_x, clip_y = p.wires_m[i]
-        span_x = motion[POSITION, 0] + cos * clip_x - sin * clip_y - anchor_x
-        span_y = motion[POSITION, 1] + sin * clip_x + cos * clip_y - anchor_y
-        out[wires + i] = _quantise(math.hypot(span_x, span_y), p.wire_step_m)
-    out[wires + 2] = _quantise(p.wire_z_home_m + motion[POSITION, 2], p.wire_step_m)
+    deck = deck_motion(p, body, screw)
+    cos, sin = math.cos(deck[POSITION, _YAW]), math.sin(deck[POSITION, _YAW])
+    for axis in (_X, _Y):
+        anchor_x_m, anchor_y_m, clip_x_m, clip_y_m = p.wires_m[axis]
+        span_x_m = deck[POSITION, _X] + cos * clip_x_m - sin * clip_y_m - anchor_x_m
+        span_y_m = deck[POSITION, _Y] + sin * clip_x_m + cos * clip_y_m - anchor_y_m
+        out[wires + axis] = _quantise(math.hypot(span_x_m, span_y_m), p.wire_step_m)
+    out[wires + _Z] = _quantise(p.wire_z_home_m + deck[POSITION, _Z], p.wire_step_m)
 
-    imu = wires + 3
-    out[imu] = cos * motion[ACCELERATION, 0] + sin * motion[ACCELERATION, 1]
-    out[imu + 1] = -sin * motion[ACCELERATION, 0] + cos * motion[ACCELERATION, 1]
-    out[imu + 2] = motion[ACCELERATION, 2] + GRAVITY_M_S2
-    for i in range(3):
-        out[imu + 3 + i] = motion[VELOCITY, 3 + i]
-    for i in range(6):
+    # The IMU reads specific force and rates of turn, in the deck's own axes.
+    out[imu + _X] = cos * deck[ACCELERATION, _X] + sin * deck[ACCELERATION, _Y]
+    out[imu + _Y] = -sin * deck[ACCELERATION, _X] + cos * deck[ACCELERATION, _Y]
+    out[imu + _Z] = deck[ACCELERATION, _Z] + GRAVITY_M_S2
+    for axis in (_ROLL, _PITCH, _YAW):
+        out[imu + axis] = deck[VELOCITY, axis]
+    for i in range(_IMU_CHANNELS):
         out[imu + i] += noise[i]
     return out

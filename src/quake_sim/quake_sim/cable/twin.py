@@ -17,7 +17,9 @@ from quake_sim.harness.specimen import Specimen
 _LONGEST_STEP_S = 0.00025
 _STEP_PHASE_RAD = 0.3  # of the fastest vibration, for each integration step
 _NOISE_BLOCK = 1024
-_HARNESS_STEP_S, _HARNESS_NODES = 0.0099, 15
+_HARNESS_STEP_S = 0.0099  # just under 10 ms, so that rounding never adds a tick
+_HARNESS_NODES = 15
+_FULL_STEPS_A_TOOTH = 4
 # The mean distance from the centre of nine casters in a grid, over the grid's side.
 _CASTER_RADIUS_RATIO = (2 + 2 * math.sqrt(2)) / 9
 _CORNERS = np.array([[1, 1], [-1, 1], [-1, -1], [1, -1]])
@@ -31,7 +33,8 @@ class CableTwin:
         self._count = len(rig.cables)
         self._centre_m = np.array(rig.centre_of_mass_m[:2])
         self._metres_per_rad = rig.winch.metres_per_rad
-        self._parameters = (_body(rig), _cables(rig), _winches(rig), _screws(rig))
+        screws = _screws(rig)
+        self._parameters = (_body(rig), _cables(rig), _winches(rig), screws)
         self._sensors = _sensors(rig)
         self._step_s = _integration_step_s(rig)
         self._noise = _noise(rig, np.random.default_rng(seed))
@@ -39,7 +42,7 @@ class CableTwin:
         self._body = np.zeros((3, 3))
         self._body[physics.POSITION, :2] = self._centre_m
         self._winch = _pretensioned_winches(rig)
-        self._screw = _settled_screws(self._parameters[3])
+        self._screw = _settled_screws(screws)
         self._winch_command = np.zeros(self._count)
         self._speed_mode = np.ones(self._count)
         self._screw_goal = np.zeros((2, 4))
@@ -49,7 +52,8 @@ class CableTwin:
         self._advance = _bound(physics.advance, (*self._parameters, *state, *inputs), 0.0, 0)
         self._sample = _bound(sensing.sample, (self._sensors, *state), self._outside)
         self._deck_motion = _bound(sensing.deck_motion, (self._sensors, self._body, self._screw))
-        self.harness, self._harness_s = None, 0.0
+        self.harness: Specimen | None = None
+        self._harness_s = 0.0
         if rig.harness and rig.harness.attached:
             self.harness = Specimen(rig.harness, nodes=_HARNESS_NODES)
 
@@ -60,33 +64,35 @@ class CableTwin:
         if servo.size != self._count:
             raise ValueError(f"{servo.size} commands for {self._count} winches")
         self._speed_mode.fill(speed_mode)
-        self._winch_command[:] = servo * self._metres_per_rad ** (1 if speed_mode else -1)
+        self._winch_command[:] = servo * self._shaft_to_cable(speed_mode)
         self._screw_goal[physics.POSITION] = commands.stepper_position_rad
         self._screw_goal[physics.VELOCITY] = commands.stepper_velocity_rad_s
 
     def advance(self, dt_s: float) -> None:
         """Let any length of time pass."""
-        self._advance(float(dt_s), max(math.ceil(dt_s / self._step_s - 1e-9), 1))
+        steps = max(math.ceil(dt_s / self._step_s - 1e-9), 1)
+        self._advance(float(dt_s), steps)
         self.time_s += dt_s
         if self.harness and self.time_s - self._harness_s > _HARNESS_STEP_S:
-            self.harness.advance(self.time_s - self._harness_s, self.truth().pose[[0, 1, 5]])
+            x_y_yaw = self.truth().pose[[0, 1, 5]]
+            self.harness.advance(self.time_s - self._harness_s, x_y_yaw)
             self._harness_s = self.time_s
             self.push(self.harness.wrench())
 
     def read(self) -> Readings:
         """Sample every sensor, with fresh noise."""
         values = self._sample(next(self._noise))
-        n = self._count
+        cables = self._count
         return Readings(
             self.time_s,
-            values[:n],
-            values[n : 2 * n],
-            values[2 * n : 3 * n],
-            values[3 * n : 3 * n + 4],
-            values[3 * n + 4 : -9],
-            values[-9:-6],
-            values[-6:-3],
-            values[-3:],
+            values[:cables],  # the winches' angles,
+            values[cables : 2 * cables],  # speeds
+            values[2 * cables : 3 * cables],  # and torques
+            values[3 * cables : 3 * cables + 4],  # the steppers' angles
+            values[3 * cables + 4 : -9],  # the load cells
+            values[-9:-6],  # the draw wires
+            values[-6:-3],  # the IMU's specific force
+            values[-3:],  # and rates of turn
         )
 
     def truth(self) -> Truth:
@@ -96,8 +102,10 @@ class CableTwin:
 
     def push(self, wrench: Array) -> None:
         """Hold an outside force and torque on the platform (rig frame, about its centre)."""
-        arm_x, arm_y = self._centre_m
-        self._outside[:] = wrench[0], wrench[1], wrench[5] - arm_x * wrench[1] + arm_y * wrench[0]
+        arm_x_m, arm_y_m = self._centre_m
+        force_x_n, force_y_n = wrench[0], wrench[1]
+        about_centre_of_mass_n_m = wrench[5] - arm_x_m * force_y_n + arm_y_m * force_x_n
+        self._outside[:] = force_x_n, force_y_n, about_centre_of_mass_n_m
 
     def command_winch(
         self, index: int, value: float, limit_n_m: float, *, speed_mode: bool
@@ -105,7 +113,7 @@ class CableTwin:
         """Give one drive a speed (rad/s) or a torque (N m), and a limit on its torque."""
         self._winch[physics.FORCE_LIMIT, index] = limit_n_m / self._metres_per_rad
         self._speed_mode[index] = speed_mode
-        self._winch_command[index] = value * self._metres_per_rad ** (1 if speed_mode else -1)
+        self._winch_command[index] = value * self._shaft_to_cable(speed_mode)
 
     def command_stepper(self, index: int, position_rad: float, speed_rad_s: float) -> None:
         """Where one stepper's field is to be at the end of the next `advance`."""
@@ -120,6 +128,10 @@ class CableTwin:
     def power_stepper(self, index: int, fraction: float) -> None:
         """Leave a stepper this share of its torque. With too little, its screw back-drives."""
         self._screw[physics.POWERED, index] = fraction
+
+    def _shaft_to_cable(self, speed_mode: bool) -> float:
+        """The factor from rad/s to m/s, or from N m to N."""
+        return self._metres_per_rad if speed_mode else 1 / self._metres_per_rad
 
 
 def _bound(kernel: Any, fixed: tuple[Any, ...], *like: Any) -> Callable[..., Any]:
@@ -164,6 +176,7 @@ def _winches(rig: CableRig) -> physics.Winches:
 
 
 def _screws(rig: CableRig) -> physics.Screws:
+    """Each screw carries a quarter of the deck, and more of the payload the nearer that is."""
     shares = 0.25 + _CORNERS @ rig.payload.offset_xy_m / (2 * rig.platform.side_m)
     return physics.Screws(
         loads_kg=rig.platform.deck_mass_kg / 4 + shares * rig.payload.mass_kg,
@@ -172,7 +185,7 @@ def _screws(rig: CableRig) -> physics.Screws:
         efficiency=rig.screws.efficiency,
         holding_n_m=rig.screws.holding_torque_n_m,
         corner_rad_s=rig.screws.corner_speed_rad_s,
-        teeth=rig.screws.steps_per_turn / 4,
+        teeth=rig.screws.steps_per_turn / _FULL_STEPS_A_TOOTH,
     )
 
 
@@ -195,7 +208,7 @@ def _integration_step_s(rig: CableRig) -> float:
     lightest_kg = min(rig.winch.equivalent_mass_kg, rig.moving_mass_kg / len(rig.cables))
     cable_rad_s = math.sqrt(2 * rig.rope.series_stiffness_n_m / lightest_kg)
     screws = rig.screws
-    well_n_m_rad = screws.holding_torque_n_m * screws.steps_per_turn / 4
+    well_n_m_rad = screws.holding_torque_n_m * screws.steps_per_turn / _FULL_STEPS_A_TOOTH
     stepper_rad_s = math.sqrt(well_n_m_rad / screws.inertia_kg_m2)
     fastest_rad_s = max(cable_rad_s, stepper_rad_s, cable_rad_s**2 * rig.rope.damping_s)
     return min(_LONGEST_STEP_S, _STEP_PHASE_RAD / fastest_rad_s)
@@ -212,26 +225,32 @@ def _noise(rig: CableRig, random: np.random.Generator) -> Iterator[Array]:
 
 
 def _pretensioned_winches(rig: CableRig) -> Array:
-    """The balanced tensions nearest the pretension, as homing on the load cells leaves them."""
-    spans = rig.anchors_m - rig.attachments_m
-    lengths = np.linalg.norm(spans, axis=1)
-    along, arms = spans / lengths[:, None], rig.attachments_m
-    balance = np.vstack([along.T, arms[:, 0] * along[:, 1] - arms[:, 1] * along[:, 0]])
-    tensions = np.full(len(lengths), max(rig.rope.pretension_n, rig.rope.min_tension_n))
-    # A layout with almost no hold on yaw settles by turning a little, not by its tensions.
-    tensions -= np.linalg.pinv(balance, rcond=0.1) @ balance @ tensions
-    tensions = np.maximum(tensions, 0.0)
+    """The balanced tensions nearest the pretension, as homing on the load cells leaves them.
 
-    state = np.zeros((physics.WINCH_ROWS, len(lengths)))
-    series_stretch_m = tensions / rig.rope.series_stiffness_n_m
-    state[physics.REST_LENGTH] = (lengths - series_stretch_m) / (1 + tensions / rig.rope.ea_n)
-    state[[physics.FORCE, physics.TENSION, physics.SPEED_INTEGRAL]] = tensions
+    A span L (m) at a tension T (N) takes L₀ = (L − T / k) / (1 + T / EA) of cable.
+    """
+    arms_m = rig.attachments_m
+    spans_m = rig.anchors_m - arms_m
+    lengths_m = np.linalg.norm(spans_m, axis=1)
+    along = spans_m / lengths_m[:, None]
+    levers_m = arms_m[:, 0] * along[:, 1] - arms_m[:, 1] * along[:, 0]
+    balance = np.vstack([along.T, levers_m])
+    tensions_n = np.full(len(lengths_m), max(rig.rope.pretension_n, rig.rope.min_tension_n))
+    # A layout with almost no hold on yaw settles by turning a little, not by its tensions.
+    tensions_n -= np.linalg.pinv(balance, rcond=0.1) @ balance @ tensions_n
+    tensions_n = np.maximum(tensions_n, 0.0)
+
+    state = np.zeros((physics.WINCH_ROWS, len(lengths_m)))
+    series_stretch_m = tensions_n / rig.rope.series_stiffness_n_m
+    state[physics.REST_LENGTH] = (lengths_m - series_stretch_m) / (1 + tensions_n / rig.rope.ea_n)
+    state[[physics.FORCE, physics.TENSION, physics.SPEED_INTEGRAL]] = tensions_n
     state[physics.INTACT] = 1.0
     state[physics.FORCE_LIMIT] = np.inf
     return state
 
 
 def _settled_screws(screws: physics.Screws) -> Array:
+    """Each rotor hangs behind its field by θ (rad), where T_holding sin(N θ) is its load (N m)."""
     state = np.zeros((physics.SCREW_ROWS, 4))
     weights_n_m = screws.loads_kg * physics.GRAVITY_M_S2 * screws.metres_per_rad
     state[physics.POSITION] = (
