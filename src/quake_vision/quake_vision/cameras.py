@@ -8,7 +8,6 @@ from typing import Any, Self
 import cv2
 import numpy as np
 import yaml
-from numba import njit
 from numpy.typing import NDArray
 from scipy.spatial.transform import Rotation
 
@@ -17,8 +16,14 @@ from quake_description.errors import InputError
 from quake_description.schema import Point3, Section, load_yaml_model, read_yaml
 
 SIDES = ("left", "right")
-_MAX_IMAGE_BYTES, _MAX_PIXELS = 100 << 20, 50_000_000
-_MODELS = {"plumb_bob": 5, "rational_polynomial": 8}
+_MAX_IMAGE_BYTES = 100 << 20
+_MAX_PIXELS = 50_000_000
+_MODELS = ("plumb_bob", "rational_polynomial")
+_PLUMB_BOB_TERMS, _RATIONAL_TERMS = 5, 8
+# OpenCV's default of five iterations leaves the corners of a wide lens pixels off.
+_UNTIL_EXACT = (cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 1000, 1e-9)
+# OpenCV 4 takes criteria only under this name, which 5 has dropped.
+_undistort_points = getattr(cv2, "undistortPointsIter", cv2.undistortPoints)
 _MATRICES = {
     "k": "camera_matrix",
     "d": "distortion_coefficients",
@@ -66,47 +71,27 @@ class Camera:
         return -self.rotation.T @ self.translation_m
 
     def pixels(self, points_m: Array) -> Array:
-        seen = (points_m.reshape(-1, 3) @ self.rotation.T + self.translation_m).reshape(
-            points_m.shape
-        )
-        return (
-            self._distort(seen[..., :2] / seen[..., 2:]) * np.diag(self.matrix)[:2]
-            + self.matrix[:2, 2]
-        )
+        """Where points of the left optical frame appear. The last axis holds x, y and z."""
+        seen_m = points_m.reshape(-1, 3) @ self.rotation.T + self.translation_m
+        shape = (*points_m.shape[:-1], 2)
+        if not seen_m.size:  # for which OpenCV returns None
+            return np.empty(shape)
+        unmoved = np.zeros(3)
+        pixels, _ = cv2.projectPoints(seen_m, unmoved, unmoved, self.matrix, self._lens_terms)
+        return np.asarray(pixels, float).reshape(shape)
 
     def rays(self, pixels: Array) -> Array:
-        """x/z and y/z of each pixel, by Newton's method, which also serves wide lenses."""
-        wanted = (pixels - self.matrix[:2, 2]) / np.diag(self.matrix)[:2]
-        rays = wanted.copy()
-        for _ in range(20):
-            found = self._distort(rays)
-            if np.abs(miss := wanted - found).max() < 1e-9:
-                break
-            (a, c), (b, d) = (
-                ((self._distort(rays + 1e-6 * e) - found) / 1e-6).T for e in np.eye(2)
-            )
-            rays += (
-                np.array([d * miss[:, 0] - b * miss[:, 1], a * miss[:, 1] - c * miss[:, 0]])
-                / (a * d - b * c)
-            ).T
-        return rays
+        """x/z and y/z of each pixel."""
+        column = np.array(pixels, float).reshape(-1, 1, 2)
+        rays = _undistort_points(
+            column, self.matrix, self._lens_terms, R=None, P=None, criteria=_UNTIL_EXACT
+        )
+        return np.asarray(rays, float).reshape(pixels.shape)
 
-    def _distort(self, rays: Array) -> Array:
-        terms = np.append(self.distortion, [0.0, 0.0, 0.0])
-        return _distort(np.ascontiguousarray(rays, float).reshape(-1, 2), terms).reshape(rays.shape)
-
-
-@njit(cache=True)
-def _distort(rays: Array, terms: Array) -> Array:
-    k1, k2, p1, p2, k3, k4, k5, k6 = terms[:8]
-    out = np.empty_like(rays)
-    for i in range(len(rays)):
-        x, y = rays[i, 0], rays[i, 1]
-        r2 = x * x + y * y
-        radial = (1 + r2 * (k1 + r2 * (k2 + r2 * k3))) / (1 + r2 * (k4 + r2 * (k5 + r2 * k6)))
-        shared = radial + 2 * (p1 * y + p2 * x)
-        out[i, 0], out[i, 1] = x * shared + p2 * r2, y * shared + p1 * r2
-    return out
+    @property
+    def _lens_terms(self) -> Array:
+        """k1, k2, p1, p2 and k3 to k6. A file may stop at a length that OpenCV refuses."""
+        return np.append(self.distortion, np.zeros(_RATIONAL_TERMS))[:_RATIONAL_TERMS]
 
 
 @dataclass(frozen=True)
@@ -122,50 +107,37 @@ class Stereo:
         """The fields of each camera's `CameraInfo`."""
         left, right = self.left, self.right
         rectified = cv2.stereoRectify(
-            *(left.matrix, left.distortion, right.matrix, right.distortion, left.size),
-            *(right.rotation, right.translation_m.reshape(3, 1)),
+            left.matrix,
+            left.distortion,
+            right.matrix,
+            right.distortion,
+            left.size,
+            right.rotation,
+            right.translation_m.reshape(3, 1),
         )
-        return [
-            {
-                "width": camera.size[0],
-                "height": camera.size[1],
-                "distortion_model": "plumb_bob"
-                if camera.distortion.size == 5
-                else "rational_polynomial",
-                **{
+        rotations, projections = rectified[:2], rectified[2:4]
+        infos = []
+        for camera, rotation, projection in zip((left, right), rotations, projections, strict=True):
+            is_plumb_bob = camera.distortion.size == _PLUMB_BOB_TERMS
+            infos.append(
+                {
+                    "width": camera.size[0],
+                    "height": camera.size[1],
+                    "distortion_model": "plumb_bob" if is_plumb_bob else "rational_polynomial",
                     "k": camera.matrix,
                     "d": camera.distortion[None],
-                    "r": rectified[i],
-                    "p": rectified[2 + i],
-                },
-            }
-            for i, camera in enumerate((left, right))
-        ]
+                    "r": rotation,
+                    "p": projection,
+                }
+            )
+        return infos
 
     @classmethod
     def from_infos(cls, infos: list[Mapping[str, Any]], origin: object) -> Self:
         """The pair's geometry is in the rectification. Raises `InputError`."""
         try:
-            shapes = {"k": (3, 3), "d": (-1,), "r": (3, 3), "p": (3, 4)}
-            left, right = (
-                {k: np.array(info[k], float).reshape(s) for k, s in shapes.items()}
-                for info in infos
-            )
+            left, right = map(_checked_matrices, infos)
             sizes = [(int(info["width"]), int(info["height"])) for info in infos]
-            for info, arrays in zip(infos, (left, right), strict=True):
-                if (
-                    not 4 <= arrays["d"].size <= _MODELS.get(info["distortion_model"], 0)
-                    and arrays["d"][8:].any()
-                ) or info["distortion_model"] not in _MODELS:
-                    raise ValueError(f"the lens model must be one of {', '.join(_MODELS)}")
-                finite = all(np.isfinite(values).all() for values in arrays.values())
-                if not (
-                    finite
-                    and arrays["k"][0, 0] > 0
-                    and np.allclose(arrays["r"] @ arrays["r"].T, np.eye(3), atol=1e-3)
-                ):
-                    raise ValueError("a matrix is zero, not finite or not a rotation")
-                arrays["d"] = np.pad(arrays["d"][:8], (0, max(5 - arrays["d"].size, 0)))
             shift_m = np.linalg.solve(right["p"][:, :3], right["p"][:, 3])
         except (KeyError, TypeError, ValueError) as error:
             raise InputError(f"{origin}: not a usable stereo calibration: {error}") from None
@@ -184,13 +156,30 @@ class Stereo:
                 "image_width": info["width"],
                 "image_height": info["height"],
                 "camera_name": side,
+                "distortion_model": info["distortion_model"],
             }
-            data["distortion_model"] = info["distortion_model"]
             for key, name in _MATRICES.items():
                 rows, columns = info[key].shape
                 data[name] = {"rows": rows, "cols": columns, "data": info[key].ravel().tolist()}
             text = yaml.safe_dump(data, sort_keys=False, default_flow_style=None)
             (folder / f"{side}.yaml").write_text(text, encoding="utf-8")
+
+
+def _checked_matrices(info: Mapping[str, Any]) -> dict[str, Array]:
+    """k, d, r and p of one `CameraInfo`, with five to eight terms in d. Raises `ValueError`."""
+    shapes = {"k": (3, 3), "d": (-1,), "r": (3, 3), "p": (3, 4)}
+    matrices = {key: np.array(info[key], float).reshape(shape) for key, shape in shapes.items()}
+    if info["distortion_model"] not in _MODELS or matrices["d"][_RATIONAL_TERMS:].any():
+        raise ValueError(f"the lens model must be one of {', '.join(_MODELS)}")
+    if not (
+        all(np.isfinite(values).all() for values in matrices.values())
+        and matrices["k"][0, 0] > 0
+        and np.allclose(matrices["r"] @ matrices["r"].T, np.eye(3), atol=1e-3)
+    ):
+        raise ValueError("a matrix is zero, not finite or not a rotation")
+    terms = matrices["d"][:_RATIONAL_TERMS]
+    matrices["d"] = np.pad(terms, (0, max(_PLUMB_BOB_TERMS - terms.size, 0)))
+    return matrices
 
 
 def load_stereo(folder: Path) -> Stereo:
@@ -220,7 +209,9 @@ def grey(image: np.ndarray) -> Image:
     if image.ndim == 2:
         return image
     level = cv2.cvtColor(image[:, :, :3], cv2.COLOR_BGR2GRAY)
-    return level * (image[:, :, 3] > 127) if image.shape[2] == 4 else level  # type: ignore[return-value]
+    if image.shape[2] == 4:
+        level[image[:, :, 3] < 128] = 0
+    return np.asarray(level, np.uint8)
 
 
 def read_image(path: Path) -> Image:

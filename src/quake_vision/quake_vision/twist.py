@@ -9,12 +9,17 @@ import math
 import cv2
 import numpy as np
 from numba import njit
+from scipy.interpolate import make_interp_spline
 
 from quake_description.arrays import Array
 from quake_vision.cameras import Camera, Image, Stereo
 
 _STEP_RAD = math.radians(2)
 _ANGLES = np.arange(-48, 49) * _STEP_RAD
+# Projecting is slow, and the picture of a ring is smooth. So only a few of its angles are
+# projected, and this matrix fills in the rest to a thousandth of a pixel.
+_PROJECTED = slice(None, None, 8)
+_FILLING_IN = make_interp_spline(_ANGLES[_PROJECTED], np.eye(_ANGLES[_PROJECTED].size), 9)(_ANGLES)
 _WIDEST_STRIPE = np.ones((1, 29), np.uint8)
 _LEAST_FACING = math.cos(math.radians(76))
 _OUTER_RAD = math.radians(48)
@@ -94,7 +99,8 @@ def _unwrap(
     camera: Camera, image: Image, points_m: np.ndarray, normals: np.ndarray, radius_m: float
 ) -> tuple[np.ndarray, np.ndarray]:
     """The logarithm of the surface's brightness, and where it faces the camera well enough."""
-    pixels = camera.pixels(points_m + radius_m * normals).astype(np.float32)
+    projected = camera.pixels(points_m + radius_m * normals[:, _PROJECTED])
+    pixels = (_FILLING_IN @ projected).astype(np.float32)
     levels = np.log(cv2.remap(image, pixels, None, cv2.INTER_LINEAR).astype(np.float32) + 10)
     towards = camera.centre_m - points_m[:, 0]
     facing = np.einsum("sak,sk->sa", normals, towards.astype(np.float32))
