@@ -18,7 +18,7 @@ from can.interfaces.slcan import slcanBus
 from quake_description.arrays import Array
 from quake_description.cable import CableRig
 from quake_drivers.driver import Driver, ServoSample
-from quake_drivers.port import DeviceAlarmError, DeviceError
+from quake_drivers.port import DeviceAlarmError, DeviceError, _NoAnswerError, _PortError
 from quake_graph import wiring
 
 _SYNC, _COMMAND, _MODE, _MOTION, _STATUS = 0x80, 0x200, 0x300, 0x180, 0x280
@@ -197,7 +197,7 @@ class CanopenServos(Driver):
             )
             if len(both) != 12:
                 self._missed += 1
-                raise DeviceError(f"{name} does not answer on the CAN bus")
+                raise _NoAnswerError(f"{name} does not answer on the CAN bus")
             yield struct.unpack("<iiHh", both)
 
     def _control_word(self, status: int) -> int:
@@ -230,6 +230,7 @@ class CanopenServos(Driver):
         except canopen.SdoAbortedError as error:
             raise DeviceError(f"{name} refused a setting: {error}") from None
         except canopen.SdoCommunicationError:
-            raise DeviceError(f"{name} does not answer on the CAN bus") from None
+            raise _NoAnswerError(f"{name} does not answer on the CAN bus") from None
         except (can.CanError, OSError, ValueError, RuntimeError) as error:
-            raise DeviceError(f"the CAN adapter {self._settings.channel} failed: {error}") from None
+            message = f"the CAN adapter {self._settings.channel} failed: {error}"
+            raise _PortError._caused_by(error, message) from None

@@ -57,18 +57,8 @@ def examine(rig: CableRig, emulated: Path | None) -> Iterator[Finding]:
                     modbus._require_prompt(device)
                 yield Finding(driver.title, True, detail)
             except DeviceError as error:
-                yield Finding(driver.title, False, f"{error}{_remedy(str(error))}")
-
-
-def _remedy(problem: str) -> str:
-    remedies = {
-        "Permission denied": "Join the group dialout",
-        "No such file": "Plug it in, and install udev/99-quake.rules",
-        "temporarily unavailable": "Another program has the port open",
-        "refused)": "Check its power and its address in the rig file",
-        "does not answer": "Check its power, wiring, id, baud rate and framing",
-    }
-    return next((f". {remedy}" for sign, remedy in remedies.items() if sign in problem), "")
+                detail = f"{error}. {error._remedy}" if error._remedy else str(error)
+                yield Finding(driver.title, False, detail)
 
 
 def spool(

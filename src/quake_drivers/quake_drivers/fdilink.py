@@ -12,7 +12,7 @@ import numpy as np
 from quake_description.arrays import Array
 from quake_description.cable import CableRig
 from quake_drivers.driver import Driver
-from quake_drivers.port import DeviceError, Port
+from quake_drivers.port import DeviceError, Port, _NoAnswerError
 
 _START, _END, _HEAD = 0xFC, 0xFD, 7
 _IMU, _AHRS = (0x40, struct.Struct("<12fq")), (0x41, struct.Struct("<10fq"))
@@ -128,9 +128,9 @@ class Imu(Driver):
             heard = True
             if time.monotonic() > deadline_s:
                 break
-        raise DeviceError(
-            "the IMU sends no valid packet: check its baud" if heard else "the IMU does not answer"
-        )
+        if heard:
+            raise DeviceError("the IMU sends no valid packet: check its baud")
+        raise _NoAnswerError("the IMU does not answer")
 
     def close(self) -> None:
         self._port.close()

@@ -15,7 +15,7 @@ from pymodbus.framer import FramerRTU, FramerSocket
 from pymodbus.pdu import DecodePDU, ModbusPDU, bit_message, register_message
 
 from quake_description.devices import Link
-from quake_drivers.port import DeviceAlarmError, DeviceError, Port
+from quake_drivers.port import DeviceAlarmError, DeviceError, Port, _NoAnswerError
 from quake_drivers.registers import Register, Setting
 
 RTU_GAP_S = 0.00175
@@ -132,7 +132,7 @@ class Bus:
             raise DeviceError("is behind an adapter that echoes: set 'echo: true' on its link")
         if len(data) < size - echo:
             self._in_doubt = not tcp
-            raise GarbledError("sent a short reply") if data else DeviceError("does not answer")
+            raise GarbledError("sent a short reply") if data else _NoAnswerError("does not answer")
         if self._in_doubt:
             # If that was the late reply, the right one is behind it.
             following = data[size - echo :] or self.port.read(time.monotonic() + wire_s + 0.005)
@@ -216,8 +216,7 @@ def exchange(asked: Sequence[Device], requests: Sequence[ModbusPDU]) -> list[Mod
                         repeated.add(index)
                         waiting.append(index)
                     else:
-                        joint = ":" if str(error).startswith("the port") else ""
-                        failures.append(DeviceError(f"{device.name}{joint} {error}"))
+                        failures.append(error._naming(device.name))
     if failures:
         raise failures[0]
     return [replies[index] for index in range(len(asked))]

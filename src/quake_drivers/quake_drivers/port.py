@@ -1,6 +1,7 @@
 """A serial port or TCP connection that reads to a deadline, and reopens itself after a failure."""
 
 import contextlib
+import errno
 import os
 import select
 import socket
@@ -15,14 +16,53 @@ from quake_description.errors import FaultError
 from quake_graph import wiring
 
 _CONNECT_S = 0.5
+_REMEDIES = {
+    errno.EACCES: "Join the group dialout",
+    errno.ENOENT: "Plug it in, and install udev/99-quake.rules",
+    errno.EAGAIN: "Another program has the port open",
+    errno.ECONNREFUSED: "Check its power and its address in the rig file",
+}
 
 
 class DeviceError(FaultError):
     """A device did not do as asked. The message names it, and gives a remedy where one is known."""
 
+    _remedy = ""  # what `quake doctor` adds to the message
+
+    def _naming(self, device: str) -> "DeviceError":
+        """This error from a bus, as told of one of its devices."""
+        named = DeviceError(self._sentence_about(device))
+        named._remedy = self._remedy
+        return named
+
+    def _sentence_about(self, device: str) -> str:
+        return f"{device} {self}"
+
 
 class DeviceAlarmError(DeviceError):
     """A device is unfit to go on, so trying again would not help."""
+
+
+class _NoAnswerError(DeviceError):
+    """The port works, but nothing comes from the device."""
+
+    _remedy = "Check its power, wiring, id, baud rate and framing"
+
+
+class _PortError(DeviceError):
+    """A port or adapter failed, whichever device is behind it."""
+
+    def _sentence_about(self, device: str) -> str:
+        return f"{device}: {self}"
+
+    @classmethod
+    def _caused_by(cls, cause: BaseException | None, message: str) -> "_PortError":
+        """With the remedy for the system's error number, however a library has wrapped it."""
+        error = cls(message)
+        while cause is not None and not error._remedy:
+            error._remedy = _REMEDIES.get(getattr(cause, "errno", 0), "")
+            cause = cause.__cause__ or cause.__context__
+        return error
 
 
 class Port:
@@ -92,4 +132,4 @@ class Port:
             self.close()
             number = getattr(error, "errno", None)
             cause = os.strerror(number) if number and number > 0 else str(error)
-            raise DeviceError(f"the port {self.name} {what} ({cause})") from None
+            raise _PortError._caused_by(error, f"the port {self.name} {what} ({cause})") from None

@@ -10,7 +10,7 @@ import numpy as np
 from quake_description.arrays import Array
 from quake_description.cable import CableRig
 from quake_drivers.driver import Driver
-from quake_drivers.port import DeviceError, Port
+from quake_drivers.port import DeviceError, Port, _NoAnswerError
 
 _PACKET = 1024
 _READ_INFO, _WRITE_INFO, _READ_CALIBRATION, _READ_BRIDGE = 0x0000, 0x0012, 0x0513, 0x0571
@@ -104,7 +104,7 @@ class Zet058(Driver):
         deadline_s, means = time.monotonic() + _SILENCE_S + self._grace_s, list[Array]()
         while not means:
             if not (data := self._ports[1].read(deadline_s)):
-                raise DeviceError("the ZET 058 does not answer")
+                raise _NoAnswerError("the ZET 058 does not answer")
             means = self._packets.feed(data)
         volts = means[-1] * self._volts
         if abs(volts[-1] - _EXCITATION_V) > 0.2:

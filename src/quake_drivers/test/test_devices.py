@@ -14,7 +14,7 @@ from quake_description.loading import load_rig
 from quake_drivers import commissioning
 from quake_drivers.brt38 import DrawWires
 from quake_drivers.load_cells import tensions_n
-from quake_drivers.port import DeviceError
+from quake_drivers.port import DeviceError, Port
 from quake_drivers.servos import servo_driver
 from quake_graph import wiring
 from quake_sim.emulators.bench import Bench
@@ -147,6 +147,24 @@ def test_doctor_names_what_is_wrong_and_enables_nothing(bench_for):
     assert "screw_2 does not answer. Check its power" in failed["stepper drives"]
     assert "udev" in failed["IMU"]
     assert not any(axis.enabled for axis in [*bench.machine.winches, *bench.machine.screws])
+
+
+def test_doctor_gives_the_remedy_for_the_cause_whatever_a_port_is_called(bench_for):
+    rig, bench = bench_for({"devices.draw_wires.links": links("/dev/Permission denied")[:3]})
+    inject(bench, "unplug wire_x")
+    inject(bench, "unplug winch_1")
+    inject(bench, "unplug can")
+    taken = Port(rig.devices.safety_io.link.port, bench.folder, 9600)
+    with contextlib.closing(taken):
+        taken.open()
+        failed = [f.detail for f in commissioning.examine(rig, bench.folder) if not f.sound]
+    remedies = {re.split(":| /", detail)[0]: detail.rpartition(". ")[2] for detail in failed}
+    assert remedies == {
+        "winch_1": "Plug it in, and install udev/99-quake.rules",
+        "the CAN adapter": "Plug it in, and install udev/99-quake.rules",
+        "the x draw wire": "Plug it in, and install udev/99-quake.rules",
+        "the safety module": "Another program has the port open",
+    }
 
 
 @pytest.mark.wall_clock
