@@ -38,6 +38,14 @@ class VisionError(InputError):
     """The images do not allow a measurement."""
 
 
+class _RecurringError(VisionError):
+    """One problem, whose details change from pair to pair while its `kind` stays."""
+
+    def __init__(self, message: str, kind: str = "") -> None:
+        super().__init__(message)
+        self.kind = kind
+
+
 class CameraPose(Section):
     """`pose.yaml`: the left camera's optical frame in the rig's frame."""
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from quake_description.arrays import Array
 from quake_vision import limbs, spline
-from quake_vision.cameras import SIDES, Camera, Image, Stereo, VisionError
+from quake_vision.cameras import SIDES, Camera, Image, Stereo, VisionError, _RecurringError
 from quake_vision.matching import match
 from quake_vision.tracing import Trace, trace
 from quake_vision.twist import measure_twist
@@ -18,7 +18,6 @@ _MOST_HIDDEN = 0.15
 _WIDTH_TOLERANCE, _BLUR_PX = 0.2, 0.4
 _UNSURE_END = 4.0  # times the median uncertainty
 _BORDER_PX = 12
-_MISMATCH = "the views do not match ({}): is it one cable, one moment, and this calibration?"
 
 
 @dataclass(frozen=True)
@@ -50,7 +49,7 @@ def reconstruct(stereo: Stereo, left: Image, right: Image) -> Centerline:
         try:
             traces.append(trace(image))
         except VisionError as error:
-            raise VisionError(f"{side} image: {error}") from None
+            raise _RecurringError(f"{side} image: {error}", kind=side) from None
     rays = [camera.rays(one.pixels) for camera, one in zip(cameras, traces, strict=True)]
     matched = match(stereo, rays[0], rays[1], [one.seen for one in traces])
     _require_overlap(traces, [matched.left, matched.right], left.shape)
@@ -79,7 +78,7 @@ def reconstruct(stereo: Stereo, left: Image, right: Image) -> Centerline:
         doubt_px = float(np.sqrt(np.mean(np.vstack(shifts_px) ** 2)))
         fit = spline.refine(fit.spline, sightings, 5, doubt_px)
     except (np.linalg.LinAlgError, ValueError):
-        raise VisionError(_MISMATCH.format("the fit did not converge")) from None
+        raise _mismatch("the fit did not converge") from None
     _require_agreement(stereo, fit, traces)
 
     places, arc_m = _evenly_spaced(fit)
@@ -110,6 +109,13 @@ def warm_up() -> None:
     reconstruct(Stereo(left, right), image, np.roll(image, -40, axis=1))
 
 
+def _mismatch(sign: str) -> VisionError:
+    return _RecurringError(
+        f"the views do not match ({sign}): is it one cable, one moment, and this calibration?",
+        kind="mismatch",
+    )
+
+
 def _require_overlap(
     traces: list[Trace], indices: list[np.ndarray], shape: tuple[int, ...]
 ) -> None:
@@ -132,7 +138,7 @@ def _require_overlap(
         ):
             hidden.append(max(unpaired))
     if len(hidden) > 1 or sum(hidden) > _MOST_HIDDEN:
-        raise VisionError(_MISMATCH.format("its ends do not pair up"))
+        raise _mismatch("its ends do not pair up")
 
 
 def _require_agreement(stereo: Stereo, fit: spline.Fit, traces: list[Trace]) -> None:
@@ -142,7 +148,7 @@ def _require_agreement(stereo: Stereo, fit: spline.Fit, traces: list[Trace]) -> 
         not np.median(misses_px) < _WORST_MISS_PX
         or np.mean(misses_px > 3 * _WORST_MISS_PX) > _WORST_SHARE_OFF
     ):
-        raise VisionError(_MISMATCH.format(f"the best curve is {misses_px.mean():.1f} px off"))
+        raise _mismatch(f"the best curve is {misses_px.mean():.1f} px off")
     # Any two curves that cross the same epipolar lines have a depth, but a false depth does not
     # explain how the width changes: it makes the thickness less even than the width, not more.
     radii = [np.log(np.maximum(r, 1e-9)) for r in limbs.radii_m(stereo, fit, traces)]
@@ -150,9 +156,9 @@ def _require_agreement(stereo: Stereo, fit: spline.Fit, traces: list[Trace]) -> 
     thickness = np.mean([np.ptp(np.quantile(r, [0.1, 0.9])) for r in radii])
     width = np.mean([np.ptp(np.log(np.quantile(t.widths_px, [0.1, 0.9]))) for t in traces])
     if not thickness < min(1.15 * width + 0.015 + blur, 2 * _WIDTH_TOLERANCE + 4 * blur):
-        raise VisionError(_MISMATCH.format("its thickness would change along it"))
+        raise _mismatch("its thickness would change along it")
     if not abs(np.median(radii[0]) - np.median(radii[1])) < _WIDTH_TOLERANCE / 2 + 4 * blur:
-        raise VisionError(_MISMATCH.format("it is thicker in one than in the other"))
+        raise _mismatch("it is thicker in one than in the other")
 
 
 def _evenly_spaced(fit: spline.Fit) -> tuple[Array, Array]:

@@ -56,11 +56,17 @@ class Pairing:
         return (other, message) if side else (message, other)
 
     @property
+    def _silent_side(self) -> str:
+        if all(self._waiting):
+            return ""
+        return "right" if self._waiting[0] else "left"
+
+    @property
     def problem(self) -> str:
         if self._unpaired < _PATIENCE:
             return ""
-        if not all(self._waiting):
-            return f"the {'right' if self._waiting[0] else 'left'} camera sends no images"
+        if self._silent_side:
+            return f"the {self._silent_side} camera sends no images"
         return (
             f"the cameras are not synchronised: their frames are {1000 * self._nearest_s:.0f} ms "
             f"apart, and the most is {1000 * self._max_skew_s:g} ms. Trigger them together"

@@ -16,7 +16,7 @@ from quake_description.errors import InputError
 from quake_graph import messages, topics
 from quake_graph.nodes import drawing, runtime
 from quake_graph.nodes._parameters import UNBOUNDED, Parameter
-from quake_vision.cameras import Stereo, load_pose
+from quake_vision.cameras import Stereo, _RecurringError, load_pose
 from quake_vision.centerline import reconstruct, warm_up
 from quake_vision.frames import MAX_SKEW_S, Pairing, picture
 from quake_vision.nodes.outlet import IMAGE_QUEUE
@@ -42,7 +42,8 @@ class ReconstructionNode(runtime.RigNode):
         self._pairing = Pairing(self._value("max_skew_s"))
         self._infos: list[Any] = [None, None]
         self._pair: tuple[Any, Any] | None = None
-        self._problem, self._heard_s = "", -np.inf
+        self._problem = self._problem_kind = ""
+        self._heard_s = -np.inf
         self._pairs = self._measured = 0
         self._pose = load_pose(Path(self._folder)) if self._folder else None
         self._centerlines = self.publisher(topics.HARNESS, 10)
@@ -56,9 +57,11 @@ class ReconstructionNode(runtime.RigNode):
                 self.create_subscription(kind, topic.name, partial(take, side), quality)
 
     def health(self) -> runtime.Health:
-        silent = "no images arrive" * (time.monotonic() - self._heard_s > _SILENCE_S)
+        problem = self._pairing.problem or self._problem
+        if time.monotonic() - self._heard_s > _SILENCE_S:
+            problem = "no images arrive"
         counts: dict[str, object] = {"pairs": self._pairs, "measured": self._measured}
-        return runtime.Health(silent or self._pairing.problem or self._problem, counts)
+        return runtime.Health(problem, counts)
 
     def _on_info(self, side: int, message: Any) -> None:
         self._infos[side] = {name: getattr(message, name) for name in _INFO_FIELDS}
@@ -69,19 +72,29 @@ class ReconstructionNode(runtime.RigNode):
             self._pair, self._pairs = pair, self._pairs + 1
 
     def work(self) -> float:
-        problem = self._pairing.problem or self._problem
         if self._pair and not all(self._infos):
-            problem = "no camera_info arrives: calibrate the cameras" * (self._pairs > IMAGE_QUEUE)
+            overdue = self._pairs > IMAGE_QUEUE
+            self._set_problem("no camera_info arrives: calibrate the cameras" if overdue else "")
         elif self._pair:
-            pair, self._pair, problem = self._pair, None, ""
+            pair, self._pair = self._pair, None
             try:
                 self._measure(*pair)
+            except _RecurringError as error:
+                self._set_problem(str(error), error.kind)
             except InputError as error:
-                problem = str(error)
-        if problem and problem[:24] != self._problem[:24]:
-            self.get_logger().warning(problem)
-        self._problem = problem
+                self._set_problem(str(error))
+            else:
+                self._set_problem("")
+        elif self._pairing.problem:
+            self._set_problem(self._pairing.problem, f"unpaired {self._pairing._silent_side}")
         return _POLL_S
+
+    def _set_problem(self, problem: str, kind: str = "") -> None:
+        """Warn once of each kind of problem, however its details change."""
+        kind = kind or problem
+        if problem and kind != self._problem_kind:
+            self.get_logger().warning(problem)
+        self._problem, self._problem_kind = problem, kind
 
     def _measure(self, left: Any, right: Any) -> None:
         stereo = Stereo.from_infos(self._infos, "camera_info")
