@@ -11,7 +11,6 @@ import numpy as np
 from quake_description.arrays import Array
 from quake_description.cable import CableRig
 from quake_description.errors import FaultError, InputError, LimitError
-from quake_description.rig import DriveMode
 from quake_drivers import modbus
 from quake_drivers.brt38 import DrawWires
 from quake_drivers.driver import Driver
@@ -41,11 +40,11 @@ def examine(rig: CableRig, emulated: Path | None) -> Iterator[Finding]:
     """Probe every configured device. Nothing is written to any of them."""
     assert rig.devices is not None
     loop, servos = rig.loop, rig.devices.servos
-    modes: list[tuple[DriveMode, float | None]] = [
-        ("speed", servos.modbus and loop.speed_rate_hz),  # type: ignore[list-item]
-        ("torque", servos.canopen and loop.torque_rate_hz),  # type: ignore[list-item]
-    ]
-    drivers: list[Driver] = [servo_driver(rig, emulated, mode, 1 / hz) for mode, hz in modes if hz]
+    drivers: list[Driver] = []
+    if servos.modbus and loop.speed_rate_hz:
+        drivers.append(servo_driver(rig, emulated, "speed", 1 / loop.speed_rate_hz))
+    if servos.canopen:
+        drivers.append(servo_driver(rig, emulated, "torque", 1 / loop.torque_rate_hz))
     drivers += [
         make(rig, emulated) for make in (Steppers, load_cell_driver, Imu, DrawWires, SafetyIo)
     ]

@@ -14,8 +14,11 @@ from quake_description.cable import CableRig
 from quake_drivers.driver import Driver
 from quake_drivers.port import DeviceError, Port, _NoAnswerError
 
-_START, _END, _HEAD = 0xFC, 0xFD, 7
-_IMU, _AHRS = (0x40, struct.Struct("<12fq")), (0x41, struct.Struct("<10fq"))
+_START, _END = 0xFC, 0xFD
+_HEAD = struct.Struct(">xBBBBH")  # start, kind, length, sequence, their CRC-8, the payload's CRC-16
+_IMU, _IMU_PAYLOAD = 0x40, struct.Struct("<12fq")
+_AHRS, _AHRS_PAYLOAD = 0x41, struct.Struct("<10fq")
+_CRC8_POLYNOMIAL = 0x8C  # reflected
 _TO_REP_103 = np.array([1.0, -1, -1])  # from forward, right, down
 _SILENCE_S = 0.08
 _PROBE_S = 0.4
@@ -43,7 +46,7 @@ def crc8_maxim(data: bytes | bytearray) -> int:
     for byte in data:
         crc ^= byte
         for _ in range(8):
-            crc = crc >> 1 ^ 0x8C * (crc & 1)
+            crc = (crc >> 1) ^ _CRC8_POLYNOMIAL if crc & 1 else crc >> 1
     return crc
 
 
@@ -55,40 +58,39 @@ class Parser:
         self._buffer = bytearray()
 
     def feed(self, data: bytes) -> list[Inertial | Attitude]:
-        buffer, packets = self._buffer, list[Inertial | Attitude]()
+        packets: list[Inertial | Attitude] = []
+        buffer = self._buffer
         buffer += data
         while True:
             start = buffer.find(_START)
             del buffer[: len(buffer) if start < 0 else start]
-            if len(buffer) < _HEAD:
+            if len(buffer) < _HEAD.size:
                 return packets
-            end = _HEAD + buffer[2]
-            headed = crc8_maxim(buffer[:4]) == buffer[4]
-            if headed and len(buffer) <= end:
+            kind, length, sequence, head_crc, payload_crc = _HEAD.unpack_from(buffer)
+            if crc8_maxim(buffer[:4]) != head_crc:  # so the start byte was only data
+                del buffer[0]
+                continue
+            end = _HEAD.size + length
+            if len(buffer) <= end:
                 return packets
-            payload = bytes(buffer[_HEAD:end])
-            if (
-                headed
-                and buffer[end] == _END
-                and binascii.crc_hqx(payload, 0) == buffer[5] << 8 | buffer[6]
-            ):
-                packets += _decode(buffer[1], buffer[3], payload)
+            payload = bytes(buffer[_HEAD.size : end])
+            if buffer[end] == _END and binascii.crc_hqx(payload, 0) == payload_crc:
+                packets += _decode(kind, sequence, payload)
                 del buffer[: end + 1]
             else:
-                self.rejected += headed
+                self.rejected += 1
                 del buffer[0]
 
 
 def _decode(kind: int, sequence: int, payload: bytes) -> list[Inertial | Attitude]:
-    if (kind, len(payload)) == (_IMU[0], _IMU[1].size):
-        values = _IMU[1].unpack(payload)
-        return [Inertial(sequence, values[-1], *(_TO_REP_103 * np.reshape(values[:6], (2, 3))))]
-    if (kind, len(payload)) == (_AHRS[0], _AHRS[1].size):
-        *_, w, x, y, z, time_us = _AHRS[1].unpack(payload)
+    if kind == _IMU and len(payload) == _IMU_PAYLOAD.size:
+        *values, time_us = _IMU_PAYLOAD.unpack(payload)
+        return [Inertial(sequence, time_us, _TO_REP_103 * values[:3], _TO_REP_103 * values[3:6])]
+    if kind == _AHRS and len(payload) == _AHRS_PAYLOAD.size:
+        *_, w, x, y, z, time_us = _AHRS_PAYLOAD.unpack(payload)
         # (0, √½, √½, 0) ⊗ q ⊗ (0, 1, 0, 0)
-        return [
-            Attitude(sequence, time_us, -math.sqrt(0.5) * np.array([w + z, x + y, x - y, w - z]))
-        ]
+        quaternion = -math.sqrt(0.5) * np.array([w + z, x + y, x - y, w - z])
+        return [Attitude(sequence, time_us, quaternion)]
     return []
 
 
@@ -121,7 +123,8 @@ class Imu(Driver):
 
     def read(self) -> list[Inertial | Attitude]:
         """Wait for the next packets."""
-        deadline_s, heard = time.monotonic() + _SILENCE_S + self._grace_s, False
+        deadline_s = time.monotonic() + _SILENCE_S + self._grace_s
+        heard = False
         while data := self._port.read(deadline_s):
             if packets := self._parser.feed(data):
                 return packets

@@ -26,12 +26,16 @@ _STATUS_BITS = {
     "path_done": 5,
     "homed": 6,
 }
-_ENABLE, _STATUS, _CONTROL, _ALARM, _TRIGGER = (
-    Register(address=address) for address in (0x000F, 0x1003, 0x1801, 0x2203, 0x6002)
-)
+_ENABLE = Register(address=0x000F)
+_STATUS = Register(address=0x1003)
+_CONTROL = Register(address=0x1801)
+_ALARM = Register(address=0x2203)
+_TRIGGER = Register(address=0x6002)
 _POSITION = Register(address=0x602C, type="i32")
-_PATH = 0x6200
-_ABSOLUTE, _INTERRUPT, _RUN, _HOME, _QUICK_STOP, _CLEAR_ALARM = 1, 0x10, 0x10, 0x20, 0x40, 0x1111
+_PULSES_A_TURN, _PATH = 0x0001, 0x6200  # addresses
+_ABSOLUTE, _INTERRUPT = 0x01, 0x10  # bits of a path's mode
+_RUN, _HOME, _QUICK_STOP = 0x10, 0x20, 0x40  # values of the trigger
+_CLEAR_ALARM = 0x1111
 _ALARMS = {
     0x01: "over-current",
     0x02: "over-voltage",
@@ -44,6 +48,9 @@ _RPM = 60 / math.tau
 _GENTLEST_M_S2, _HARDEST_M_S2 = 0.01, 5.0
 _LONGEST_MOVE_M = 0.03
 _CATCH_UP_1_S = 6.0
+_CYCLES_OF_TRAVEL = 2.5  # before a move starts to brake, so that one late cycle does not show
+_READING_SHARE = 0.45  # of a cycle, for reading the positions
+_RATE_TOLERANCE = 0.8
 _CYCLES_BETWEEN_STATUS = 8
 _ENABLING_S = 1.0
 
@@ -55,6 +62,11 @@ def move_words(mode: int, pulses: int, rpm: int, rise_ms: int, fall_ms: int) -> 
 
 def status_flags(status: int) -> dict[str, bool]:
     return {name: bool(status >> bit & 1) for name, bit in _STATUS_BITS.items()}
+
+
+def _ramp_ms(rates_rad_s2: Array) -> Array:
+    """The time in which the speed changes by 1000 rpm."""
+    return 1e6 / (rates_rad_s2 * _RPM)
 
 
 class Steppers(Driver):
@@ -70,17 +82,20 @@ class Steppers(Driver):
         self._rad_per_pulse = np.array(settings.directions) * math.tau / settings.pulses_per_turn
         self.position_rad, self._zero_rad, self._speed_rad_s = np.zeros((3, 4))
         self._enabled_s: float | None = None
-        self._cycles, self._sampled_s = 0, 0.0
+        self._cycles = 0
+        self._sampled_s = 0.0
 
     def probe(self) -> str:
-        pulses, why = (
-            self.wiring.steppers.pulses_per_turn,
-            "Match 'devices.steppers.pulses_per_turn'",
+        resolution = Setting(
+            address=_PULSES_A_TURN,
+            value=self.wiring.steppers.pulses_per_turn,
+            why="Match 'devices.steppers.pulses_per_turn'",
         )
         for device in self.devices:
-            device.require(Setting(address=0x0001, value=pulses, why=why))
-        needed_hz = 0.8 / self.period_s
-        rate_hz = 0.45 / modbus.shortest_exchange_s(self.devices, _POSITION, 0.45 / needed_hz)
+            device.require(resolution)
+        needed_hz = _RATE_TOLERANCE / self.period_s
+        reading_s = modbus.shortest_exchange_s(self.devices, _POSITION, _READING_SHARE / needed_hz)
+        rate_hz = _READING_SHARE / reading_s
         if rate_hz < needed_hz:
             raise DeviceAlarmError(
                 f"the stepper drives can reach {rate_hz:.0f} Hz, but need {1 / self.period_s:g}. "
@@ -96,10 +111,8 @@ class Steppers(Driver):
     def zero(self, height_m: float) -> None:
         """Take the deck to be level, at this height above home."""
         wanted_rad = np.full(4, height_m / self.rig.screws.metres_per_rad)
-        self._zero_rad, self.position_rad = (
-            self._zero_rad + self.position_rad - wanted_rad,
-            wanted_rad,
-        )
+        self._zero_rad = self._zero_rad + self.position_rad - wanted_rad
+        self.position_rad = wanted_rad
 
     def cycle(self, lift: Array | None) -> None:
         """Follow the deck's present height, speed and acceleration. With None, switch off."""
@@ -130,32 +143,46 @@ class Steppers(Driver):
         super().close()
 
     def _move(self, lift: Array) -> None:
-        screws, period_s = self.rig.screws, self.period_s
-        height_rad, speed_rad_s, rate_rad_s2 = lift / screws.metres_per_rad
+        """Ask each screw for ω = ω_deck + α_deck Δt + k (θ_deck − θ), in rad/s.
+
+        Its goal lies ω (n Δt + ω / 2α_fall) ahead, in rad: n cycles of travel, then a stop.
+        """
+        screws = self.rig.screws
         if np.ptp(self.position_rad) * screws.metres_per_rad > 2 * self.rig.trips.skew_m:
             self._write(_TRIGGER, _QUICK_STOP)
             return
-        found_rad = self.position_rad + self._speed_rad_s * (time.monotonic() - self._sampled_s)
-        speeds = speed_rad_s + rate_rad_s2 * period_s + _CATCH_UP_1_S * (height_rad - found_rad)
-        speeds = np.clip(speeds, -screws.max_speed_rad_s, screws.max_speed_rad_s)
-        # The ramp takes the whole cycle, so the speed has no steps.
-        fastest = np.maximum(np.abs(speeds), np.abs(self._speed_rad_s))
-        gentlest, hardest = np.array([_GENTLEST_M_S2, _HARDEST_M_S2]) / screws.metres_per_rad
-        ramps = np.clip(np.abs(speeds - self._speed_rad_s) / period_s, gentlest, hardest)
-        slowing = (np.abs(speeds) < np.abs(self._speed_rad_s)) | (speeds * self._speed_rad_s < 0)
-        shortest = fastest**2 * screws.metres_per_rad / (2 * _LONGEST_MOVE_M)
-        falls = np.where(slowing, np.maximum(ramps, shortest), hardest / 2)
-        goals = found_rad + np.sign(speeds) * fastest * (2.5 * period_s + fastest / (2 * falls))
+        deck_rad, deck_rad_s, deck_rad_s2 = lift / screws.metres_per_rad
+        now_rad = self.position_rad + self._speed_rad_s * (time.monotonic() - self._sampled_s)
+        catch_up_rad_s = _CATCH_UP_1_S * (deck_rad - now_rad)
+        speeds_rad_s = deck_rad_s + deck_rad_s2 * self.period_s + catch_up_rad_s
+        speeds_rad_s = np.clip(speeds_rad_s, -screws.max_speed_rad_s, screws.max_speed_rad_s)
+        fastest_rad_s = np.maximum(np.abs(speeds_rad_s), np.abs(self._speed_rad_s))
+        rises_rad_s2, falls_rad_s2 = self._ramps_rad_s2(speeds_rad_s, fastest_rad_s)
+
+        ahead_s = _CYCLES_OF_TRAVEL * self.period_s + fastest_rad_s / (2 * falls_rad_s2)
+        goals_rad = now_rad + np.sign(speeds_rad_s) * fastest_rad_s * ahead_s
         reach_rad = self.rig.travel_m[2] / screws.metres_per_rad
-        pulses = (np.clip(goals, -reach_rad, reach_rad) + self._zero_rad) / self._rad_per_pulse
-        rows = np.column_stack(
-            [pulses, np.abs(speeds) * _RPM, 1e6 / (ramps * _RPM), 1e6 / (falls * _RPM)]
-        )
+        pulses = (np.clip(goals_rad, -reach_rad, reach_rad) + self._zero_rad) / self._rad_per_pulse
+        rpm = np.abs(speeds_rad_s) * _RPM
+        rows = np.column_stack([pulses, rpm, _ramp_ms(rises_rad_s2), _ramp_ms(falls_rad_s2)])
         moves = [
             move_words(_ABSOLUTE | _INTERRUPT, *row) for row in np.rint(rows).astype(int).tolist()
         ]
-        self._speed_rad_s = speeds
+        self._speed_rad_s = speeds_rad_s
         modbus.exchange(self.devices, [modbus.write_words(_PATH, words) for words in moves])
+
+    def _ramps_rad_s2(self, speeds_rad_s: Array, fastest_rad_s: Array) -> tuple[Array, Array]:
+        """The rise and the fall. A ramp takes the whole cycle, so that the speed has no steps.
+
+        A fall is at least ω² / 2θ, which stops the screw within the longest move θ.
+        """
+        metres_per_rad = self.rig.screws.metres_per_rad
+        last_rad_s = self._speed_rad_s
+        gentlest, hardest = _GENTLEST_M_S2 / metres_per_rad, _HARDEST_M_S2 / metres_per_rad
+        rises = np.clip(np.abs(speeds_rad_s - last_rad_s) / self.period_s, gentlest, hardest)
+        slowing = (np.abs(speeds_rad_s) < np.abs(last_rad_s)) | (speeds_rad_s * last_rad_s < 0)
+        least_falls = fastest_rad_s**2 * metres_per_rad / (2 * _LONGEST_MOVE_M)
+        return rises, np.where(slowing, np.maximum(rises, least_falls), hardest / 2)
 
     def _read_positions(self) -> None:
         pulses = modbus.read_all(self.devices, _POSITION)
@@ -175,7 +202,8 @@ class Steppers(Driver):
 
     def _switch_on(self) -> None:
         self._write(_CONTROL, _CLEAR_ALARM)
-        self._enabled_s, self._speed_rad_s = time.monotonic(), np.zeros(4)
+        self._enabled_s = time.monotonic()
+        self._speed_rad_s = np.zeros(4)
         self._write(_ENABLE, 1)
 
     def _switch_off(self) -> None:

@@ -20,7 +20,18 @@ from quake_drivers.registers import Register, Setting
 
 RTU_GAP_S = 0.00175
 _BITS_A_BYTE = 11
-_EXCEPTIONS = {1: "no such function", 2: "no such address", 3: "a wrong value", 8: "a bad CRC"}
+_READ_INPUTS, _READ_WORDS, _WRITE_WORD = 2, 3, 6  # function codes
+_REFUSED_BIT = 0x80  # of a reply's function code
+_BAD_CRC = 8
+_EXCEPTIONS = {
+    1: "no such function",
+    2: "no such address",
+    3: "a wrong value",
+    _BAD_CRC: "a bad CRC",
+}
+_TCP_HEAD_BYTES, _RTU_HEAD_BYTES, _CRC_BYTES = 7, 1, 2
+_REFUSAL_BYTES = 2  # the function code and the exception
+_NEXT_REPLY_S = 0.005  # for a reply to follow a late one
 _RTU, _TCP = FramerRTU(DecodePDU(False)), FramerSocket(DecodePDU(False))
 
 logging.getLogger("pymodbus.logging").setLevel(logging.CRITICAL)
@@ -61,21 +72,35 @@ def decode(request: ModbusPDU, frame: bytes, *, tcp: bool = False) -> ModbusPDU:
         )
     except (ModbusException, ValueError, IndexError):
         reply = None
-    if reply is None or reply.function_code & 0x7F != request.function_code:
+    if reply is None or reply.function_code & ~_REFUSED_BIT != request.function_code:
         raise GarbledError("sent a garbled reply (a bad CRC, or another device's)")
     if reply.isError():
         code = reply.exception_code
-        kind = GarbledError if code == 8 else DeviceError
+        kind = GarbledError if code == _BAD_CRC else DeviceError
         meaning = _EXCEPTIONS.get(code, "see its manual")
         raise kind(f"refused {request.address:#06x} with exception {code} ({meaning})")
-    fits = {
-        2: lambda: len(reply.bits) >= request.count,
-        3: lambda: len(reply.registers) == request.count,
-        6: lambda: (reply.address, list(reply.registers)) == (request.address, request.registers),
-    }.get(request.function_code, lambda: reply.address == request.address)
-    if not fits():
+    if not _answers(reply, request):
         raise GarbledError("sent a reply that does not answer the request")
     return reply
+
+
+def _answers(reply: ModbusPDU, request: ModbusPDU) -> bool:
+    if request.function_code == _READ_INPUTS:
+        return len(reply.bits) >= request.count
+    if request.function_code == _READ_WORDS:
+        return len(reply.registers) == request.count
+    if request.function_code == _WRITE_WORD and list(reply.registers) != request.registers:
+        return False
+    return reply.address == request.address
+
+
+def _reply_bytes(request: ModbusPDU) -> int:
+    """Without the framing: the function code, then a length and data, or an address and a word."""
+    if request.function_code == _READ_INPUTS:
+        return 2 + math.ceil(request.count / 8)
+    if request.function_code == _READ_WORDS:
+        return 2 + 2 * request.count
+    return 5
 
 
 class Bus:
@@ -85,7 +110,8 @@ class Bus:
         self.port = Port(link.port, emulated, link.baud, link.framing)
         self.errors = 0
         self.exchange_s = 0.0
-        self._link, self._gap_s = link, 0.0 if self.port.is_tcp else gap_s
+        self._link = link
+        self._gap_s = 0.0 if self.port.is_tcp else gap_s
         self._free_s = self._sent_s = 0.0
         self._sent = b""
         self._transaction = 0
@@ -96,10 +122,11 @@ class Bus:
     def send(self, request: ModbusPDU) -> None:
         if (wait_s := self._free_s - time.monotonic()) > 0:
             time.sleep(wait_s)
-        self.port.read(0)
+        self.port.read(0)  # drops what is left of earlier replies
         self._transaction = self._transaction % 0xFFFF + 1
         request.transaction_id = self._transaction if self.port.is_tcp else 0
-        self._sent, self._sent_s = encode(request, tcp=self.port.is_tcp), time.monotonic()
+        self._sent = encode(request, tcp=self.port.is_tcp)
+        self._sent_s = time.monotonic()
         self.port.write(self._sent)
 
     def receive(self, request: ModbusPDU) -> ModbusPDU:
@@ -113,29 +140,36 @@ class Bus:
             self.exchange_s = self._free_s - self._sent_s
 
     def _frame(self, request: ModbusPDU) -> bytes:
-        tcp, echo = self.port.is_tcp, len(self._sent) * self._link.echo
-        code_at, wrapping = (7, 7) if tcp else (1, 3)
-        sizes = {2: 2 + (request.count + 7) // 8, 3: 2 + 2 * request.count}
-        size = echo + wrapping + sizes.get(request.function_code, 5)
+        """The reply's bytes, after any echo of the request."""
+        tcp = self.port.is_tcp
+        echo_bytes = len(self._sent) if self._link.echo else 0
+        code_at = echo_bytes + (_TCP_HEAD_BYTES if tcp else _RTU_HEAD_BYTES)
+        tail_bytes = 0 if tcp else _CRC_BYTES
+        size = code_at + _reply_bytes(request) + tail_bytes
         wire_s = (len(self._sent) + size) * _BITS_A_BYTE / self._link.baud
-        deadline_s, data = self._sent_s + wire_s + self._link.timeout_s, b""
+        deadline_s = self._sent_s + wire_s + self._link.timeout_s
+        data = b""
         while len(data) < size:
-            if not (more := self.port.read(deadline_s)):
-                if not (more := self.port.read(deadline_s + self._grace_s)):
+            more = self.port.read(deadline_s)
+            if not more:
+                more = self.port.read(deadline_s + self._grace_s)
+                if not more:
                     break
                 self._overdue[request.dev_id] = request
             data += more
-            if len(data) > echo + code_at and data[echo + code_at] & 0x80:
-                size = echo + wrapping + 2
-        data = data[echo:]
-        if request.function_code != 6 and data.startswith(self._sent[:-1]):
+            if len(data) > code_at and data[code_at] & _REFUSED_BIT:
+                size = code_at + _REFUSAL_BYTES + tail_bytes
+        data = data[echo_bytes:]
+        size -= echo_bytes
+        # The true reply to a write of one word is a copy of the request.
+        if request.function_code != _WRITE_WORD and data.startswith(self._sent[:-1]):
             raise DeviceError("is behind an adapter that echoes: set 'echo: true' on its link")
-        if len(data) < size - echo:
+        if len(data) < size:
             self._in_doubt = not tcp
             raise GarbledError("sent a short reply") if data else _NoAnswerError("does not answer")
         if self._in_doubt:
             # If that was the late reply, the right one is behind it.
-            following = data[size - echo :] or self.port.read(time.monotonic() + wire_s + 0.005)
+            following = data[size:] or self.port.read(time.monotonic() + wire_s + _NEXT_REPLY_S)
             self._in_doubt = bool(following)
             if following:
                 raise GarbledError("sent a late reply")
@@ -146,7 +180,10 @@ class Device:
     """One Modbus device. `low_first` is the order of the two words of a 32-bit value."""
 
     def __init__(self, name: str, bus: Bus, device_id: int, *, low_first: bool = False) -> None:
-        self.name, self.bus, self.device_id, self.low_first = name, bus, device_id, low_first
+        self.name = name
+        self.bus = bus
+        self.device_id = device_id
+        self.low_first = low_first
         self.asked_s = 0.0  # when the last request was sent, on the steady clock
 
     def reading(self, register: Register) -> ModbusPDU:
@@ -196,30 +233,43 @@ def exchange(asked: Sequence[Device], requests: Sequence[ModbusPDU]) -> list[Mod
     """
     replies: dict[int, ModbusPDU] = {}
     failures: list[DeviceError] = []
-    waiting, repeated = list(range(len(asked))), set()
+    waiting = list(range(len(asked)))
+    repeated: set[int] = set()
+
+    def note_failure(index: int, error: DeviceError) -> None:
+        if isinstance(error, GarbledError) and index not in repeated:
+            repeated.add(index)
+            waiting.append(index)
+        else:
+            failures.append(error._naming(asked[index].name))
+
     while waiting:
-        turn = list({asked[index].bus: index for index in reversed(waiting)}.values())
-        waiting = [index for index in waiting if index not in turn]
-        for sending in (True, False):
-            for index in reversed(turn.copy()):
-                device, request = asked[index], requests[index]
-                request.dev_id = device.device_id
-                try:
-                    if sending:
-                        device.bus.send(request)
-                        device.asked_s = time.monotonic()
-                    else:
-                        replies[index] = device.bus.receive(request)
-                except DeviceError as error:
-                    turn.remove(index)
-                    if isinstance(error, GarbledError) and index not in repeated:
-                        repeated.add(index)
-                        waiting.append(index)
-                    else:
-                        failures.append(error._naming(device.name))
+        sent = []
+        for index in _one_for_each_bus(asked, waiting):
+            waiting.remove(index)
+            device = asked[index]
+            requests[index].dev_id = device.device_id
+            try:
+                device.bus.send(requests[index])
+            except DeviceError as error:
+                note_failure(index, error)
+            else:
+                device.asked_s = time.monotonic()
+                sent.append(index)
+        for index in sent:
+            try:
+                replies[index] = asked[index].bus.receive(requests[index])
+            except DeviceError as error:
+                note_failure(index, error)
     if failures:
         raise failures[0]
     return [replies[index] for index in range(len(asked))]
+
+
+def _one_for_each_bus(asked: Sequence[Device], waiting: list[int]) -> list[int]:
+    """The index that is first in line on each bus."""
+    first = {asked[index].bus: index for index in reversed(waiting)}  # the earliest is written last
+    return list(reversed(first.values()))
 
 
 def read_all(asked: Sequence[Device], register: Register) -> list[float]:
@@ -242,7 +292,8 @@ def shortest_exchange_s(
     A busy computer only ever adds to it, so a patient bus is watched longer for `wanted_s`.
     """
     read_all(asked, register)
-    times_s, end_s = list[float](), time.monotonic() + asked[0].bus._grace_s
+    times_s: list[float] = []
+    end_s = time.monotonic() + asked[0].bus._grace_s
     while len(times_s) < 10 or (min(times_s) > wanted_s and time.monotonic() < end_s):
         began_s = time.monotonic()
         read_all(asked, register)
@@ -252,7 +303,8 @@ def shortest_exchange_s(
 
 def _require_prompt(device: Device) -> None:
     """After a late reply on a patient bus, tell a slow device from a busy computer."""
-    bus, end_s = device.bus, time.monotonic() + device.bus._grace_s
+    bus = device.bus
+    end_s = time.monotonic() + bus._grace_s
     while request := bus._overdue.pop(device.device_id, None):
         if time.monotonic() > end_s:
             raise DeviceError(

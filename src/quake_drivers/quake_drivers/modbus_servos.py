@@ -21,6 +21,9 @@ _RPM = 60 / math.tau
 _LONGEST_WITHOUT_STATUS_S = 0.1
 _ENABLING_S = 1.0
 _RATE_TOLERANCE = 0.9
+_EXCHANGES_A_CYCLE = 2  # the speeds go out, and the positions come in
+# A further exchange must end within this share of the cycle, even if it is this much slower.
+_USABLE_SHARE, _EXCHANGE_MARGIN = 0.95, 1.4
 
 
 class ServoMap(Section):
@@ -55,7 +58,8 @@ class ModbusServos(Driver):
     def __init__(self, rig: CableRig, emulated: Path | None, period_s: float) -> None:
         super().__init__(rig, emulated)
         assert self.wiring.servos.modbus is not None
-        self._settings, self.period_s = self.wiring.servos.modbus, period_s
+        self._settings = self.wiring.servos.modbus
+        self.period_s = period_s
         self._map = load_map(ServoMap, self._settings.map)
         self.devices = modbus.devices(
             rig.servo_names, self._settings.links, emulated, gap_s=self._map.gap_s
@@ -65,7 +69,8 @@ class ModbusServos(Driver):
         self._effort = self._speed = np.zeros(len(self.devices))
         self._last: tuple[Array, Array] | None = None
         self._enabled_s: float | None = None
-        self._status_s, self._cycles = 0.0, 0
+        self._status_s = 0.0
+        self._status_reads = 0
 
     def probe(self) -> str:
         chart = self._map
@@ -73,13 +78,15 @@ class ModbusServos(Driver):
             order = chart.low_word_first
             device.read(chart.running)  # before any write, whose echo would pass for an answer
             device.low_first = order if isinstance(order, bool) else order.holds(device.read(order))
-            for setting in chart.required + [chart.ram_only] * (not chart.ram_only_is_writable):
+            for setting in chart.required:
                 device.require(setting)
+            if not chart.ram_only_is_writable:
+                device.require(chart.ram_only)
         needed_hz = _RATE_TOLERANCE * max(self._settings.least_rate_hz, 1 / self.period_s)
         exchange_s = modbus.shortest_exchange_s(
-            self.devices, chart.position_counts, 0.5 / needed_hz
+            self.devices, chart.position_counts, 1 / (_EXCHANGES_A_CYCLE * needed_hz)
         )
-        rate_hz = 0.5 / exchange_s
+        rate_hz = 1 / (_EXCHANGES_A_CYCLE * exchange_s)
         if 1 / self.period_s < self._settings.least_rate_hz or rate_hz < needed_hz:
             raise DeviceAlarmError(
                 f"the servo drives can reach {rate_hz:.0f} Hz and the loop is set to "
@@ -113,7 +120,8 @@ class ModbusServos(Driver):
         sampled_s = np.array([device.asked_s for device in self.devices])
         position = counts * self._directions * math.tau / self.rig.winch.counts_per_turn
         if self._last:
-            self._speed = (position - self._last[1]) / (sampled_s - self._last[0])
+            last_sampled_s, last_position = self._last
+            self._speed = (position - last_position) / (sampled_s - last_sampled_s)
         self._last = sampled_s, position
         return ServoSample(position - self._speed * (sampled_s - due_s), self._speed, self._effort)
 
@@ -126,25 +134,31 @@ class ModbusServos(Driver):
     def use_spare_time(self, due_s: float) -> None:
         """Read the torques or the states, in turn, once the cycle's sample is on its way."""
         now_s = time.monotonic()
-        spare = now_s + 1.4 * self.devices[0].bus.exchange_s < due_s + 0.95 * self.period_s
-        if not spare and now_s - self._status_s < _LONGEST_WITHOUT_STATUS_S:
+        done_s = now_s + _EXCHANGE_MARGIN * self.devices[0].bus.exchange_s
+        has_time = done_s < due_s + _USABLE_SHARE * self.period_s
+        if not has_time and now_s - self._status_s < _LONGEST_WITHOUT_STATUS_S:
             return
-        self._status_s, self._cycles, chart = now_s, self._cycles + 1, self._map
-        if self._cycles % 2:
-            percent = np.array(modbus.read_all(self.devices, chart.torque_percent))
+        self._status_s = now_s
+        self._status_reads += 1
+        if self._status_reads % 2:
+            percent = np.array(modbus.read_all(self.devices, self._map.torque_percent))
             self._effort = percent * self._directions * self.rig.winch.rated_torque_n_m / 100
         elif self._enabled_s is not None:
-            for device, state in zip(
-                self.devices, modbus.read_all(self.devices, chart.running), strict=True
-            ):
-                if chart.faulted.holds(state):
-                    code = int(device.read(chart.alarm)) if chart.alarm else None
-                    named = (
-                        "see its panel" if code is None else chart.alarms.get(code, f"{code:#x}")
-                    )
-                    raise DeviceAlarmError(f"{device.name} has an alarm: {named}")
-                if not chart.running.holds(state) and now_s - self._enabled_s > _ENABLING_S:
-                    raise DeviceAlarmError(f"{device.name} has switched off: has it lost power?")
+            self._require_running(now_s - self._enabled_s)
+
+    def _require_running(self, enabled_for_s: float) -> None:
+        states = modbus.read_all(self.devices, self._map.running)
+        for device, state in zip(self.devices, states, strict=True):
+            if self._map.faulted.holds(state):
+                raise DeviceAlarmError(f"{device.name} has an alarm: {self._read_alarm(device)}")
+            if not self._map.running.holds(state) and enabled_for_s > _ENABLING_S:
+                raise DeviceAlarmError(f"{device.name} has switched off: has it lost power?")
+
+    def _read_alarm(self, device: modbus.Device) -> str:
+        if self._map.alarm is None:
+            return "see its panel"
+        code = int(device.read(self._map.alarm))
+        return self._map.alarms.get(code, f"{code:#x}")
 
     def _keep_writes_in_ram(self) -> None:
         """A drive forgets this when its power fails, so it is checked at every enabling."""

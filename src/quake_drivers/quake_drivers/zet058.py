@@ -16,9 +16,24 @@ _PACKET = 1024
 _READ_INFO, _WRITE_INFO, _READ_CALIBRATION, _READ_BRIDGE = 0x0000, 0x0012, 0x0513, 0x0571
 _DATA_SIZES = {_READ_CALIBRATION: 272, _READ_BRIDGE: 32}
 # Places in the info block.
-_START_ADC, _START_DAC, _SAMPLE_TYPE, _MASK, _ACTIVE, _GAINS = 0x04, 0x06, 0x12, 0x14, 0x24, 0x28
-_CHANNELS, _RATE, _PACKET_WORDS, _NAME, _GENERATOR = 0x0E, 0xBA, 0xC0, 0x10C, 0x19A
-_ADC_VOLTS, _DAC_VOLTS, _ADC_CALIBRATED, _DAC_CALIBRATED = 0x140, 0x148, 0x150, 0x1D0
+_START_ADC = 0x04
+_START_DAC = 0x06
+_CHANNELS = 0x0E
+_SAMPLE_TYPE = 0x12
+_MASK = 0x14
+_ACTIVE = 0x24
+_GAINS = 0x28
+_RATE = 0xBA
+_PACKET_WORDS = 0xC0
+_NAME = 0x10C
+_ADC_VOLTS = 0x140
+_DAC_VOLTS = 0x148
+_ADC_CALIBRATED = 0x150
+_GENERATOR = 0x19A
+_DAC_CALIBRATED = 0x1D0
+# The calibration block holds four floats for each of 16 inputs, then four for the generator.
+_CALIBRATION_SHAPE = (17, 4)
+_STOPPING, _IDLE, _RUNNING = -1, 0, 1
 _REFERENCE = 8  # the channel that reads the excitation
 _RATE_2500_HZ, _SAMPLES_A_PACKET = 4, 25
 _EXCITATION_V = 1.0
@@ -62,7 +77,8 @@ class Zet058(Driver):
             Port(f"tcp://{settings.host}:{number}", emulated) for number in settings.ports
         ]
         self._cells = len(rig.cables)
-        self._info, self._streaming = bytearray(), False
+        self._info = bytearray()
+        self._streaming = False
         self._volts = np.ones(self._cells + 1)
         self._packets = Packets(1, 4, 1)
 
@@ -87,21 +103,22 @@ class Zet058(Driver):
         sample_bytes = 4 if self._get(_SAMPLE_TYPE, "B") else 2
         samples = min(_SAMPLES_A_PACKET, (_PACKET - 8) // (sample_bytes * (self._cells + 1)))
         self._packets = Packets(self._cells + 1, sample_bytes, samples)
-        self._put(_MASK, "I", (1 << self._cells) - 1 | 1 << _REFERENCE)
+        self._put(_MASK, "I", ((1 << self._cells) - 1) | (1 << _REFERENCE))
         self._put(_ACTIVE, "H", self._cells + 1)
         self._put(_RATE, "H", _RATE_2500_HZ)
         self._put(_PACKET_WORDS, "H", samples * (self._cells + 1) * sample_bytes // 2)
-        self._run(0)
+        self._run(_IDLE)
         self._volts = self._volts_per_count()
         self._put(_GENERATOR, "Hiii", 1, 0, 0, round(_EXCITATION_V / self._volts[-1]))
         while self._ports[1].read(0):
             pass
-        self._run(1)
+        self._run(_RUNNING)
         self._streaming = True
 
     def read(self) -> Array:
         """Wait for the next packet, and return each cell in mV/V."""
-        deadline_s, means = time.monotonic() + _SILENCE_S + self._grace_s, list[Array]()
+        deadline_s = time.monotonic() + _SILENCE_S + self._grace_s
+        means: list[Array] = []
         while not means:
             if not (data := self._ports[1].read(deadline_s)):
                 raise _NoAnswerError("the ZET 058 does not answer")
@@ -117,25 +134,28 @@ class Zet058(Driver):
         if self._streaming:
             self._streaming = False
             with contextlib.suppress(DeviceError):
-                self._run(-1)
+                self._run(_STOPPING)
                 for _ in range(1000):
                     if not any(self._ports[1].read_exactly(_PACKET, _SILENCE_S)):
                         break
-                self._run(0)
+                self._run(_IDLE)
         for port in self._ports:
             port.close()
 
     def _volts_per_count(self) -> Array:
+        """Of each cell, then of the generator: as calibrated, or else as the info block says."""
         reply = self._ask(request(_READ_CALIBRATION))
-        known = reply[:2] == request(_READ_CALIBRATION)[:2]
-        block = np.frombuffer(bytes(reply), "<f4", 68, 8) * known
+        table = np.zeros(_CALIBRATION_SHAPE, "<f4")
+        if reply[:2] == request(_READ_CALIBRATION)[:2]:
+            table.flat = np.frombuffer(reply, table.dtype, table.size, offset=8)
         volts = []
         for channel in range(self._cells):
-            code, amplify = min(self._get(_GAINS + 2 * channel, "H"), 2), block[4 * channel :]
+            decades = min(self._get(_GAINS + 2 * channel, "H"), 2)  # a gain of 1, 10 or 100
+            unamplified = table[channel, 0]
+            gain = table[channel, decades] if decades else 1
             nominal = self._get(_ADC_CALIBRATED + 4 * channel, "f") or self._get(_ADC_VOLTS, "f")
-            gain = amplify[code] if code else 1
-            volts.append(amplify[0] / gain if amplify[0] and gain else nominal / 10**code)
-        volts.append(block[64] or self._get(_DAC_CALIBRATED, "f") or self._get(_DAC_VOLTS, "f"))
+            volts.append(unamplified / gain if unamplified and gain else nominal / 10**decades)
+        volts.append(table[-1, 0] or self._get(_DAC_CALIBRATED, "f") or self._get(_DAC_VOLTS, "f"))
         if not all(0 < value < 1 for value in volts) or volts[-1] < 1e-9:
             raise DeviceError("the ZET 058 holds no calibration")
         return np.array(volts, float)

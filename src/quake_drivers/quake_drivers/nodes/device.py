@@ -43,7 +43,8 @@ class DeviceNode(runtime.RigNode):
             raise InputError(f"the {name} node is for hardware:=real or emulated")
         emulated = self.options.hardware == "emulated"
         self.ports: Path | None = scratch_path(self.get_namespace()) if emulated else None
-        self._problem, self._closing = "connecting", threading.Event()
+        self._problem = "connecting"
+        self._closing = threading.Event()
         self._polls: list[tuple[float, float]] = []
         self._thread = threading.Thread(target=self._keep_polling, daemon=True)
         self._wall_offset_ns = time.time_ns() - time.monotonic_ns()
@@ -94,7 +95,8 @@ class DeviceNode(runtime.RigNode):
             os._exit(1)
 
     def _poll_until_it_fails(self) -> None:
-        period_s, failing_since_s = self.driver.period_s, None
+        period_s = self.driver.period_s
+        failing_since_s = None
         due_s = time.monotonic()
         while not self._closing.is_set():
             began_s = time.monotonic()
@@ -121,7 +123,8 @@ class DeviceNode(runtime.RigNode):
         cause = str(error)
         if cause != self._problem and self.status_at_s > 0:
             self.get_logger().warning(cause)
-        was_working, self._problem = not self._problem, cause
+        was_working = not self._problem
+        self._problem = cause
         # Once a fault has cut the power, an alarm is its effect. A lost link may be its cause.
         explains = self.status.mode == Mode.FAULTED and not isinstance(error, DeviceAlarmError)
         if self.status.powered or (was_working and explains):
@@ -167,7 +170,11 @@ class DriveNode(DeviceNode):
 
     def fallback(self) -> tuple[Fallback, float] | None:
         """The watchdog's ramp, and how far into it this moment is."""
-        return self._fallback and (self._fallback[0], time.monotonic() - self._fallback[1])
+        running = self._fallback  # read once: the executor's thread may clear it
+        if running is None:
+            return None
+        ramp, began_s = running
+        return ramp, time.monotonic() - began_s
 
     def _on_command(self, serialized: bytes) -> None:
         self._command, self._command_s = serialized, time.monotonic()
@@ -176,7 +183,8 @@ class DriveNode(DeviceNode):
         self._target = serialized, time.monotonic()
 
     def _take_over(self, cause: str) -> None:
-        state, now_s, heard_s = np.zeros((3, 6)), time.monotonic(), time.monotonic()
+        state = np.zeros((3, 6))
+        now_s = heard_s = time.monotonic()
         if self._target:
             serialized, heard_s = self._target
             target: Any = deserialize_message(
