@@ -16,6 +16,8 @@ from quake_description.arrays import Array
 
 POSITION, ATTITUDE, FORCE, MOMENT = slice(0, 3), slice(3, 7), slice(7, 10), slice(10, 13)
 SIZE = 13
+# Where each part starts, for the kernels. The curvature follows the state's derivative.
+_ATTITUDE, _FORCE, _MOMENT, _CURVATURE = ATTITUDE.start, FORCE.start, MOMENT.start, SIZE
 _NUDGE = 1e-7
 
 
@@ -52,10 +54,23 @@ def grid(nodes: int) -> Grid:
     return Grid(places, series, bare.sampling(zeros), bare.sampling(zeros, 1))
 
 
+@njit(cache=True, inline="always")
+def _dot(axis: tuple[float, float, float], state: Array, first: int) -> float:
+    return axis[0] * state[first] + axis[1] * state[first + 1] + axis[2] * state[first + 2]
+
+
 @njit(cache=True)
-def _slope(p: Terms, point: int, state: Array, out: Array) -> None:
-    """The state's derivative along the rod, and after it the curvature in the section's axes."""
-    x, y, z, w = state[3], state[4], state[5], state[6]
+def _slope(terms: Terms, point: int, state: Array, out: Array) -> None:
+    """The state's derivative along the rod, and after it the curvature in the section's axes.
+
+    For position r, attitude q with axes d₁ to d₃, force n and moment m, all without units:
+        κᵢ = complianceᵢ (dᵢ · m) + curvaturesᵢ
+        r' = (1 + stretch (d₃ · n)) d₃
+        q' = q ⊗ κ / 2
+        n' = inertia r + loads
+        m' = n × r'
+    """
+    x, y, z, w = state[_ATTITUDE], state[_ATTITUDE + 1], state[_ATTITUDE + 2], state[_ATTITUDE + 3]
     scale = 2.0 / (x * x + y * y + z * z + w * w)
     axes = (
         (1 - scale * (y * y + z * z), scale * (x * y + z * w), scale * (x * z - y * w)),
@@ -63,19 +78,18 @@ def _slope(p: Terms, point: int, state: Array, out: Array) -> None:
         (scale * (x * z + y * w), scale * (y * z - x * w), 1 - scale * (x * x + y * y)),
     )
     tangent = axes[2]
-    tension = tangent[0] * state[7] + tangent[1] * state[8] + tangent[2] * state[9]
+    tension = _dot(tangent, state, _FORCE)
     for i in range(3):
-        moment = axes[i][0] * state[10] + axes[i][1] * state[11] + axes[i][2] * state[12]
-        out[SIZE + i] = p.compliance[i] * moment + p.curvatures[point, i]
-        out[i] = tangent[i] * (1 + p.stretch * tension)
-        out[7 + i] = p.inertia * state[i] + p.loads[point, i]
+        moment = _dot(axes[i], state, _MOMENT)
+        out[_CURVATURE + i] = terms.compliance[i] * moment + terms.curvatures[point, i]
+        out[i] = tangent[i] * (1 + terms.stretch * tension)
+        out[_FORCE + i] = terms.inertia * state[i] + terms.loads[point, i]
     for i in range(3):
         j, k = (i + 1) % 3, (i + 2) % 3
-        out[3 + i] = (
-            w * out[SIZE + i] + state[3 + j] * out[SIZE + k] - state[3 + k] * out[SIZE + j]
-        ) / 2
-        out[10 + i] = state[7 + j] * out[k] - state[7 + k] * out[j]
-    out[6] = -(x * out[SIZE] + y * out[SIZE + 1] + z * out[SIZE + 2]) / 2
+        turning = w * out[_CURVATURE + i] + state[_ATTITUDE + j] * out[_CURVATURE + k]
+        out[_ATTITUDE + i] = (turning - state[_ATTITUDE + k] * out[_CURVATURE + j]) / 2
+        out[_MOMENT + i] = state[_FORCE + j] * out[k] - state[_FORCE + k] * out[j]
+    out[_ATTITUDE + 3] = -_dot((x, y, z), out, _CURVATURE) / 2
 
 
 @njit(cache=True)
@@ -103,7 +117,7 @@ def jacobian(p: Terms, states: Array, values: Array, derivatives: Array) -> Arra
                 gain = (there[row] - here[row]) / _NUDGE
                 if gain != 0.0 or row == column:
                     for node in range(nodes):
-                        entry = (row == column) * derivatives[point, node]
+                        entry = derivatives[point, node] if row == column else 0.0
                         entry -= gain * values[point, node]
                         matrix[point * SIZE + row, node * SIZE + column] = entry
     return matrix

@@ -27,6 +27,10 @@ class Rigidity(NamedTuple):
 def bending(loads_n: Array, deflections_m: Array, length_m: float) -> Rigidity:
     """EI from a level cantilever's tip deflection under dead loads, by the exact elastica.
 
+    For a tip angle φ, with m = (1 + sin φ) / 2 and sin ψ = 1 / √(2m), the load P (N) and the
+    deflection δ (m) follow from
+        √(P L² / EI) = K(m) − F(ψ, m)
+        δ / L = 1 − 2 (E(m) − E(ψ, m)) / √(P L² / EI)
     Deflections count from where the tip rests unloaded. Raises `InputError`.
     """
     _require_positive(length_m, "the length")
@@ -64,7 +68,7 @@ def _linear_bending_n_m2(loads_n: Array, deflections_m: Array, length_m: float) 
 
 
 def torsion(twists_rad: Array, torques_n_m: Array, length_m: float) -> Rigidity:
-    """GJ from the slope of torque against twist, whatever the zeros. Raises `InputError`."""
+    """GJ = L dT/dθ in N m², by least squares, whatever the zeros. Raises `InputError`."""
     _require_positive(length_m, "the length")
     twists_rad, torques_n_m = twists_rad - twists_rad.mean(), torques_n_m - torques_n_m.mean()
     if len(twists_rad) < 3 or not np.ptp(twists_rad):

@@ -18,7 +18,9 @@ from quake_sim.harness import collocation
 from quake_sim.harness.collocation import ATTITUDE, FORCE, MOMENT, POSITION, SIZE, Terms
 
 _TOLERANCE, _ITERATIONS = 1e-9, 14
-_SLOW_CONVERGENCE = 0.2
+# Newton's matrix is made afresh after a step that shrank less than this, or is larger than this.
+_SLOW_CONVERGENCE, _LARGE_STEP = 0.2, 0.05
+_LONGEST_STEP_RATIO = 2.0  # a time step this much longer than the last starts at first order
 _LARGEST_TURN = 0.5  # of a quaternion in one solve; more may be a jump to another branch
 _SHORTEST_STRIDE, _MOST_HALVINGS = 1e-3, 6
 _UNRESOLVED = 5e-3  # of the last Chebyshev terms of the attitude
@@ -76,15 +78,22 @@ class Shape(NamedTuple):
     twist_rad: Array
 
 
+class _Motion(NamedTuple):
+    """What a time step needs of an earlier one, at the zeros."""
+
+    positions: Array
+    velocities: Array
+    curvatures: Array
+
+
 class Rod:
     """Clamped at its start. It is made at rest, with its far end clamped or loaded as given.
 
     Methods that solve raise `RodError` if they cannot.
     """
 
-    # What a time step needs of the last two: at the zeros, position, velocity and curvature.
-    _past: tuple[Array, Array]
-    _earlier: Array
+    _past: tuple[_Motion, _Motion]  # after the last step, and after the one before
+    _earlier: Array  # the state before the last step
     _dt_s: float
 
     def __init__(
@@ -96,7 +105,10 @@ class Rod:
         gravity_m_s2: Any = _ZERO,
         nodes: int = 17,
     ) -> None:
-        self.material, self._start, self._grid = material, start or Clamp(), collocation.grid(nodes)
+        self.material = material
+        self._start = start or Clamp()
+        self._grid = collocation.grid(nodes)
+        # The equations count lengths in L and forces in EI/L², which leaves the mass in s².
         self._force_n = material.ei_n_m2 / material.length_m**2
         self._mass = material.mass_kg_m * material.length_m**2 / self._force_n
         self._weight = self._mass * np.array(gravity_m_s2, float) / material.length_m
@@ -113,27 +125,37 @@ class Rod:
         self._walk(self._start, end, 1.0)
 
     def advance(self, dt_s: float, end: Clamp | Load, _halvings: int = 0) -> None:
-        """One implicit step (BDF2), at whose finish the end is as given."""
+        """One implicit step (BDF2), at whose finish the end is as given.
+
+        With ρ = dt / dt₋₁, dy/dt = ((1 + 2ρ) y − (1 + ρ)² y₋₁ + ρ² y₋₂) / ((1 + ρ) dt).
+        The moment is the rigidity times κ − κ_natural + τ dκ/dt, where τ is `damping_s`.
+        """
         ratio = dt_s / self._dt_s if self._dt_s else 0.0
-        ratio *= ratio <= 2  # a much longer step starts afresh, at first order
-        now, last, before = np.array([1 + 2 * ratio, -((1 + ratio) ** 2), ratio**2]) / (
-            (1 + ratio) * dt_s
-        )
-        place, speed, bend = last * self._past[0] + before * self._past[1]
-        relaxing = 1 + self.material.damping_s * now
+        if ratio > _LONGEST_STEP_RATIO:
+            ratio = 0.0
+        weights = np.array([1 + 2 * ratio, -((1 + ratio) ** 2), ratio**2])
+        now_1_s, last_1_s, before_1_s = weights / ((1 + ratio) * dt_s)
+        # What the past adds to the rate of each of position, velocity and curvature.
+        last, before = self._past
+        past_velocity = last_1_s * last.positions + before_1_s * before.positions
+        past_acceleration = last_1_s * last.velocities + before_1_s * before.velocities
+        past_bending = last_1_s * last.curvatures + before_1_s * before.curvatures
+        stiffening = 1 + self.material.damping_s * now_1_s
         terms = Terms(
-            self._compliance / relaxing,
-            self._force_n / self.material.ea_n,
-            self._mass * now**2,
-            self._mass * (now * place + speed) - self._weight,
-            (self._natural - self.material.damping_s * bend) / relaxing,
+            compliance=self._compliance / stiffening,
+            stretch=self._force_n / self.material.ea_n,
+            inertia=self._mass * now_1_s**2,
+            loads=self._mass * (now_1_s * past_velocity + past_acceleration) - self._weight,
+            curvatures=(self._natural - self.material.damping_s * past_bending) / stiffening,
         )
         guess = self._state + ratio * (self._state - self._earlier)
         earlier = self._state
         if self._solve(terms, self._start, end, guess):
-            places = self._grid.values @ self._state[:, POSITION]
-            present = np.array([places, now * places + place, self._curvatures])
-            self._past, self._earlier, self._dt_s = (present, self._past[0]), earlier, dt_s
+            positions = self._grid.values @ self._state[:, POSITION]
+            present = _Motion(positions, now_1_s * positions + past_velocity, self._curvatures)
+            self._past = present, last
+            self._earlier = earlier
+            self._dt_s = dt_s
         elif _halvings < _MOST_HALVINGS:
             for stop in (self._end.towards(end, 0.5), end):
                 self.advance(dt_s / 2, stop, _halvings + 1)
@@ -141,6 +163,7 @@ class Rod:
             raise self._failure()
 
     def shape(self, count: int = 101) -> Shape:
+        """At evenly spaced points. The twist (rad) is the integral of κ₃ = 2 (q* ⊗ q')₃."""
         places = np.linspace(0, 1, count)
         state = self._grid.sampling(places) @ self._state
         turning = self._grid.sampling(places, 1) @ self._state[:, ATTITUDE]
@@ -156,12 +179,17 @@ class Rod:
     def wrenches(self) -> Array:
         """The force and torque that the rod puts on what holds its start, and on its far end."""
         units = self._force_n * np.repeat([1, self.material.length_m], 3)
-        return self._state[[0, -1], FORCE.start :] * units * [[1], [-1]]
+        at_start, at_end = self._state[[0, -1], FORCE.start :] * units
+        return np.array([at_start, -at_end])
 
     def squared_frequencies_rad2_s2(self, count: int = 3) -> Array:
-        """Of small vibrations about an equilibrium, lowest first. A negative one means buckling."""
+        """Of small vibrations about an equilibrium, lowest first. A negative one means buckling.
+
+        They are −1 / λ, for the eigenvalues λ (s²) of the map from acceleration to deflection.
+        """
         values = self._grid.values
-        stiffness = self._matrix(self._static_terms(1.0), self._state, self._end)
+        end_rows, _ = self._conditions(self._start, self._end)
+        stiffness = self._matrix(self._static_terms(1.0), self._state, end_rows)
         pushes = np.zeros((len(self._state), SIZE, 3 * len(values)))
         pushes[:-1, FORCE] = self._mass * np.eye(3 * len(values)).reshape(len(values), 3, -1)
         moved = np.linalg.solve(stiffness, pushes.reshape(len(stiffness), -1))
@@ -170,50 +198,75 @@ class Rod:
         return np.sort(-(1 / inverses[np.argsort(-np.abs(inverses))[:count]]).real)
 
     def _lay_out(self, end: Clamp | Load) -> Clamp:
-        """A weightless arc between the ends, or a straight line. Returns its own start."""
-        start, places, length_m = self._start, self._grid.places, self.material.length_m
-        heading = chord = start.attitude.apply([0, 0, 1])
-        bulge, angle = np.zeros(3), 0.0
+        """A weightless arc between the ends, or a straight line. Returns its own start.
+
+        On an arc that turns by θ in all, the chord to the place s is 2 sin(θ s / 2) / θ long, in L.
+        """
+        start, places = self._start, self._grid.places
+        heading = start.attitude.apply([0, 0, 1])
         if isinstance(end, Clamp):
-            chord = np.subtract(end.position_m, start.position_m) / length_m
-            if not 0.01 < (span := float(np.linalg.norm(chord))) <= 1 + 1e-12:
-                raise RodError(f"a rod of {length_m:g} m cannot span {span * length_m:.4g} m")
-            chord = chord / span
-            bulge = heading - end.attitude.apply([0, 0, 1]) + 1e-3 * start.attitude.apply([1, 0, 0])
-            bulge = np.cross(np.cross(chord, bulge), chord)
-            bulge /= np.linalg.norm(bulge)
-            if span < 1 - 1e-12:
-                angle = optimize.brentq(lambda a: np.sinc(a / math.tau) - span, 0, math.tau)
-        axis, halfway = np.cross(bulge, chord), angle * (1 - places[:, None]) / 2
-        reach = places * np.sinc(angle * places / math.tau)
-        headings = np.cos(halfway) * chord + np.sin(halfway) * bulge
+            chord, bulge, turn_rad = self._arc_to(end)
+        else:
+            chord, bulge, turn_rad = heading, np.zeros(3), 0.0
+        axis = np.cross(bulge, chord)
+        reaches = places * np.sinc(turn_rad * places / math.tau)
+        leans_rad = turn_rad * (1 - places[:, None]) / 2
+        directions = np.cos(leans_rad) * chord + np.sin(leans_rad) * bulge
+        origin = np.divide(start.position_m, self.material.length_m)
+        self._state[:, POSITION] = origin + reaches[:, None] * directions
+
         attitude = start.attitude
         if isinstance(end, Clamp):
-            attitude = Rotation.align_vectors([headings[0]], [heading])[0] * attitude
-        attitudes = Rotation.from_rotvec(np.outer(angle * places, axis)) * attitude
-        self._state[:, POSITION] = np.divide(start.position_m, length_m) + reach[:, None] * headings
+            attitude = Rotation.align_vectors([directions[0]], [heading])[0] * attitude
+        attitudes = Rotation.from_rotvec(np.outer(turn_rad * places, axis)) * attitude
         self._state[:, ATTITUDE] = attitudes.as_quat()
+        # q and −q are one attitude, but a polynomial needs neighbours of one sign.
         flips = np.sum(self._state[1:, ATTITUDE] * self._state[:-1, ATTITUDE], axis=1) < 0
         self._state[1:, ATTITUDE] *= (-1.0) ** np.cumsum(flips)[:, None]
-        self._state[:, MOMENT] = angle * axis
+        self._state[:, MOMENT] = turn_rad * axis
         if isinstance(end, Clamp):
             self._end = Clamp(end.position_m, attitudes[-1])
         return Clamp(start.position_m, attitude)
 
+    def _arc_to(self, end: Clamp) -> tuple[Array, Array, float]:
+        """Unit vectors along the chord and towards the bulge, and how far the arc turns (rad)."""
+        start, length_m = self._start, self.material.length_m
+        chord = np.subtract(end.position_m, start.position_m) / length_m
+        span = float(np.linalg.norm(chord))
+        if not 0.01 < span <= 1 + 1e-12:
+            raise RodError(f"a rod of {length_m:g} m cannot span {span * length_m:.4g} m")
+        chord = chord / span
+        bulge = start.attitude.apply([0, 0, 1]) - end.attitude.apply([0, 0, 1])
+        bulge += 1e-3 * start.attitude.apply([1, 0, 0])  # decides between parallel clamps
+        bulge = np.cross(np.cross(chord, bulge), chord)
+        bulge /= np.linalg.norm(bulge)
+        turn_rad = 0.0
+        if span < 1 - 1e-12:
+            turn_rad = optimize.brentq(lambda turn: np.sinc(turn / math.tau) - span, 0, math.tau)
+        return chord, bulge, turn_rad
+
     def _walk(self, start: Clamp, end: Clamp | Load, loaded: float) -> None:
         """Continuation to `end`, and to the whole of gravity and natural curvature."""
-        origin, done, stride = self._end, 0.0, 1.0
+        origin = self._end
+        done, stride = 0.0, 1.0
         while done < 1:
-            share, self._factors = min(done + stride, 1.0), None
+            share = min(done + stride, 1.0)
+            self._factors = None
             terms = self._static_terms(loaded + share * (1 - loaded))
             ends = start.towards(self._start, share), origin.towards(end, share)
             if self._solve(terms, *ends, self._state):
-                done, stride = share, 2 * stride
-            elif (stride := (share - done) / 2) < _SHORTEST_STRIDE:
-                raise self._failure()
-        places = self._grid.values @ self._state[:, POSITION]
-        rest = np.array([places, 0 * places, self._curvatures])
-        self._past, self._earlier, self._dt_s, self._factors = (rest, rest), self._state, 0.0, None
+                done = share
+                stride *= 2
+            else:
+                stride = (share - done) / 2
+                if stride < _SHORTEST_STRIDE:
+                    raise self._failure()
+        positions = self._grid.values @ self._state[:, POSITION]
+        at_rest = _Motion(positions, np.zeros_like(positions), self._curvatures)
+        self._past = at_rest, at_rest
+        self._earlier = self._state
+        self._dt_s = 0.0
+        self._factors = None
 
     def _static_terms(self, share: float) -> Terms:
         each = np.full((len(self._grid.values), 1), share)
@@ -222,16 +275,16 @@ class Rod:
 
     def _solve(self, terms: Terms, start: Clamp, end: Clamp | Load, guess: Array) -> bool:
         """Newton's method, keeping the last factors while they serve."""
-        state, previous = guess.copy(), math.inf
+        state = guess.copy()
+        last_size = math.inf
         rows, wanted = self._conditions(start, end)
         for _ in range(_ITERATIONS):
             found = collocation.slopes(terms, self._grid.values @ state)
-            miss = np.append(
-                self._grid.slopes @ state - found[:, :SIZE], rows @ state.ravel() - wanted
-            )
+            slopes, curvatures = found[:, :SIZE], found[:, SIZE:]
+            miss = np.append(self._grid.slopes @ state - slopes, rows @ state.ravel() - wanted)
             if self._factors is None:
-                matrix = collocation.jacobian(terms, self._grid.values @ state, *self._grid[2:])
-                matrix[-SIZE:] = rows
+                matrix = self._matrix(terms, state, rows)
+                # LAPACK directly, and on the transpose, which spares a copy and scipy's checks.
                 self._factors = linalg.lapack.dgetrf(matrix.T, overwrite_a=True)[:2]
             step = linalg.lapack.dgetrs(*self._factors, miss, trans=1)[0].reshape(state.shape)
             state -= step
@@ -241,23 +294,33 @@ class Rod:
             if size < _TOLERANCE:
                 if np.abs(self._grid.series[-2:] @ state[:, ATTITUDE]).max() > _UNRESOLVED:
                     break
-                self._state, self._end, self._curvatures = state, end, found[:, SIZE:]
+                self._state = state
+                self._end = end
+                self._curvatures = curvatures
                 return True
-            if size > min(_SLOW_CONVERGENCE * previous, 0.05):
+            if size > min(_SLOW_CONVERGENCE * last_size, _LARGE_STEP):
                 self._factors = None
-            previous = size
+            last_size = size
         self._factors = None
         return False
 
-    def _matrix(self, terms: Terms, state: Array, end: Clamp | Load) -> Array:
-        matrix = collocation.jacobian(terms, self._grid.values @ state, *self._grid[2:])
-        matrix[-SIZE:] = self._conditions(self._start, end)[0]
+    def _matrix(self, terms: Terms, state: Array, end_rows: Array) -> Array:
+        grid = self._grid
+        matrix = collocation.jacobian(terms, grid.values @ state, grid.values, grid.slopes)
+        matrix[-SIZE:] = end_rows
         return matrix
 
     def _conditions(self, start: Clamp, end: Clamp | Load) -> tuple[Array, Array]:
-        """The 13 end conditions, which are linear: rows @ state = wanted."""
-        rows, length_m = np.zeros((SIZE, self._state.size)), self.material.length_m
-        rows[:7, :7], far = np.eye(7), rows[7:, -SIZE:]
+        """The 13 end conditions, which are linear: rows @ state = wanted.
+
+        Seven hold the start's position and attitude. Six hold the far end's force and moment, or
+        its position and the vector part of q_wanted* ⊗ q, which is zero.
+        """
+        length_m = self.material.length_m
+        rows = np.zeros((SIZE, self._state.size))
+        held = ATTITUDE.stop
+        rows[:held, :held] = np.eye(held)
+        far = rows[held:, -SIZE:]
         attitude = start.attitude.as_quat()
         attitude *= math.copysign(1, attitude @ self._state[0, ATTITUDE])
         if isinstance(end, Load):

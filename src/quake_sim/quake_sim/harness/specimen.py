@@ -21,9 +21,13 @@ class Specimen:
         end = Rotation.align_vectors([last.heading], [first.heading])[0] * start
         twist = Rotation.from_euler("z", harness.twist_rad)
         self._home = Clamp(np.array(last.position_m), end * twist)
-        self._centre_m, self._end_m = np.zeros(3), self._home.position_m
+        self._centre_m = np.zeros(3)
+        self._end_m = self._home.position_m
         material = Material(
-            *(harness.length_m, harness.ei_n_m2, harness.gj_n_m2, harness.mass_kg_m),
+            length_m=harness.length_m,
+            ei_n_m2=harness.ei_n_m2,
+            gj_n_m2=harness.gj_n_m2,
+            mass_kg_m=harness.mass_kg_m,
             ea_n=16 * harness.ei_n_m2 / harness.diameter_m**2,  # as of a solid section
             damping_s=harness.damping_s,
             natural_curvature_1_m=harness.natural_curvature_1_m,
@@ -58,7 +62,8 @@ class Specimen:
             home_m = self._centre_m = np.array(self._gimbal.centre_m)
             turn = Rotation.from_euler("ZY", position[:2])
         else:
-            home_m, self._centre_m = np.zeros(3), np.append(position[:2], 0)
+            home_m = np.zeros(3)
+            self._centre_m = np.append(position[:2], 0)
             turn = Rotation.from_quat([0, 0, math.sin(position[2] / 2), math.cos(position[2] / 2)])
         self._end_m = self._centre_m + turn.apply(self._home.position_m - home_m)
         return Clamp(self._end_m, turn * self._home.attitude)
