@@ -19,7 +19,8 @@ class Winch:
 
     def __init__(self, machine: "Machine", index: int, direction: int) -> None:
         self._machine, self._index, self._direction = machine, index, direction
-        self.enabled, self.speed_mode, self.alarm = False, True, False
+        self.enabled = self.alarm = False
+        self.speed_mode = True
         self.command = 0.0  # rad/s or N m
         self.limit_n_m = math.inf
 
@@ -37,7 +38,7 @@ class Winch:
         )
 
     def drive(self, twin: CableTwin) -> None:
-        value = self._direction * self.command * self.running
+        value = self._direction * self.command if self.running else 0.0
         speed_mode = self.speed_mode and self.running
         twin.command_winch(self._index, value, self.limit_n_m, speed_mode=speed_mode)
 
@@ -47,7 +48,8 @@ class Screw:
 
     def __init__(self, machine: "Machine", index: int, direction: int) -> None:
         self._machine, self._index, self._direction = machine, index, direction
-        self.enabled, self.alarm, self.strength = False, False, 1.0
+        self.enabled = self.alarm = False
+        self.strength = 1.0
         self.goal_rad = self.position_rad = self.speed_rad_s = self.top_rad_s = 0.0
         self.rise_rad_s2 = self.fall_rad_s2 = 2000.0
 
@@ -74,7 +76,7 @@ class Screw:
                 self._direction * readings.stepper_position_rad[self._index]
             )
             self.speed_rad_s = 0.0
-        twin.power_stepper(self._index, self.strength * self.running)
+        twin.power_stepper(self._index, self.strength if self.running else 0.0)
         way = self._direction
         twin.command_stepper(self._index, way * self.position_rad, way * self.speed_rad_s)
 
@@ -87,12 +89,14 @@ class Machine:
         self.rig, self.twin = rig, CableTwin(rig, seed)
         self.winches = [Winch(self, *pair) for pair in enumerate(rig.devices.servos.directions)]
         self.screws = [Screw(self, *pair) for pair in enumerate(rig.devices.steppers.directions)]
-        self.supplied, self.gate_open, self.brake_released = True, False, False
+        self.supplied = True
+        self.gate_open = self.brake_released = False
         self.emergency_stop_s: float | None = None
         self.heartbeat_s = -math.inf
         self.has_power = self.contactor = False
         self.twin.advance(_SHORTEST_STEP_S)
-        self._readings, _ = self.twin.read(), self.twin.truth()
+        self._readings = self.twin.read()
+        self.twin.truth()  # its first call is slow, so it comes before the clock starts
         self.time_s = time.monotonic()
 
     def readings(self) -> Readings:

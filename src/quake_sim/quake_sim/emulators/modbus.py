@@ -13,7 +13,7 @@ _LATE_S = 0.045
 def _crc_table() -> list[int]:
     table = list(range(256))
     for _ in range(8):
-        table = [value >> 1 ^ 0xA001 * (value & 1) for value in table]
+        table = [(value >> 1) ^ 0xA001 if value & 1 else value >> 1 for value in table]
     return table
 
 
@@ -62,9 +62,8 @@ class Slave:
         function, address, count = struct.unpack_from(">BHH", request)
         try:
             if function == 3:
-                self._frozen = (
-                    self._frozen if "frozen" in self.faults and self._frozen else self.live()
-                )
+                if not ("frozen" in self.faults and self._frozen):
+                    self._frozen = self.live()
                 known = self.settings | self._frozen
                 words = [known[address + offset] & 0xFFFF for offset in range(count)]
                 return struct.pack(f">BB{count}H", 3, 2 * count, *words)
@@ -127,7 +126,9 @@ class Line:
         if "crc" in slave.faults:
             reply = reply[:-1] + bytes([reply[-1] ^ 0x55])
         delay_s = 0.0002 if tcp else (len(frame) + len(reply)) * self._byte_s + _FRAME_GAP_S
-        delay_s += _LATE_S * ("late" in slave.faults) + max(self._busy_s - time.monotonic(), 0)
+        delay_s += max(self._busy_s - time.monotonic(), 0)
+        if "late" in slave.faults:
+            delay_s += _LATE_S
         slave.faults -= {"crc", "late"}
         self._busy_s = time.monotonic() + delay_s
         self.wire.loop.after(delay_s, lambda: self.wire.send(reply))

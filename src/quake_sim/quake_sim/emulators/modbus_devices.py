@@ -50,13 +50,10 @@ class DeltaServo(Slave):
     def live(self) -> dict[int, int]:
         counts, speed_rad_s, torque = self.winch.sense()
         monitored = {0: counts, 7: 10 * speed_rad_s / _RAD_S_PER_RPM}.get(self.settings[0x22], 0)
+        per_mille = 1000 * torque if self.settings[0x5A] == 54 else 0  # source 54 is the torque
         return {
             **dict(enumerate(words_of(monitored, low_first=True), 0x12)),
-            **dict(
-                enumerate(
-                    words_of(1000 * torque * (self.settings[0x5A] == 54), low_first=True), 0x58
-                )
-            ),
+            **dict(enumerate(words_of(per_mille, low_first=True), 0x58)),
             0x02: 6 * self.winch.alarm,
             0x5C: 1 | 2 * self.winch.running | 0x40 * self.winch.alarm,
         }

@@ -30,7 +30,9 @@ class HexapodTwin:
         sliders = [self._model.joint(name) for name in rig.servo_names]
         self._lengths = [slider.qposadr[0] for slider in sliders]
         self._speeds = [slider.dofadr[0] for slider in sliders]
-        self._rig, self._braked, self.time_s = rig, True, 0.0
+        self._rig = rig
+        self._braked = True
+        self.time_s = 0.0
         self._random = np.random.default_rng(seed)
         self._spread = np.repeat([rig.imu.noise_m_s2, rig.imu.noise_rad_s], 3)
         self._bias = self._random.normal(0, np.repeat([rig.imu.bias_m_s2, rig.imu.bias_rad_s], 3))
@@ -79,7 +81,8 @@ class HexapodTwin:
         """Find the leg forces that balance the weight, from MuJoCo's own equations."""
         model, data = self._model, self._data
         mujoco.mj_forward(model, data)
-        ties, end, joint = [], np.zeros((3, model.nv)), np.zeros((3, model.nv))
+        ties = []
+        end, joint = np.zeros((2, 3, model.nv))  # Jacobians, which MuJoCo fills
         for name in self._rig.servo_names:
             mujoco.mj_jacSite(model, data, end, None, model.site(f"{name}_end").id)
             mujoco.mj_jacSite(model, data, joint, None, model.site(f"{name}_joint").id)
