@@ -52,11 +52,11 @@ class Comparison(NamedTuple):
             "peak_torque_n_m": float(np.linalg.norm(self.wrenches[:, 3:], axis=1).max()),
         }
         if self.gauge is not None:
-            modelled_n = np.interp(self.gauge[0], self.times_s, self.modelled_n)
-            figures["force_rms_n"] = rms(self.gauge[1] - modelled_n)
-            figures["force_ratio"] = (
-                self.gauge[1] @ modelled_n / max(modelled_n @ modelled_n, 1e-30)
-            )
+            gauge_s, gauge_n = self.gauge
+            modelled_n = np.interp(gauge_s, self.times_s, self.modelled_n)
+            figures["force_rms_n"] = rms(gauge_n - modelled_n)
+            # The factor on the model that fits the gauge best.
+            figures["force_ratio"] = gauge_n @ modelled_n / max(modelled_n @ modelled_n, 1e-30)
         return figures
 
 
@@ -66,15 +66,26 @@ def rms(values: Array) -> float:
 
 def read_gauge(with_harness: Path, without_harness: Path | None) -> Array:
     """Two runs of one motion, timed from its start. Their difference is the harness's force."""
-    runs = []
-    for path in filter(None, (with_harness, without_harness)):
-        columns = read_columns(path, ("t_s", "force_n"))
-        if not (np.diff(columns["t_s"]) > 0).all():
-            raise InputError(f"{path}: t_s must rise from row to row")
-        runs.append(np.array([columns["t_s"], columns["force_n"]]))
-    for times_s, forces_n in runs[1:]:
-        runs[0][1] -= np.interp(runs[0][0], times_s, forces_n, np.nan, np.nan)
-    return runs[0][:, np.isfinite(runs[0][1])]
+    times_s, forces_n = _read_forces(with_harness)
+    if without_harness:
+        friction_s, friction_n = _read_forces(without_harness)
+        forces_n = forces_n - np.interp(times_s, friction_s, friction_n, left=np.nan, right=np.nan)
+    return np.array([times_s, forces_n])[:, np.isfinite(forces_n)]
+
+
+def _read_forces(path: Path) -> tuple[Array, Array]:
+    columns = read_columns(path, ("t_s", "force_n"))
+    if not (np.diff(columns["t_s"]) > 0).all():
+        raise InputError(f"{path}: t_s must rise from row to row")
+    return columns["t_s"], columns["force_n"]
+
+
+def _step_times_s(duration_s: float, pictures_s: Array) -> Array:
+    """Even steps and each picture's moment, which replaces a step within half a step of it."""
+    steps_s = np.arange(0, duration_s, _STEP_S)
+    following = np.searchsorted(pictures_s, steps_s - _STEP_S / 2)
+    nearest_s = pictures_s[np.minimum(following, pictures_s.size - 1)]
+    return np.union1d(steps_s[np.abs(nearest_s - steps_s) > _STEP_S / 2], pictures_s)
 
 
 def compare_with_model(setup: Setup, recording: Recording, gauge: Array | None) -> Comparison:
@@ -87,26 +98,22 @@ def compare_with_model(setup: Setup, recording: Recording, gauge: Array | None) 
     due_s = np.array(sorted(t for t in pictured if 0 <= t <= known_s[-1]))
     if not due_s.size:
         raise InputError("the cameras' stamps and the carrier's do not overlap: use one clock")
-    if (
-        gauge is not None
-        and (gauge := gauge[:, (gauge[0] >= 0) & (gauge[0] <= known_s[-1])]).size < 4
-    ):
-        raise InputError("the gauge's t_s must count from the start of the recording")
-    steps_s = np.arange(0, known_s[-1], _STEP_S)
-    nearest = due_s[np.clip(np.searchsorted(due_s, steps_s - _STEP_S / 2), 0, due_s.size - 1)]
-    times_s = np.union1d(steps_s[np.abs(nearest - steps_s) > _STEP_S / 2], due_s)
+    if gauge is not None:
+        gauge = gauge[:, (gauge[0] >= 0) & (gauge[0] <= known_s[-1])]
+        if gauge.shape[1] < 2:
+            raise InputError("the gauge's t_s must count from the start of the recording")
+    times_s = _step_times_s(known_s[-1], due_s)
     positions = np.column_stack([np.interp(times_s, known_s, c) for c in recording.positions.T])
-    specimen, frames, loads = Specimen(setup.harness, setup.gimbal), [], []
+    specimen = Specimen(setup.harness, setup.gimbal)
     specimen.settle(positions[0])
-    for time_s, dt_s, position in zip(
-        times_s, np.diff(times_s, prepend=np.nan), positions, strict=True
-    ):
-        if dt_s > 0:
-            specimen.advance(dt_s, position)
-        loads.append([*specimen.wrench(), specimen.gauge_n()])
+    frames, wrenches, modelled_n = [], [], []
+    for step, (time_s, position) in enumerate(zip(times_s, positions, strict=True)):
+        if step > 0:
+            specimen.advance(time_s - times_s[step - 1], position)
+        wrenches.append(specimen.wrench())
+        modelled_n.append(specimen.gauge_n())
         if measured := pictured.get(time_s):
             shape = specimen.rod.shape(_SHAPE_POINTS)
             errors = compare(measured.points_m, measured.twist_rad, shape.points_m, shape.twist_rad)
             frames.append(Frame(time_s, measured, shape, *errors))
-    table = np.array(loads)
-    return Comparison(frames, times_s, table[:, :6], table[:, 6], gauge)
+    return Comparison(frames, times_s, np.array(wrenches), np.array(modelled_n), gauge)

@@ -33,12 +33,13 @@ def report_bag(
     bag: Path, out: Path, setup: Setup, calibration: Path | None, gauges: Sequence[Path | None]
 ) -> list[str]:
     """`gauges` are the files with and without the harness, either of which may be None."""
-    if gauges[1] and not gauges[0]:
+    with_harness, without_harness = gauges
+    if without_harness and not with_harness:
         raise InputError("--without-harness needs --with-harness too")
-    gauge = read_gauge(gauges[0], gauges[1]) if gauges[0] else None
+    gauge = read_gauge(with_harness, without_harness) if with_harness else None
     recording = read_recording(bag, setup, calibration)
     comparison = compare_with_model(setup, recording, gauge)
-    notes = recording.notes + ["The gauge's force includes friction"] * bool(
-        gauges[0] and not gauges[1]
-    )
+    notes = list(recording.notes)
+    if with_harness and not without_harness:
+        notes.append("The gauge's force includes friction")
     return write_report(new_folder(out), comparison, f"From {bag.absolute().name}.", notes)
