@@ -44,7 +44,9 @@ class Board:
     @property
     def grid(self) -> tuple[int, int]:
         """Inner corners across and down."""
-        return self.columns - bool(self.marker_m), self.rows - bool(self.marker_m)
+        if self.marker_m:
+            return self.columns - 1, self.rows - 1
+        return self.columns, self.rows
 
     def points_m(self, ids: np.ndarray) -> np.ndarray:
         down, across = np.divmod(ids, self.grid[0])

@@ -84,7 +84,8 @@ def calibrate(files: Mapping[str, tuple[Path, Path]], board: Board) -> Calibrati
         model = cv2.CALIB_RATIONAL_MODEL if rich < _WORTH_MORE_TERMS * plain else 0
         notes += _mend_orders(board, pairs, size, model)
         stereo, rms_px, errors_px = _together(board, pairs, size, model)
-        while errors_px[worst := max(errors_px, key=lambda name: errors_px[name])] > _BAD_PAIR_PX:
+        while max(errors_px.values()) > _BAD_PAIR_PX:
+            worst = max(errors_px, key=lambda name: errors_px[name])
             rest = {name: pair for name, pair in pairs.items() if name != worst}
             without = _together(board, rest, size, model)
             # A pair that is far off drags the others with it, and then does not stand out.
@@ -94,7 +95,8 @@ def calibrate(files: Mapping[str, tuple[Path, Path]], board: Board) -> Calibrati
             notes.append(
                 f"Dropped {worst}: it is {errors_px[worst]:.1f} px off. Did the board move?"
             )
-            _require_enough(pairs := rest, len(files), board)
+            pairs = rest
+            _require_enough(pairs, len(files), board)
             stereo, rms_px, errors_px = without
     except cv2.error as error:
         raise VisionError(f"the calibration did not converge: {error.err}") from None
@@ -118,10 +120,9 @@ def locate(
     corners = board.refined(image, corners, _WINDOW_SHARES[1])
     if not board.marker_m and corners.pixels[0, 0] > corners.pixels[board.columns - 1, 0]:
         corners = Corners(corners.ids[::-1], corners.pixels)
+    middle_m = np.append((np.array(board.grid) - 1) * board.square_m / 2, 0)
     # OpenCV's board has y down and z into its face.
-    flat_m = (
-        board.points_m(corners.ids) - [*(np.array(board.grid) - 1) * board.square_m / 2, 0]
-    ) * [1, -1, 1]
+    flat_m = (board.points_m(corners.ids) - middle_m) * [1, -1, 1]
     points_m = Rotation.from_euler("z", yaw_rad).apply(flat_m) + centre_m
     _, rotvec, shift_m = cv2.solvePnP(
         points_m, corners.pixels.astype(float), camera.matrix, camera.distortion

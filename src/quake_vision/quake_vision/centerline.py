@@ -12,7 +12,8 @@ from quake_vision.tracing import Trace, trace
 from quake_vision.twist import measure_twist
 
 POINTS = 150
-_SPAN_PX, _CONTROL_POINTS = 55.0, (10, 70)
+_SPAN_PX = 55.0
+_CONTROL_POINTS = (10, 70)  # the least and the most
 _WORST_MISS_PX, _WORST_SHARE_OFF = 0.5, 0.15
 _MOST_HIDDEN = 0.15
 _WIDTH_TOLERANCE, _BLUR_PX = 0.2, 0.4
@@ -41,7 +42,8 @@ class Centerline:
 
 def reconstruct(stereo: Stereo, left: Image, right: Image) -> Centerline:
     """Raises `VisionError` rather than give a curve that the images do not bear out."""
-    cameras, traces = (stereo.left, stereo.right), []
+    cameras = stereo.left, stereo.right
+    traces = []
     for side, camera, image in zip(SIDES, cameras, (left, right), strict=True):
         if image.shape != camera.size[::-1]:
             size, wanted = ("×".join(map(str, s)) for s in (image.shape[::-1], camera.size))

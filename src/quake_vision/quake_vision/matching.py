@@ -10,6 +10,13 @@ from quake_vision.cameras import Stereo, VisionError
 
 _LEAST_CROSSING = 0.2  # the sine of the angle to the epipolar line, for a point to give depth
 _LEAST_POINTS = 8
+_LEAST_MATCHED_SHARE = 0.3
+# Columns of a view: a ray's epipolar plane and its lean along the baseline, both in pixels, then
+# the trace's direction in those two.
+_PLANE, _LEAN, _PLANE_STEP, _LEAN_STEP = range(4)
+# Which traces moved on to reach a pairing. Zero starts a stretch.
+_BOTH, _LEFT_ONLY, _RIGHT_ONLY = 1, 2, 3
+_MISMATCH_GAIN, _STALLING_COST = -2.0, 0.2
 
 
 class Match(NamedTuple):
@@ -21,7 +28,10 @@ class Match(NamedTuple):
 
 
 def match(stereo: Stereo, left_rays: Array, right_rays: Array, reliable: list[np.ndarray]) -> Match:
-    """Rays are x/z and y/z along each trace. Raises `VisionError`."""
+    """Rays are x/z and y/z along each trace. Raises `VisionError`.
+
+    A point is b f / d from the baseline b (m), for a focal length f and a disparity d (px).
+    """
     # Each ray is named by its epipolar plane, and by how far it leans along the baseline.
     along = stereo.right.centre_m / stereo.baseline_m
     forward = np.array([0, 0, 1.0]) + stereo.right.rotation[2]
@@ -39,20 +49,18 @@ def match(stereo: Stereo, left_rays: Array, right_rays: Array, reliable: list[np
     spacing_px = max(float(np.median(np.hypot(*np.diff(view[:, :2], axis=0).T))) for view in views)
 
     backward = right[::-1] * [1, 1, -1, -1]
-    scores, paths = zip(
-        *(_align(left, view, 1.5 * spacing_px + 2) for view in (right, backward)), strict=True
-    )
-    i, j = paths[int(np.argmax(scores))].T
-    j = j if scores[0] >= scores[1] else len(right) - 1 - j
+    tolerance_px = 1.5 * spacing_px + 2
+    score, path = _align(left, right, tolerance_px)
+    backward_score, backward_path = _align(left, backward, tolerance_px)
+    if score >= backward_score:
+        i, j = path.T
+    else:
+        i, j = backward_path[:, 0], len(right) - 1 - backward_path[:, 1]
 
-    crossing = (np.abs(left[i, 2]) > _LEAST_CROSSING) & (np.abs(right[j, 2]) > _LEAST_CROSSING)
-    sure = (
-        crossing
-        & reliable[0][i]
-        & reliable[1][j]
-        & (np.abs(left[i, 0] - right[j, 0]) < 0.7 * spacing_px)
-    )
-    if len(np.unique(i)) < 0.3 * min(len(left), len(right)):
+    crossing = np.minimum(np.abs(left[i, _PLANE_STEP]), np.abs(right[j, _PLANE_STEP]))
+    in_one_plane = np.abs(left[i, _PLANE] - right[j, _PLANE]) < 0.7 * spacing_px
+    sure = (crossing > _LEAST_CROSSING) & in_one_plane & reliable[0][i] & reliable[1][j]
+    if len(np.unique(i)) < _LEAST_MATCHED_SHARE * min(len(left), len(right)):
         raise VisionError(
             "the views do not match: is it one cable, one moment, and this calibration?"
         )
@@ -60,8 +68,10 @@ def match(stereo: Stereo, left_rays: Array, right_rays: Array, reliable: list[np
         raise VisionError(
             "the cable runs along the epipolar lines, so it has no depth. Turn the cameras"
         )
-    a, b = left[i[sure]], right[j[sure]]
-    disparity_px = a[:, 1] - b[:, 1] - (a[:, 0] - b[:, 0]) * b[:, 3] / b[:, 2]
+    # Each right point slides along its trace into the left point's plane.
+    apart_px, partners = left[i[sure]] - right[j[sure]], right[j[sure]]
+    slide_px = apart_px[:, _PLANE] * partners[:, _LEAN_STEP] / partners[:, _PLANE_STEP]
+    disparity_px = apart_px[:, _LEAN] - slide_px
     disparity_px = np.interp(i, i[sure], np.maximum(disparity_px, 1e-3))
     across = np.hypot(*(frame[1:] @ directions[0][i].T))
     ranges = stereo.baseline_m * stereo.left.focal_px / disparity_px / across
@@ -76,25 +86,32 @@ def _align(left: Array, right: Array, tolerance_px: float) -> tuple[float, np.nd
     best, end_i, end_j = 0.0, 0, 0
     for i in range(len(left)):
         for j in range(len(right)):
-            gain = -2.0
-            apart = abs(left[i, 0] - right[j, 0]) / tolerance_px
-            if apart < 3 and left[i, 1] > right[j, 1]:
-                agreeing = left[i, 2] * right[j, 2] + left[i, 3] * right[j, 3]
+            gain = _MISMATCH_GAIN
+            apart = abs(left[i, _PLANE] - right[j, _PLANE]) / tolerance_px
+            if apart < 3 and left[i, _LEAN] > right[j, _LEAN]:
+                agreeing = left[i, _PLANE_STEP] * right[j, _PLANE_STEP]
+                agreeing += left[i, _LEAN_STEP] * right[j, _LEAN_STEP]
                 gain = 0.5 + 0.5 * agreeing - apart
-            both, one, other = (
-                score[i, j] + 2 * gain,
-                score[i, j + 1] + gain - 0.2,
-                score[i + 1, j] + gain - 0.2,
-            )
-            value = max(both, one, other)
+            both = score[i, j] + 2 * gain
+            left_only = score[i, j + 1] + gain - _STALLING_COST
+            right_only = score[i + 1, j] + gain - _STALLING_COST
+            value = max(both, left_only, right_only)
             if value > 0:
                 score[i + 1, j + 1] = value
-                came[i + 1, j + 1] = 1 if value == both else 2 if value == one else 3
+                if value == both:
+                    came[i + 1, j + 1] = _BOTH
+                else:
+                    came[i + 1, j + 1] = _LEFT_ONLY if value == left_only else _RIGHT_ONLY
                 if value > best:
                     best, end_i, end_j = value, i + 1, j + 1
-    path, count = np.empty((len(left) + len(right), 2), np.int64), 0
+    path = np.empty((len(left) + len(right), 2), np.int64)
+    count = 0
     while came[end_i, end_j]:
         path[count, 0], path[count, 1] = end_i - 1, end_j - 1
-        step, count = came[end_i, end_j], count + 1
-        end_i, end_j = end_i - (step != 3), end_j - (step != 2)
+        count += 1
+        step = came[end_i, end_j]
+        if step != _RIGHT_ONLY:
+            end_i -= 1
+        if step != _LEFT_ONLY:
+            end_j -= 1
     return best, path[:count][::-1]

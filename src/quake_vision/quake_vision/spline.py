@@ -16,6 +16,8 @@ _CORRELATION = 3.0  # errors of neighbouring points are alike, so each counts fo
 _LEAST_SCATTER_PX = 0.04
 _BIAS_PX = 0.12  # that shading or calibration may put on a whole stretch of one view
 _PRIOR_SLACK = 1.5
+_SIGMA_PER_MEDIAN = 1.48  # of the size of normal errors
+_OUTLIER_SIGMAS = 2.5  # where Cauchy's weight is a half
 
 
 class Sighting(NamedTuple):
@@ -72,9 +74,9 @@ def _weight(u: float, k: int, derivative: int) -> float:
     one, linear, square, cube = _CUBIC[0, k], _CUBIC[1, k], _CUBIC[2, k], _CUBIC[3, k]
     if derivative == 0:
         return one + u * (linear + u * (square + u * cube))
-    return (
-        linear + u * (2 * square + 3 * u * cube) if derivative == 1 else 2 * square + 6 * u * cube
-    )
+    if derivative == 1:
+        return linear + u * (2 * square + 3 * u * cube)
+    return 2 * square + 6 * u * cube
 
 
 def through(points_m: Array, places: Array, count: int) -> Spline:
@@ -109,8 +111,9 @@ def refine(
             rows.append(jacobian)
             misses.append(miss)
         jacobian, miss = np.vstack(rows), np.concatenate(misses)
-        scatter_px = max(1.48 * float(np.median(np.abs(miss))), _LEAST_SCATTER_PX)
-        weights = 1 / (1 + (miss / (2.5 * scatter_px)) ** 2) / (_CORRELATION * scatter_px) ** 2
+        scatter_px = max(_SIGMA_PER_MEDIAN * float(np.median(np.abs(miss))), _LEAST_SCATTER_PX)
+        trust = 1 / (1 + (miss / (_OUTLIER_SIGMAS * scatter_px)) ** 2)
+        weights = trust / (_CORRELATION * scatter_px) ** 2
         span_m = np.linalg.norm(np.diff(spline.control_m, axis=0), axis=1).mean()
         prior_m = max(
             _PRIOR_SLACK * np.sqrt(np.mean((bends @ spline.control_m) ** 2)), 0.003 * span_m
@@ -167,7 +170,8 @@ def _linearise(
             depth = max(seen[0, 2], 1e-6)
             x, y = seen[0, 0] / depth, seen[0, 1] / depth
             dx, dy = (seen[1, 0] - x * seen[1, 2]) / depth, (seen[1, 1] - y * seen[1, 2]) / depth
-            apart_x, apart_y, square = rays[i, 0] - x, rays[i, 1] - y, dx * dx + dy * dy + 1e-24
+            apart_x, apart_y = rays[i, 0] - x, rays[i, 1] - y
+            square = dx * dx + dy * dy + 1e-24
             if sliding:
                 slide = min(max((apart_x * dx + apart_y * dy) / square, -1.0), 1.0)
                 places[i] = min(max(places[i] + slide, -0.5), count - 2.5)

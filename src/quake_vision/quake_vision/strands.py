@@ -50,12 +50,8 @@ def _seed(mask: np.ndarray, x: float, y: float) -> tuple[float, float, float, fl
         if ahead + behind - 0.5 < width:
             width, angle, shift = ahead + behind - 0.5, k * math.pi / _ANGLES, (ahead - behind) / 2
     usable = width < _WIDEST_PX and longest > 1.8 * width + 2
-    return (
-        x + shift * math.cos(angle),
-        y + shift * math.sin(angle),
-        angle + math.pi / 2,
-        width * usable,
-    )
+    middle_x, middle_y = x + shift * math.cos(angle), y + shift * math.sin(angle)
+    return middle_x, middle_y, angle + math.pi / 2, width if usable else 0.0
 
 
 @njit(cache=True)
@@ -117,9 +113,12 @@ def find_strands(mask: np.ndarray, stride: int) -> list[tuple[Array, float, floa
                 if place < lines.shape[1] and lines[line, place]:
                     run += 1
                     continue
-                middle, was_run, run = place - (run + 1) / 2, run > 0, 0
+                if run == 0:
+                    continue
+                middle = place - (run + 1) / 2
+                run = 0
                 x, y = (middle, float(line)) if by_rows else (float(line), middle)
-                if not was_run or is_set(owner, x, y):
+                if is_set(owner, x, y):
                     continue
                 x, y, angle, width = _seed(mask, x, y)
                 if width == 0 or is_set(owner, x, y):

@@ -21,6 +21,7 @@ _LONGEST_GAP_SHARE, _LONGEST_GAP_WIDTHS = 0.09, 5  # of the image's diagonal, an
 _WORST_LINK = 2.8
 _END_TRIM_WIDTHS = 0.35
 _SAMPLES = 360
+_SHORT_STRAND, _TIP_SECTIONS = 7, 16  # in sections
 
 
 class Trace(NamedTuple):
@@ -49,7 +50,8 @@ def trace(image: Image) -> Trace:
     if strands:
         # A stripe or a highlight as bright as the background splits the cable along its length.
         widths = np.concatenate([points[:, 2] for points in strands])
-        if (size := int(_CLOSING_WIDTHS * np.quantile(widths, 0.8)) | 1) > 3:
+        size = int(_CLOSING_WIDTHS * np.quantile(widths, 0.8)) | 1  # odd
+        if size > 3:
             strands = _strands(
                 cv2.morphologyEx(mask, cv2.MORPH_CLOSE, np.ones((size, size), np.uint8))
             )
@@ -88,7 +90,8 @@ def _foreground(image: Image, noise: float) -> np.ndarray:
 def _contrast(image: np.ndarray, low: np.ndarray, high: np.ndarray) -> np.ndarray:
     """How far each pixel is outside the range of its cell."""
     height, width = image.shape
-    contrast, cells = np.empty_like(image), np.arange(width) * low.shape[1] // width
+    contrast = np.empty_like(image)
+    cells = np.arange(width) * low.shape[1] // width
     least, most, cached = low[0][cells], high[0][cells], 0
     for i in range(height):
         row = i * len(low) // height
@@ -101,24 +104,33 @@ def _contrast(image: np.ndarray, low: np.ndarray, high: np.ndarray) -> np.ndarra
 
 
 def _strands(mask: np.ndarray) -> list[Array]:
-    return [
-        points
-        for points, first, last in find_strands(mask, _SEED_STRIDE_PX)
+    strands = []
+    for points, first, last in find_strands(mask, _SEED_STRIDE_PX):
         # A short piece that widens at both ends is the middle of a shallow crossing.
-        if _length(points)
-        > (2.5 if first == last == WIDENED else 1.0) * np.median(points[:, 2]) + 8
-    ]
+        least_widths = 2.5 if first == last == WIDENED else 1.0
+        if _length(points) > least_widths * np.median(points[:, 2]) + 8:
+            strands.append(points)
+    return strands
 
 
 def _length(points: Array) -> float:
     return float(np.hypot(*np.diff(points[:, :2], axis=0).T).sum())
 
 
+def _bent_sections(points: Array) -> int:
+    """How many to leave out at a strand's end, where they are already bent by what ends it."""
+    return 2 if len(points) > _SHORT_STRAND else 0
+
+
 def _tip(points: Array) -> tuple[complex, complex, float]:
-    """Where a strand ends, and its direction and curvature there, from a parabola."""
-    near = points[max(len(points) - 16, 0) : len(points) - 2 * (len(points) > 7), :2] @ [1, 1j]
+    """Where a strand ends, and its direction and curvature (1/px) there, from a parabola.
+
+    Points are x + iy. For z = place + way s + bend s², the curvature is 2 Im(bend / way).
+    """
+    first = max(len(points) - _TIP_SECTIONS, 0)
+    near = points[first : len(points) - _bent_sections(points), :2] @ [1, 1j]
     along = np.append(0, np.cumsum(np.abs(np.diff(near))))
-    powers = np.vander(along - along[-1], 3 if len(near) > 7 else 2, increasing=True)
+    powers = np.vander(along - along[-1], 3 if len(near) > _SHORT_STRAND else 2, increasing=True)
     place, way, bend = [*np.linalg.lstsq(powers, near, rcond=None)[0], 0][:3]
     return place, way / (abs(way) + 1e-12), 2 * (bend / (way + 1e-12)).imag
 
@@ -173,9 +185,10 @@ def _bridge(before: Array, after: Array) -> Array:
 def _refined(image: Image, chain: list[Array], noise: float) -> Trace:
     pieces: list[Array] = []
     for index, points in enumerate(chain):
-        # The last sections before a gap are already bent by what ends the strand.
-        cut = 2 * (len(points) > 7)
-        points = points[cut * (index > 0) : len(points) - cut * (index < len(chain) - 1)]
+        cut = _bent_sections(points)
+        first = cut if index > 0 else 0
+        last = len(points) - cut if index < len(chain) - 1 else len(points)
+        points = points[first:last]
         if pieces:
             pieces.append(np.pad(_bridge(pieces[-1][:, :3], points), ((0, 0), (0, 1))))
         pieces.append(np.pad(points, ((0, 0), (0, 1)), constant_values=1))
@@ -187,7 +200,8 @@ def _refined(image: Image, chain: list[Array], noise: float) -> Trace:
         trim, along[-1] - trim, int(np.clip(along[-1] / 3, 20, _SAMPLES + along[-1] / 20))
     )
     x, y, widths, seen = (np.interp(places, along, column) for column in rows.T)
-    pixels, spread = np.column_stack([x, y]), max(0.25 * width_px, 4) / (places[1] - places[0])
+    pixels = np.column_stack([x, y])
+    spread = max(0.25 * width_px, 4) / (places[1] - places[0])
     tangents = gaussian_filter1d(np.gradient(pixels, axis=0), spread, axis=0, mode="nearest")
     normals = tangents[:, ::-1] * [-1, 1] / np.maximum(np.hypot(*tangents.T), 1e-9)[:, None]
     offsets, found, leans = edges.centres(
