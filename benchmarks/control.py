@@ -1,8 +1,9 @@
 """The cost of a control step, of the tension solver, and of the hexapod's forward kinematics."""
 
+from measuring import head, median_s, row
+
 import daqp
 import numpy as np
-from measuring import head, median_s, row
 from scipy.optimize import least_squares
 from scipy.spatial.transform import Rotation
 

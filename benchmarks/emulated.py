@@ -7,9 +7,10 @@ import tempfile
 import time
 from pathlib import Path
 
+from measuring import head, row
+
 import numpy as np
 import psutil
-from measuring import head, row
 
 from quake_graph import topics
 from quake_runs._bags.reading import Bag

@@ -10,21 +10,23 @@ import sys
 import tempfile
 from pathlib import Path
 
+from measuring import head, row
+
 import numpy as np
 import yaml
-from measuring import head, row
 
 from quake_bringup import cli
 from quake_control.plan import Request, make_plan
 from quake_control.supervisor import require_stable
 from quake_description.errors import LimitError
-from quake_description.loading import load_rig
 from quake_description.options import RunOptions
 from quake_runs.headless import Simulation
 from quake_runs.metrics import measure_run
 
 RECORDS = ("san-fernando-1971", "el-centro-1940")
-KP_FACTORS, KD_FACTORS = (0.5, 1, 2), (0.7, 1, 1.1, 1.3)  # on the rig file's gains
+KPS_1_S2, KDS_1_S = (25, 50, 100, 200), (35, 45, 50, 55)
+# The rig file's own are lower, so that the law stays stable under a heavy rider.
+BEST_KP_1_S2, BEST_KD_1_S = 50, 50
 
 MISMATCHES = {
     "as the rig file": (),
@@ -47,18 +49,22 @@ def percent(fraction):
     return f"{100 * fraction:.1f} %"
 
 
-def paper_law_errors(rig, plans, kp_1_s2, kd_1_s):
+def rig_with(kp_1_s2, kd_1_s, folder):
+    """The file of the reference rig with other gains for the paper's law."""
+    path = folder / f"{kp_1_s2}-{kd_1_s}.yaml"
+    gains = {"paper_kp_1_s2": kp_1_s2, "paper_kd_1_s": kd_1_s}
+    path.write_text(yaml.safe_dump({"extends": "reference", "gains": gains}))
+    return str(path)
+
+
+def paper_law_errors(rig_file, plans):
     """The fidelity error on each record, and the worst position error."""
-    rig = rig.changed({"gains.paper_kp_1_s2": kp_1_s2, "gains.paper_kd_1_s": kd_1_s})
-    with tempfile.TemporaryDirectory() as folder:
-        path = Path(folder, "rig.yaml")
-        path.write_text(yaml.safe_dump(rig.model_dump(mode="json")))
-        options = RunOptions(rig=str(path), law="paper")
-        try:
-            require_stable(rig, options)
-        except LimitError:
-            return "unstable"
-        played = [Simulation(options).play(plan) for plan in plans]
+    options = RunOptions(rig_file, law="paper")
+    try:
+        require_stable(options.believed_rig, options)
+    except LimitError:
+        return "unstable"
+    played = [Simulation(options).play(plan) for plan in plans]
     if any(info.outcome != "done" for _, info in played):
         return "trips"
     runs = [measure_run(log, info) for log, info in played]
@@ -66,34 +72,29 @@ def paper_law_errors(rig, plans, kp_1_s2, kd_1_s):
     return f"{errors}; {1000 * max(run.peak_position_error_m for run in runs):.0f} mm"
 
 
-def paper_law_gains(rig_name):
-    """Whether other gains than the rig file's would serve the paper's law better."""
-    rig = load_rig(rig_name)
-    options = RunOptions(rig=rig_name, law="paper")
-    plans = [make_plan(Request((name,), fit_by="scale"), options) for name in RECORDS]
-    kds_1_s = [factor * rig.gains.paper_kd_1_s for factor in KD_FACTORS]
-    head(f"Paper's law on `{rig_name}`", *(f"kd {kd_1_s:g}" for kd_1_s in kds_1_s))
-    for factor in KP_FACTORS:
-        kp_1_s2 = factor * rig.gains.paper_kp_1_s2
-        cells = [paper_law_errors(rig, plans, kp_1_s2, kd_1_s) for kd_1_s in kds_1_s]
-        row(f"kp {kp_1_s2:g}", *cells)
+def paper_law_gains(folder):
+    plans = [make_plan(Request((name,), fit_by="scale"), RunOptions()) for name in RECORDS]
+    head("Paper's law", *(f"kd {kd_1_s}" for kd_1_s in KDS_1_S))
+    for kp_1_s2 in KPS_1_S2:
+        cells = [paper_law_errors(rig_with(kp_1_s2, kd, folder), plans) for kd in KDS_1_S]
+        row(f"kp {kp_1_s2}", *cells)
 
 
-def main(records):
+def main(records, folder):
+    paper = "--law", "paper", "--rig", rig_with(BEST_KP_1_S2, BEST_KD_1_S, folder)
     sources = {name: [name] for name in RECORDS}
     sources |= {Path(record.split(",")[0]).stem: record.split(",") for record in records}
     head(
         "First run", "Default law", "Paper's law", "Unfiltered: default", "paper's", "Least tension"
     )
     for name, source in {"sine-beat-xy": ["sine-beat-xy"], **sources}.items():
-        both = [metrics("play", *source, "--law", law) for law in ("default", "paper")]
+        both = metrics("play", *source), metrics("play", *source, *paper)
         errors = [
             percent(m["fidelity"][key]) for key in ("error", "unfiltered_error") for m in both
         ]
         row(name, *errors, f"{both[0]['tension_range_n'][0]:.0f} N")
 
-    for rig_name in ("reference", "crossed"):
-        paper_law_gains(rig_name)
+    paper_law_gains(folder)
 
     head("After three corrections", "Mode", *MISMATCHES, "Spectrum", "JMA", "Least tension")
     for name, source in sources.items():
@@ -114,4 +115,5 @@ def main(records):
 
 
 if __name__ == "__main__":
-    main(sys.argv[1:])
+    with tempfile.TemporaryDirectory() as scratch:
+        main(sys.argv[1:], Path(scratch))

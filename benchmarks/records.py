@@ -7,9 +7,10 @@ import tracemalloc
 from pathlib import Path
 from types import SimpleNamespace
 
+from measuring import head, median_s, row
+
 import eqsig.sdof
 import numpy as np
-from measuring import head, median_s, row
 from scipy import signal
 
 from quake_seismic.sources import load_source

@@ -3,9 +3,10 @@
 import math
 import time
 
+from measuring import head, median_s, row
+
 import elastica
 import numpy as np
-from measuring import head, median_s, row
 
 from quake_description.loading import load_rig
 from quake_sim.harness.rod import Load, Material, Rod

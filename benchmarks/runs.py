@@ -5,8 +5,9 @@ import tempfile
 import time
 from pathlib import Path
 
-import numpy as np
 from measuring import head, median_s, quake, row
+
+import numpy as np
 
 from quake_control.plan import Request, make_plan
 from quake_description.options import RunOptions

@@ -2,9 +2,10 @@
 
 import time
 
+from measuring import head, row
+
 import cv2
 import numpy as np
-from measuring import head, row
 
 from quake_sim.harness.random_scenes import close_up, compare, random_scene
 from quake_sim.harness.render import Renderer
