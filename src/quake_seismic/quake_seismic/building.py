@@ -4,7 +4,6 @@ import math
 from dataclasses import replace
 
 import numpy as np
-from scipy import signal
 
 from quake_description.errors import InputError
 from quake_seismic.conditioning import correct_baseline
@@ -24,6 +23,8 @@ def floor_motion(
     Every mode has the same damping ratio, and the building is rigid vertically. The first period
     is 0.1 s a storey unless given. Raises `InputError`.
     """
+    from scipy import signal  # slow to import, and needed only for a building
+
     period_s = _PERIOD_PER_STOREY_S * storeys if period_s is None else period_s
     if not (1 <= storeys <= _MAX_STOREYS and 0 <= floor <= storeys):
         raise InputError(

@@ -6,7 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
-from scipy import fft
+from numpy import fft
 
 from quake_description.errors import InputError
 from quake_seismic.motion import Motion, eased

@@ -4,11 +4,11 @@ import math
 from dataclasses import replace
 
 import numpy as np
-from scipy import fft, signal
-from scipy.interpolate import CubicSpline
+from numpy import fft
 
 from quake_description.arrays import Array
 from quake_description.errors import InputError
+from quake_seismic._numerics import PeriodicSpline, cosine_taper, detrended, fast_fft_size
 from quake_seismic.motion import Motion, eased
 from quake_seismic.record import AXES, Record
 
@@ -32,9 +32,9 @@ def correct_baseline(record: Record) -> Record:
     """Remove each component's offset and trend, and taper its ends."""
     components = []
     for component in record.components:
-        values = signal.detrend(component.acceleration)
+        values = detrended(component.acceleration)
         share = min(_TAPER_S / (values.size * component.dt_s), _TAPER_SHARE)
-        taper = signal.windows.tukey(values.size, 2 * share)
+        taper = cosine_taper(values.size, share)
         components.append(replace(component, acceleration=values * taper))
     step = f"Removed a straight baseline, and tapered at most {_TAPER_S:g} s at each end"
     return record.after(step, components)
@@ -80,17 +80,17 @@ def condition(record: Record, dt_s: float, band_hz: tuple[float, float]) -> Moti
     table = level.table()
     ease_s = round(max(_EASE_PERIODS / low_hz, _SHORTEST_EASE_S) / dt_s) * dt_s
     pad_s = max(_PAD_PERIODS / low_hz, 2 * ease_s)
-    size = fft.next_fast_len(len(table) + math.ceil(2 * pad_s / record.dt_s), real=True)
+    size = fast_fft_size(len(table) + math.ceil(2 * pad_s / record.dt_s))
     frequencies_hz = fft.rfftfreq(size, record.dt_s)
     gain = band_gain(frequencies_hz, band_hz)
     i_omega = 1j * math.tau * np.maximum(frequencies_hz, frequencies_hz[1])
     delay = np.exp(-i_omega * pad_s)
 
     period_s = size * record.dt_s
-    fine_size = fft.next_fast_len(math.ceil(period_s * high_hz * _SAMPLES_A_CYCLE), real=True)
-    fine_s = np.arange(fine_size) * period_s / fine_size
+    fine_size = fast_fft_size(math.ceil(period_s * high_hz * _SAMPLES_A_CYCLE))
     ticks = math.ceil(((len(table) - 1) * record.dt_s + 2 * ease_s) / dt_s) + 1
     times_s = pad_s - ease_s + np.arange(ticks) * dt_s
+    spline = PeriodicSpline(fine_size, times_s / period_s * fine_size)
     states = np.zeros((ticks, 3, len(AXES)))
     power = np.zeros(frequencies_hz.size)
     for column in np.flatnonzero(table.any(axis=0)):
@@ -98,8 +98,7 @@ def condition(record: Record, dt_s: float, band_hz: tuple[float, float]) -> Moti
         power += np.abs(spectrum) ** 2 * (column < 3)
         for row in range(3):
             passed = spectrum * gain * delay / i_omega ** (2 - row)
-            fine = fft.irfft(passed, fine_size) * fine_size / size
-            states[:, row, column] = CubicSpline(fine_s, fine)(times_s)
+            states[:, row, column] = spline.through(passed) * fine_size / size
 
     lost = power * (1 - gain**2) / max(power.sum(), 1e-18)
     middle = frequencies_hz < math.sqrt(low_hz * high_hz)

@@ -1,14 +1,16 @@
 """How closely a table followed its target."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import signal
+from numba import njit
 
 from quake_description.arrays import Array
 
 CORNER_HZ = 5.0
 _ORDER = 6
+_MIRRORED_SAMPLES = 3 * (_ORDER + 1)
 _STILL_M_S2 = 1e-9
 
 
@@ -23,11 +25,44 @@ class Fidelity:
 
 
 def low_passed(acceleration: Array, dt_s: float) -> Array:
-    """Through a sixth-order 5 Hz Butterworth filter, forward and backward."""
+    """Through a sixth-order 5 Hz Butterworth filter, forward and backward.
+
+    It is SciPy's `sosfiltfilt` along the first axis, whose import alone takes half a second.
+    """
     if CORNER_HZ * dt_s >= 0.5 or len(acceleration) <= 4 * _ORDER:
         return acceleration
-    sections = signal.butter(_ORDER, CORNER_HZ, fs=1 / dt_s, output="sos")
-    return signal.sosfiltfilt(sections, acceleration, axis=0)
+    columns = np.asarray(acceleration, dtype=float).reshape(len(acceleration), -1)
+    ends = ((_MIRRORED_SAMPLES, _MIRRORED_SAMPLES), (0, 0))
+    extended = np.pad(columns, ends, mode="reflect", reflect_type="odd")
+    warped_corner = math.tan(math.pi * CORNER_HZ * dt_s)
+    forward = _butterworth(np.ascontiguousarray(extended), warped_corner)
+    backward = _butterworth(forward[::-1].copy(), warped_corner)
+    return backward[::-1][_MIRRORED_SAMPLES:-_MIRRORED_SAMPLES].reshape(np.shape(acceleration))
+
+
+@njit(cache=True)
+def _butterworth(columns: Array, warped_corner: float) -> Array:
+    """One pass down each column, as if its first value had always been held.
+
+    Each section is ÿ + 2ζω·ẏ + ω²·y = ω²·x, with ζ = sin((2k + 1)·π / 2n) for order n. The
+    trapezoidal rule steps it, which is the bilinear transform; `warped_corner` is ω·dt / 2.
+    """
+    passed = columns.copy()
+    for section in range(_ORDER // 2):
+        damping = math.sin((2 * section + 1) * math.pi / (2 * _ORDER))
+        inertia = 1 + 2 * damping * warped_corner + warped_corner**2
+        for column in range(passed.shape[1]):
+            previous = output = passed[0, column]
+            rate = 0.0  # ẏ / ω
+            for row in range(1, len(passed)):
+                current = passed[row, column]
+                pull = (previous + current) / 2 - output
+                mean_rate = (rate + warped_corner * pull) / inertia
+                output += 2 * warped_corner * mean_rate
+                rate = 2 * mean_rate - rate
+                passed[row, column] = output
+                previous = current
+    return passed
 
 
 def score(target: Array, achieved: Array, dt_s: float) -> Fidelity:

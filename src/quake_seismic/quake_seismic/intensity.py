@@ -8,11 +8,12 @@ import math
 from collections.abc import Callable
 
 import numpy as np
-from scipy import fft
+from numpy import fft
 
 from quake_description.arrays import Array
+from quake_seismic._numerics import fast_fft_size
 from quake_seismic.conditioning import band_gain
-from quake_seismic.spectra import absolute_velocity_spectrum
+from quake_seismic.spectra import _brief_velocity_spectrum
 
 _CM = 100.0
 _JMA_HIGH_CUT = (1, 0.694, 0.241, 0.0557, 0.009664, 0.00134, 0.000155)
@@ -26,7 +27,7 @@ _PAD_S = 40.0
 def filtered(values: Array, dt_s: float, response: Callable[[Array], Array]) -> Array:
     """Columns through a filter given by its frequency response, padded against wrap-around."""
     pad = min(math.ceil(_PAD_S / dt_s), 20 * len(values) + 10_000)
-    size = fft.next_fast_len(len(values) + pad, real=True)
+    size = fast_fft_size(len(values) + pad)
     frequencies_hz = np.maximum(fft.rfftfreq(size, dt_s), 1e-9)
     spectrum = fft.rfft(values - values.mean(axis=0), size, axis=0)
     return fft.irfft(spectrum * response(frequencies_hz)[:, None], size, axis=0)[: len(values)]
@@ -63,7 +64,7 @@ def long_period_velocity_m_s(acceleration: Array, dt_s: float) -> float:
     level = filtered(acceleration[:, :2], dt_s, high_pass)
     velocity = np.cumsum(level, axis=0) * dt_s - level * dt_s / 2
     return max(
-        float(absolute_velocity_spectrum(a, v, dt_s, _LONG_PERIODS_S).max())
+        float(_brief_velocity_spectrum(a, v, dt_s, _LONG_PERIODS_S).max())
         for a, v in zip(level.T, velocity.T, strict=True)
     )
 

@@ -4,12 +4,12 @@ import math
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.integrate import cumulative_trapezoid
 
 from quake_description.arrays import Array
 from quake_seismic import intensity
+from quake_seismic._numerics import running_integral
 from quake_seismic.conditioning import band_gain
-from quake_seismic.spectra import response_spectrum
+from quake_seismic.spectra import _brief_response_spectrum, response_spectrum
 from quake_seismic.units import STANDARD_GRAVITY_M_S2
 
 PERIODS_S = (0.2, 0.5, 1, 2, 5, 10)
@@ -57,9 +57,9 @@ class Summary:
 def measure_axis(acceleration: Array, dt_s: float, damping: float = 0.05) -> AxisMeasures:
     """Significant duration is from 5 to 95 % of the Arias intensity."""
     velocity, displacement, drifts = integrate(acceleration, dt_s)
-    energy = cumulative_trapezoid(acceleration**2, dx=dt_s, initial=0)
+    energy = running_integral(acceleration**2, dt_s)
     first, last = np.searchsorted(energy, [0.05 * energy[-1], 0.95 * energy[-1]])
-    spectrum = response_spectrum(acceleration, dt_s, PERIODS_S, damping)
+    spectrum = _brief_response_spectrum(acceleration, dt_s, PERIODS_S, damping)
     return AxisMeasures(
         pga_m_s2=float(np.abs(acceleration).max()),
         pgv_m_s=float(np.abs(velocity).max()),
@@ -90,8 +90,8 @@ def measure_intensities(acceleration: Array, dt_s: float) -> Intensities:
 
 def integrate(acceleration: Array, dt_s: float) -> tuple[Array, Array, bool]:
     """Velocity and displacement from rest or, if those drift away, from above 0.1 Hz."""
-    velocity = cumulative_trapezoid(acceleration, dx=dt_s, initial=0)
-    displacement = cumulative_trapezoid(velocity, dx=dt_s, initial=0)
+    velocity = running_integral(acceleration, dt_s)
+    displacement = running_integral(velocity, dt_s)
     if abs(displacement[-1]) <= _DRIFT_SHARE * np.abs(displacement).max():
         return velocity, displacement, False
 

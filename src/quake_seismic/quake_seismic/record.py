@@ -4,7 +4,6 @@ from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
-from scipy.interpolate import CubicSpline
 
 from quake_description.arrays import Array
 
@@ -62,6 +61,8 @@ class Record:
         for component in self.components:
             values = component.acceleration
             if abs(component.dt_s / dt_s - 1) * values.size > 0.01:
+                from scipy.interpolate import CubicSpline  # slow to import, and seldom needed
+
                 times_s = np.arange(values.size) * component.dt_s
                 values = CubicSpline(times_s, values)(np.arange(0, times_s[-1], dt_s))
             column = table[round(component.start_s / dt_s) :, AXES.index(component.axis)]

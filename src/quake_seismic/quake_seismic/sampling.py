@@ -1,7 +1,6 @@
 """From a trace as its file has it to evenly sampled acceleration in SI units."""
 
 import numpy as np
-from scipy.interpolate import CubicSpline, PchipInterpolator
 
 from quake_description.arrays import Array
 from quake_seismic.formats.file import File, Trace
@@ -46,6 +45,8 @@ def even_acceleration(file: File, trace: Trace, unit: Unit) -> tuple[Array, floa
         raise file.error(f"its step is {dt_s:g} s, but --dt is {file.dt_s:g}. Leave --dt out")
     _check_span(file, dt_s, (values.size - 1) * dt_s)
     if unit.order < 2:
+        from scipy.interpolate import CubicSpline  # slow to import, and seldom needed
+
         spline = CubicSpline(np.arange(values.size) * dt_s, values)
         values = spline(spline.x, 2 - unit.order)
         file.note(f"'{trace.name}' is {unit.quantity}, differentiated to acceleration")
@@ -94,9 +95,12 @@ def _resample(file: File, times_s: Array, values: Array, order: int) -> tuple[Ar
     # The grid passes through the peak, so that the peak is kept.
     first_s = (times_s[np.abs(values).argmax()] + 1e-6 * dt_s) % dt_s - 1e-6 * dt_s
     grid_s = np.arange(first_s, duration_s + dt_s / 2, dt_s)
+    from scipy.interpolate import CubicSpline, PchipInterpolator  # slow to import
+
     # A spline has the smoother derivatives, but it overshoots, wildly so between close points.
     smooth = order < 2 and steps_s.max() < 20 * steps_s.min()
-    return (CubicSpline if smooth else PchipInterpolator)(times_s, values)(grid_s), dt_s
+    interpolator = CubicSpline if smooth else PchipInterpolator
+    return interpolator(times_s, values)(grid_s), dt_s
 
 
 def _rounding_s(times_s: Array, dt_s: float) -> float:

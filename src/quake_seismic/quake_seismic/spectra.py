@@ -1,9 +1,16 @@
-"""Response spectra, exact for acceleration that is linear between samples (Nigam and Jennings)."""
+"""Response spectra, exact for acceleration that is linear between samples (Nigam and Jennings).
+
+An oscillator of period T and damping ratio ζ, on ground that accelerates by a(t), moves relative
+to it by ü + 2ζω·u̇ + ω²·u = −a, where ω = 2π / T.
+
+Spectra come from a compiled loop. Loading that takes half a second, so the few periods that
+describe a record come from NumPy instead, by the functions named `_brief`.
+"""
 
 import math
+from collections.abc import Callable
 
 import numpy as np
-from numba import njit
 from numpy.typing import ArrayLike
 
 from quake_description.arrays import Array
@@ -11,28 +18,40 @@ from quake_description.errors import InputError
 
 _SAMPLES_A_PERIOD = 32  # with fewer, the peak falls between samples
 _MOST_SUBSTEPS = 20
+_MOST_UNCOMPILED_STEPS = 100_000  # beyond this, loading the compiled loop pays
+_NO_VELOCITY = np.zeros(0)
+
+_Shake = Callable[[Array, Array, float, int, Array, float], tuple[Array, Array, Array]]
 
 
 def response_spectrum(
     acceleration: Array, dt_s: float, periods_s: ArrayLike, damping: float = 0.05
 ) -> Array:
-    """Pseudo-spectral acceleration, ω² times the peak displacement, in the input's unit."""
-    omegas = math.tau / _checked(periods_s, damping)
-    substeps = np.clip(np.ceil(_SAMPLES_A_PERIOD * dt_s * omegas / math.tau), 1, _MOST_SUBSTEPS)
-    peaks = np.empty(omegas.size)
-    values = np.ascontiguousarray(acceleration, dtype=float)
-    for count in np.unique(substeps):
-        chosen = substeps == count
-        peaks[chosen] = _peaks(values, np.zeros(0), dt_s, int(count), omegas[chosen], damping)
-    return peaks * omegas**2
+    """Pseudo-spectral acceleration, ω²·max|u|, in the input's unit. Raises `InputError`."""
+    return _pseudo_accelerations(_shake_compiled, acceleration, dt_s, periods_s, damping)
 
 
 def absolute_velocity_spectrum(
     acceleration: Array, velocity: Array, dt_s: float, periods_s: ArrayLike, damping: float = 0.05
 ) -> Array:
-    """The peak of the oscillator's velocity plus the ground's."""
+    """max|u̇ + the ground's velocity|, in m/s for input in m/s² and m/s. Raises `InputError`."""
     omegas = math.tau / _checked(periods_s, damping)
-    return _peaks(np.array(acceleration), np.array(velocity), dt_s, 1, omegas, damping)
+    return _shake_compiled(np.array(acceleration), np.array(velocity), dt_s, 1, omegas, damping)[0]
+
+
+def _brief_response_spectrum(
+    acceleration: Array, dt_s: float, periods_s: ArrayLike, damping: float = 0.05
+) -> Array:
+    return _pseudo_accelerations(_shake_uncompiled, acceleration, dt_s, periods_s, damping)
+
+
+def _brief_velocity_spectrum(
+    acceleration: Array, velocity: Array, dt_s: float, periods_s: ArrayLike, damping: float = 0.05
+) -> Array:
+    omegas = math.tau / _checked(periods_s, damping)
+    return _shake_uncompiled(np.array(acceleration), np.array(velocity), dt_s, 1, omegas, damping)[
+        0
+    ]
 
 
 def _checked(periods_s: ArrayLike, damping: float) -> Array:
@@ -42,56 +61,68 @@ def _checked(periods_s: ArrayLike, damping: float) -> Array:
     return periods
 
 
-@njit(cache=True)
-def _recurrence(step_s: float, omegas: Array, damping: float) -> Array:
-    """Rows: how u, v, the old and the new acceleration make the next u, then the next v."""
-    table = np.empty((8, omegas.size))
-    for j, omega in enumerate(omegas):
-        ringing = omega * math.sqrt(1 - damping**2)
-        decay = math.exp(-damping * omega * step_s)
-        cos, sin = decay * math.cos(ringing * step_s), decay * math.sin(ringing * step_s) / ringing
-        free = (cos + damping * omega * sin, sin, -(omega**2) * sin, cos - damping * omega * sin)
-        # A ramp's particular solution is u = -a/ω² + 2ζ·slope/ω³, v = -slope/ω².
-        offset, rate = 2 * damping / (omega**3 * step_s), 1 / (omega**2 * step_s)
-        for row in range(2):
-            from_u, from_v = free[2 * row], free[2 * row + 1]
-            ramp = (offset if row == 0 else -rate) - from_u * offset + from_v * rate
-            table[4 * row, j], table[4 * row + 1, j] = from_u, from_v
-            table[4 * row + 2, j] = from_u / omega**2 - ramp
-            table[4 * row + 3, j] = ramp - (1 - row) / omega**2
-    return table
-
-
-@njit(cache=True, fastmath=True)
-def _peaks(
-    acceleration: Array, velocity: Array, dt_s: float, substeps: int, omegas: Array, damping: float
+def _pseudo_accelerations(
+    shake: _Shake, acceleration: Array, dt_s: float, periods_s: ArrayLike, damping: float
 ) -> Array:
-    """All oscillators advance together, which lets the processor do several at once."""
-    uu, uv, ua, ub, vu, vv, va, vb = _recurrence(dt_s / substeps, omegas, damping)
-    u, v, peak = np.zeros(omegas.size), np.zeros(omegas.size), np.zeros(omegas.size)
-    of_velocity = 1.0 if velocity.size else 0.0
-    for i in range(acceleration.size - 1):
-        ground = velocity[i + 1] if velocity.size else 0.0
-        rise = (acceleration[i + 1] - acceleration[i]) / substeps
-        for substep in range(substeps):
-            old = acceleration[i] + substep * rise
-            new = old + rise
-            for j in range(omegas.size):
-                next_u = uu[j] * u[j] + uv[j] * v[j] + ua[j] * old + ub[j] * new
-                v[j] = vu[j] * u[j] + vv[j] * v[j] + va[j] * old + vb[j] * new
-                u[j] = next_u
-                size = abs(next_u + of_velocity * (v[j] + ground - next_u))
-                peak[j] = size if size > peak[j] else peak[j]
-    if not velocity.size:
-        for j in range(omegas.size):
-            peak[j] = max(peak[j], _free_peak(u[j], v[j], omegas[j], damping))
-    return peak
+    omegas = math.tau / _checked(periods_s, damping)
+    substeps = np.clip(np.ceil(_SAMPLES_A_PERIOD * dt_s * omegas / math.tau), 1, _MOST_SUBSTEPS)
+    values = np.ascontiguousarray(acceleration, dtype=float)
+    outcomes = np.empty((3, omegas.size))
+    for count in set(substeps.tolist()):
+        chosen = substeps == count
+        outcomes[:, chosen] = shake(values, _NO_VELOCITY, dt_s, int(count), omegas[chosen], damping)
+    peaks, last_u, last_v = outcomes
+    return np.fmax(peaks, _free_peaks(last_u, last_v, omegas, damping)) * omegas**2
 
 
-@njit(cache=True)
-def _free_peak(u: float, v: float, omega: float, damping: float) -> float:
-    """The first swing after the record has ended."""
-    ringing = omega * math.sqrt(1 - damping**2)
-    phase = math.atan2(v * ringing, omega**2 * u + damping * omega * v) % math.pi
-    swing = u * math.cos(phase) + (v + damping * omega * u) / ringing * math.sin(phase)
-    return abs(swing) * math.exp(-damping * omega * phase / ringing)
+def _free_peaks(u: Array, v: Array, omegas: Array, damping: float) -> Array:
+    """|u| at the first swing after the record has ended, from u and v = u̇ at its end."""
+    ringing = omegas * math.sqrt(1 - damping**2)
+    phase = np.arctan2(v * ringing, omegas**2 * u + damping * omegas * v) % math.pi
+    swing = u * np.cos(phase) + (v + damping * omegas * u) / ringing * np.sin(phase)
+    return np.abs(swing) * np.exp(-damping * omegas * phase / ringing)
+
+
+def _shake_compiled(
+    acceleration: Array, velocity: Array, dt_s: float, substeps: int, omegas: Array, damping: float
+) -> tuple[Array, Array, Array]:
+    from quake_seismic._oscillators import shake
+
+    return shake(acceleration, velocity, dt_s, substeps, omegas, damping)
+
+
+def _shake_uncompiled(
+    acceleration: Array, velocity: Array, dt_s: float, substeps: int, omegas: Array, damping: float
+) -> tuple[Array, Array, Array]:
+    """`_oscillators.shake` in NumPy, unless the record is long."""
+    steps = (acceleration.size - 1) * substeps
+    if not 0 < steps <= _MOST_UNCOMPILED_STEPS:
+        return _shake_compiled(acceleration, velocity, dt_s, substeps, omegas, damping)
+    ground = np.interp(np.arange(steps + 1) / substeps, np.arange(acceleration.size), acceleration)
+    outcomes = []
+    for omega in omegas:
+        u, v = _response(ground, dt_s / substeps, omega, damping)
+        watched = v + velocity[1:] if velocity.size else u
+        outcomes.append((np.abs(watched).max(), u[-1], v[-1]))
+    peaks, last_u, last_v = np.transpose(outcomes)
+    return peaks, last_u, last_v
+
+
+def _response(ground: Array, step_s: float, omega: float, damping: float) -> tuple[Array, Array]:
+    """u and v = u̇ after each step from rest, in m and m/s for a ground acceleration in m/s².
+
+    With the pole s = ω·(−ζ + i·√(1 − ζ²)), the mode q = v − s̄·u obeys q̇ = s·q − a. So each step
+    multiplies q by exp(s·dt), and adds what the ground did during that step.
+    """
+    pole = omega * complex(-damping, math.sqrt(1 - damping**2))
+    growth = np.expm1(pole * step_s)
+    from_level = -growth / pole
+    from_rise = -(growth - pole * step_s) / (pole**2 * step_s)
+    mode = from_level * ground[:-1] + from_rise * np.diff(ground)
+    # Each sample holds the sum over its last `span` steps, and each pass doubles that span.
+    span = 1
+    while span < mode.size:
+        mode[span:] += np.exp(pole * step_s * span) * mode[:-span]
+        span *= 2
+    u = mode.imag / pole.imag
+    return u, mode.real + pole.real * u
