@@ -12,7 +12,6 @@ from quake_description.arrays import Array
 from quake_description.cable import CableRig
 from quake_description.signals import Commands, Readings, Truth
 from quake_sim.cable import physics, sensing
-from quake_sim.harness.specimen import Specimen
 
 _LONGEST_STEP_S = 0.00025
 _STEP_PHASE_RAD = 0.3  # of the fastest vibration, for each integration step
@@ -55,6 +54,8 @@ class CableTwin:
         self.harness: Specimen | None = None
         self._harness_s = 0.0
         if rig.harness and rig.harness.attached:
+            from quake_sim.harness.specimen import Specimen  # its solvers are slow to import
+
             self.harness = Specimen(rig.harness, nodes=_HARNESS_NODES)
 
     def apply(self, commands: Commands) -> None:
