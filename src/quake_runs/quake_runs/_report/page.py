@@ -4,32 +4,32 @@ import base64
 import io
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from functools import cache
+from typing import TYPE_CHECKING, Any
 
 import jinja2
-import matplotlib
 import numpy as np
-from matplotlib.figure import Figure
 
 from quake_description.arrays import Array
+from quake_runs._report import charts
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
 TARGET, ACHIEVED, ERROR, ORIGINAL = "#1b1f24", "#1f77d0", "#d1492e", "#9aa1aa"
-_MOST_POINTS = 4000
+_MOST_POINTS = 2400  # two extremes for each pixel of the widest panel
 _WIDTH_IN = 11
-
-matplotlib.rcParams.update(
-    {
-        "axes.grid": True,
-        "grid.color": "#e4e7eb",
-        "axes.spines.top": False,
-        "axes.spines.right": False,
-        "axes.xmargin": 0,
-        "axes.titlesize": 10,
-        "font.size": 9,
-        "legend.frameon": False,
-        "lines.linewidth": 0.9,
-    }
-)
+_MATPLOTLIB_STYLE: Any = {
+    "axes.grid": True,
+    "grid.color": charts.GRID_COLOUR,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.xmargin": 0,
+    "axes.titlesize": 10,
+    "font.size": 9,
+    "legend.frameon": False,
+    "lines.linewidth": 0.9,
+}
 
 
 @dataclass(frozen=True)
@@ -40,52 +40,52 @@ class Section:
     text: str = ""
     table: Sequence[Sequence[str]] = ()
     items: Sequence[str] = ()
-    figure: Figure | None = None
+    figure: "Figure | charts.Chart | None" = None
 
 
-def panels(rows: int, columns: int = 1, row_in: float = 1.9, **sharing: Any) -> tuple[Figure, Any]:
-    """A figure as wide as the page, and its grid of axes."""
-    figure = Figure(figsize=(_WIDTH_IN, 0.5 + row_in * rows), layout="constrained")
+def panels(
+    rows: int, columns: int = 1, row_in: float = 1.9, **sharing: Any
+) -> tuple["Figure", Any]:
+    """A matplotlib figure as wide as the page, and its grid of axes."""
+    figure = _styled_figure_type()(figsize=(_WIDTH_IN, 0.5 + row_in * rows), layout="constrained")
     return figure, figure.subplots(rows, columns, squeeze=False, **sharing)
 
 
-def _fixed_panels(
-    rows: int, columns: int = 1, row_in: float = 1.9, **sharing: Any
-) -> tuple[Figure, Any]:
-    """`panels` with set margins, since measuring the labels takes as long as drawing them.
+@cache
+def _styled_figure_type() -> type["Figure"]:
+    """matplotlib is slow to import, and a run's page does without it."""
+    import matplotlib
+    from matplotlib.figure import Figure
 
-    There is room for titles on the top row, an x label on the bottom one, and y labels on the left.
-    """
-    height_in = 0.5 + row_in * rows
-    margins = {
-        "left": 1.0 / _WIDTH_IN,
-        "right": 1 - 0.25 / _WIDTH_IN,
-        "bottom": 0.5 / height_in,
-        "top": 1 - 0.55 / height_in,
-        "wspace": 0.1 if sharing.get("sharey") else 0.18,
-        "hspace": 0.16,
-    }
-    figure = Figure(figsize=(_WIDTH_IN, height_in))
-    return figure, figure.subplots(rows, columns, squeeze=False, gridspec_kw=margins, **sharing)
+    matplotlib.rcParams.update(_MATPLOTLIB_STYLE)
+    return Figure
 
 
 def trace(axes: Any, dt_s: float, values: Array, **style: Any) -> None:
     """Plot against time. A long series is drawn by its extremes, so that no peak is lost."""
-    times_s, run = np.arange(len(values)) * dt_s, len(values) // _MOST_POINTS * 2
-    if run > 2:
-        blocks = values[: len(values) // run * run].reshape(-1, run)
-        picked = np.sort(np.column_stack([blocks.argmin(axis=1), blocks.argmax(axis=1)]), axis=1)
-        picked = (picked + run * np.arange(len(blocks))[:, None]).ravel()
-        times_s, values = times_s[picked], values[picked]
-    axes.plot(times_s, values, **style)
+    axes.plot(*_thinned(dt_s, values), **style)
 
 
-def legend(figure: Figure) -> None:
+def _thinned(dt_s: float, values: Array) -> tuple[Array, Array]:
+    """Times and values: the first, the last, and the least and greatest of each short block."""
+    block_size = len(values) // _MOST_POINTS * 2
+    if block_size <= 2:
+        return np.arange(len(values)) * dt_s, values
+    blocks = np.pad(values, (0, -len(values) % block_size), mode="edge").reshape(-1, block_size)
+    starts = block_size * np.arange(len(blocks))
+    kept = np.zeros(len(values), dtype=bool)
+    kept[[0, -1]] = True
+    kept[starts + blocks.argmin(axis=1)] = True
+    kept[starts + blocks.argmax(axis=1)] = True
+    return np.flatnonzero(kept) * dt_s, values[kept]
+
+
+def legend(figure: "Figure") -> None:
     """One legend above all the panels."""
     entries: dict[str, Any] = {}
     for axes in figure.axes:
-        handles, labels = axes.get_legend_handles_labels()
-        entries |= dict(zip((label.replace("$", r"\$") for label in labels), handles, strict=True))
+        for handle, label in zip(*axes.get_legend_handles_labels(), strict=True):
+            entries[label.replace("$", r"\$")] = handle
     if entries:
         above: Any = "outside upper center" if figure.get_layout_engine() else "upper center"
         figure.legend(entries.values(), entries.keys(), loc=above, ncols=6)
@@ -97,12 +97,14 @@ def percent(fraction: float | None) -> str:
 
 def render(title: str, subtitle: str, sections: Sequence[Section]) -> str:
     environment = jinja2.Environment(loader=jinja2.PackageLoader(__package__, ""), autoescape=True)
-    environment.filters["png"] = _png
+    environment.filters["picture"] = _data_url
     template = environment.get_template("page.html")
     return template.render(title=title, subtitle=subtitle, sections=sections)
 
 
-def _png(figure: Figure) -> str:
+def _data_url(figure: "Figure | charts.Chart") -> str:
+    if isinstance(figure, charts.Chart):
+        return f"data:image/svg+xml;base64,{base64.b64encode(charts.svg(figure).encode()).decode()}"
     picture = io.BytesIO()
     figure.savefig(picture, format="png", dpi=110, pil_kwargs={"compress_level": 4})
-    return base64.b64encode(picture.getvalue()).decode()
+    return f"data:image/png;base64,{base64.b64encode(picture.getvalue()).decode()}"

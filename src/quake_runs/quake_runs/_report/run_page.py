@@ -1,16 +1,19 @@
 """The report of one run, and of two side by side."""
 
+import itertools
 import math
 from collections.abc import Mapping, Sequence
+from typing import Any
 
 import numpy as np
-from matplotlib.figure import Figure
 
 from quake_control.mechanism import mechanism
 from quake_control.run_info import RunInfo
+from quake_description.arrays import Array
 from quake_description.loading import parse_rig
 from quake_description.log import Log
 from quake_runs._report import page
+from quake_runs._report.charts import Band, Chart, Line, Panel
 from quake_runs._report.page import Section, percent
 from quake_runs.metrics import SPECTRUM_BAND, SPECTRUM_FROM_S, Metrics, achieved_motion
 from quake_seismic.fidelity import low_passed
@@ -23,6 +26,17 @@ _METHOD = (
     "filter removes, so the unfiltered error is given too."
 )
 _RUN_COLOURS = (page.ACHIEVED, page.ERROR)
+_ACTUATOR_COLOURS = (
+    "#1f77b4",
+    "#ff7f0e",
+    "#2ca02c",
+    "#d62728",
+    "#9467bd",
+    "#8c564b",
+    "#e377c2",
+    "#7f7f7f",
+)
+_TURN_DASHES_PT = {"Roll": (0.9, 1.5), "Pitch": (3.3, 1.4), "Yaw": ()}
 _LENGTH_POINTS = 4000
 
 
@@ -50,15 +64,14 @@ def run_page(log: Log, info: RunInfo, metrics: Metrics) -> str:
 
 
 def comparison_page(runs: Mapping[str, tuple[Log, RunInfo, Metrics]]) -> str:
-    figure, grid = page._fixed_panels(3, 2, sharex=True)
+    rows = [[Panel(y_label=f"{axis} (m/s²)"), Panel()] for axis in "xyz"]
     for colour, (name, (log, _, _)) in zip(_RUN_COLOURS, runs.items(), strict=True):
         achieved = achieved_motion(log).acceleration
         error = low_passed(achieved - log.target.acceleration, log.tick_s)
-        for index, (left, right) in enumerate(grid):
-            page.trace(left, log.tick_s, achieved[:, index], color=colour, alpha=0.7, label=name)
-            page.trace(right, log.tick_s, error[:, index], color=colour, alpha=0.7)
-            left.set_ylabel(f"{'xyz'[index]} (m/s²)")
-    _title_columns(figure, grid, ("Achieved", "Error below 5 Hz"))
+        for index, (left, right) in enumerate(rows):
+            _trace(left, log.tick_s, achieved[:, index], colour, name, opacity=0.7)
+            _trace(right, log.tick_s, error[:, index], colour, opacity=0.7)
+    _title_columns(rows, ("Achieved", "Error below 5 Hz"))
     metrics = {name: run[2] for name, run in runs.items()}
     summaries = {name: one.achieved for name, one in metrics.items()}
     described = [
@@ -67,7 +80,7 @@ def comparison_page(runs: Mapping[str, tuple[Log, RunInfo, Metrics]]) -> str:
     sections = [
         Section("The runs", items=described),
         Section("Results", _METHOD, _result_table(metrics)),
-        Section("Acceleration", figure=figure),
+        Section("Acceleration", figure=Chart(rows)),
         Section("Response spectra", "5 % damping.", figure=_spectra_figure(summaries)),
         Section("What they feel like", table=_measures_table(summaries)),
     ]
@@ -75,31 +88,30 @@ def comparison_page(runs: Mapping[str, tuple[Log, RunInfo, Metrics]]) -> str:
 
 
 def _learning_section(errors: Sequence[float]) -> Section:
-    figure, ((axes,),) = page._fixed_panels(1, row_in=2.4)
-    axes.plot(100 * np.array(errors), "o-", color=page.ACHIEVED, clip_on=False)
-    axes.set(xlabel="Corrections", ylabel="Error (%)", xticks=range(len(errors)), ylim=(0, None))
+    corrections = np.arange(len(errors), dtype=float)
+    line = Line(corrections, 100 * np.array(errors), page.ACHIEVED, dotted=True)
+    panel = Panel([line], x_label="Corrections", y_label="Error (%)")
     text = "The fidelity error as the rig's own encoders and load cells measured it, run by run."
-    return Section("Learning", text, figure=figure)
+    return Section("Learning", text, figure=Chart([[panel]], row_height_pt=173, counting=True))
 
 
-def _spectra_figure(summaries: Mapping[str, Summary], target: Summary | None = None) -> Figure:
+def _spectra_figure(summaries: Mapping[str, Summary], target: Summary | None = None) -> Chart:
     moving = (target or next(iter(summaries.values()))).psa_m_s2 or {"x": []}
-    figure, (row,) = page._fixed_panels(1, len(moving), row_in=3, sharey=True)
     colours = {"Original": page.ORIGINAL, "Target": page.TARGET, "Achieved": page.ACHIEVED}
-    for axes, axis in zip(row, moving, strict=True):
+    row = []
+    for axis in moving:
+        panel = Panel(title=axis, x_label="Period (s)")
         if target and axis in target.psa_m_s2:
-            band = np.outer(SPECTRUM_BAND, target.psa_m_s2[axis])
-            axes.fill_between(target.periods_s, *band, color=page.ACHIEVED, alpha=0.13, linewidth=0)
+            low, high = np.outer(SPECTRUM_BAND, target.psa_m_s2[axis])
+            panel.bands.append(Band(np.array(target.periods_s), low, high, page.ACHIEVED))
         for index, (name, summary) in enumerate(summaries.items()):
             if axis in summary.psa_m_s2:
                 colour = colours.get(name, _RUN_COLOURS[index % 2])
-                axes.loglog(summary.periods_s, summary.psa_m_s2[axis], color=colour, label=name)
-        axes.set(title=axis, xlabel="Period (s)")
-        axes.xaxis.set_major_formatter("{x:g}")
-    row[0].set_ylabel("Pseudo-acceleration (m/s²)")
-    row[0].yaxis.set_major_formatter("{x:g}")
-    page.legend(figure)
-    return figure
+                psa_m_s2 = np.array(summary.psa_m_s2[axis])
+                panel.lines.append(Line(np.array(summary.periods_s), psa_m_s2, colour, name))
+        row.append(panel)
+    row[0].y_label = "Pseudo-acceleration (m/s²)"
+    return Chart([row], row_height_pt=216, logarithmic=True, shared_y=True)
 
 
 def _measures_table(summaries: Mapping[str, Summary]) -> list[list[str]]:
@@ -173,49 +185,58 @@ def _options_table(info: RunInfo) -> list[list[str]]:
     return [["", ""], *([name, str(value)] for name, value in listed.items())]
 
 
-def _title_columns(figure: Figure, grid: np.ndarray, titles: Sequence[str]) -> None:
-    for top, bottom, title in zip(grid[0], grid[-1], titles, strict=True):
-        top.set_title(title, y=1)
-        bottom.set_xlabel("Time (s)")
-    page.legend(figure)
+def _trace(
+    panel: Panel, dt_s: float, values: Array, colour: str, label: str = "", **style: Any
+) -> None:
+    times_s, kept = page._thinned(dt_s, values)
+    panel.lines.append(Line(times_s, kept, colour, label, **style))
 
 
-def _tracking(log: Log, field: str, scale: float, unit: str) -> Figure:
-    figure, grid = page._fixed_panels(3, 2, sharex=True, width_ratios=(3, 2))
-    target, measured = (scale * getattr(s, field)[:, :3] for s in (log.target, log.measured))
-    for index, (left, right) in enumerate(grid):
-        page.trace(
-            left, log.tick_s, target[:, index], color=page.TARGET, linewidth=1.6, label="Target"
-        )
-        page.trace(left, log.tick_s, measured[:, index], color=page.ACHIEVED, label="Measured")
-        error = measured[:, index] - target[:, index]
-        page.trace(right, log.tick_s, error, color=page.ORIGINAL, label="Measured error")
+def _title_columns(rows: Sequence[Sequence[Panel]], titles: Sequence[str]) -> None:
+    for top, bottom, title in zip(rows[0], rows[-1], titles, strict=True):
+        top.title = title
+        bottom.x_label = "Time (s)"
+
+
+def _tracking(log: Log, field: str, scale: float, unit: str) -> Chart:
+    rows = [[Panel(y_label=f"{axis} ({unit})"), Panel()] for axis in "xyz"]
+    for index, (left, right) in enumerate(rows):
+        target = scale * getattr(log.target, field)[:, index]
+        measured = scale * getattr(log.measured, field)[:, index]
+        _trace(left, log.tick_s, target, page.TARGET, "Target", width_pt=1.6)
+        _trace(left, log.tick_s, measured, page.ACHIEVED, "Measured")
+        _trace(right, log.tick_s, measured - target, page.ORIGINAL, "Measured error")
         if log.truth:
-            error = scale * getattr(log.truth, field)[:, index] - target[:, index]
-            page.trace(right, log.tick_s, error, color=page.ERROR, label="The twin's true error")
-        left.set_ylabel(f"{'xyz'[index]} ({unit})")
-    _title_columns(figure, grid, ("Target and measured", "Error"))
-    return figure
+            true = scale * getattr(log.truth, field)[:, index]
+            _trace(right, log.tick_s, true - target, page.ERROR, "The twin's true error")
+    _title_columns(rows, ("Target and measured", "Error"))
+    return Chart(rows, widths=(3, 2))
 
 
-def _mechanism(log: Log, info: RunInfo) -> Figure:
+def _mechanism(log: Log, info: RunInfo) -> Chart:
     rig = parse_rig(info.rig, "the run's rig")
     cables = rig.kind == "cable"
-    figure, ((lengths,), (forces,), (turning,)) = page._fixed_panels(3, sharex=True)
+    lengths = Panel(y_label="Length (m)")
     skip = max(len(log) // _LENGTH_POINTS, 1)
-    for index, length_m in enumerate(
-        mechanism(rig).actuator_lengths_m(log.measured.pose[::skip]).T
-    ):
-        name = f"{'Cable' if cables else 'Leg'} {index + 1}"
-        page.trace(lengths, log.tick_s * skip, length_m, label=name)
-    for force_n in (log.readings.tensions_n if cables else log.readings.servo_effort).T:
-        page.trace(forces, log.tick_s, force_n)
-    for index, style in ((5, "-"),) if cables else ((3, ":"), (4, "--"), (5, "-")):
-        angle_deg = np.degrees(achieved_motion(log).pose[:, index])
-        label = None if cables else ("Roll", "Pitch", "Yaw")[index - 3]
-        page.trace(turning, log.tick_s, angle_deg, color=page.TARGET, linestyle=style, label=label)
-    lengths.set_ylabel("Length (m)")
-    forces.set_ylabel("Tension (N)" if cables else "Force (N)")
-    turning.set(ylabel="Yaw (°)" if cables else "Rotation (°)", xlabel="Time (s)")
-    page.legend(figure)
-    return figure
+    lengths_m = mechanism(rig).actuator_lengths_m(log.measured.pose[::skip])
+    actuator = "Cable" if cables else "Leg"
+    for number, (length_m, colour) in enumerate(_coloured(lengths_m), 1):
+        _trace(lengths, log.tick_s * skip, length_m, colour, f"{actuator} {number}")
+
+    forces = Panel(y_label="Tension (N)" if cables else "Force (N)")
+    forces_n = log.readings.tensions_n if cables else log.readings.servo_effort
+    for force_n, colour in _coloured(forces_n):
+        _trace(forces, log.tick_s, force_n, colour)
+
+    turning = Panel(y_label="Yaw (°)" if cables else "Rotation (°)", x_label="Time (s)")
+    angles_deg = np.degrees(achieved_motion(log).pose[:, 3:])
+    if cables:
+        _trace(turning, log.tick_s, angles_deg[:, 2], page.TARGET)
+    else:
+        for angle_deg, (name, dashes_pt) in zip(angles_deg.T, _TURN_DASHES_PT.items(), strict=True):
+            _trace(turning, log.tick_s, angle_deg, page.TARGET, name, dashes_pt=dashes_pt)
+    return Chart([[lengths], [forces], [turning]])
+
+
+def _coloured(columns: Array) -> list[tuple[Array, str]]:
+    return list(zip(columns.T, itertools.cycle(_ACTUATOR_COLOURS)))
