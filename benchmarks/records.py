@@ -28,7 +28,8 @@ def spectra():
     pyrotd.processes = 1
     part = load_source(["el-centro-1940"]).record.components[0]
     values, dt_s = part.acceleration, part.dt_s
-    # Both need rest after the record, or they miss a late peak or wrap the response round.
+    # Rest after the record lets lsim see a late peak, and keeps pyrotd's FFT from wrapping the
+    # response round. pyrotd is timed both ways: the padding buys accuracy with time.
     padded = np.pad(values, (0, round(60 / dt_s)))
     fine_s = np.arange(0, len(padded) * dt_s, dt_s / 4)
     fine = np.interp(fine_s, np.arange(len(padded)) * dt_s, padded)
@@ -36,15 +37,20 @@ def spectra():
         np.abs(signal.lsim(([w * w], [1, 0.1 * w, w * w]), fine, fine_s)[1]).max()
         for w in 2 * np.pi / PERIODS_S[::9]
     ]
+
+    def by_pyrotd(record):
+        return pyrotd.calc_spec_accels(dt_s, record, 1 / PERIODS_S, 0.05).spec_accel
+
     programs = {
         "quake": lambda: response_spectrum(values, dt_s, PERIODS_S),
         "eqsig": lambda: eqsig.sdof.pseudo_response_spectra(values, dt_s, PERIODS_S, 0.05)[2],
-        "pyrotd": lambda: pyrotd.calc_spec_accels(dt_s, padded, 1 / PERIODS_S, 0.05).spec_accel,
+        "pyrotd": lambda: by_pyrotd(values),
+        "pyrotd, with 60 s of rest added": lambda: by_pyrotd(padded),
     }
-    head("100 periods of El Centro", "Time (ms)", "Worst error against scipy's lsim")
+    head("100 periods of El Centro", "Time (ms)", "Worst error against scipy's lsim, at 12 of them")
     for name, program in programs.items():
         error = np.abs(program()[::9] / exact - 1).max()
-        row(name, f"{1000 * median_s(program, [()] * 15):.2f}", f"{100 * error:.1f} %")
+        row(name, f"{1000 * median_s(program, [()] * 15):.2f}", f"{100 * error:.2f} %")
 
 
 def growth(folder):
