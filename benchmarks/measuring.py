@@ -1,6 +1,7 @@
 """What the benchmarks share. Import it first: it holds the libraries to one thread."""
 
 import os
+import resource
 import statistics
 import subprocess
 import sys
@@ -17,6 +18,13 @@ class Cost(NamedTuple):
 
     wall_s: float
     peak_mb: float
+
+
+class Times(NamedTuple):
+    """Of a command and the children that it waited for. CPU time is user plus system."""
+
+    wall_s: float
+    cpu_s: float
 
 
 def row(*cells):
@@ -38,6 +46,17 @@ def median_s(function, cases):
         function(*case)
         times_s.append(time.perf_counter() - began_s)
     return statistics.median(times_s)
+
+
+def timed(command, **popen_options):
+    """Run a command to its end. Unlike `quake`, this does not poll, so it suits short ones."""
+    before = resource.getrusage(resource.RUSAGE_CHILDREN)
+    began_s = time.perf_counter()
+    done = subprocess.run(command, capture_output=True, check=False, **popen_options)
+    wall_s = time.perf_counter() - began_s
+    after = resource.getrusage(resource.RUSAGE_CHILDREN)
+    assert done.returncode == 0, done.stderr.decode()
+    return Times(wall_s, after.ru_utime - before.ru_utime + after.ru_stime - before.ru_stime)
 
 
 def quake(*words, watch=lambda: None):
