@@ -68,7 +68,8 @@ def parse_assignments(text: str, names: Sequence[str]) -> list[Assignment]:
     chosen: list[Assignment] = []
     for part in text.split(","):
         axis, _, channel = (word.strip().casefold() for word in part.partition("="))
-        sign, channel = (-1, channel[1:]) if channel.startswith("-") else (1, channel)
+        sign = -1 if channel.startswith("-") else 1
+        channel = channel.removeprefix("-")
         if axis not in AXES or axis in [assignment.axis for assignment in chosen]:
             raise InputError(f"--axes {part}: name each of {', '.join(AXES)} at most once")
         if folded.count(channel) == 1:

@@ -22,6 +22,10 @@ def floor_motion(
 
     Every mode has the same damping ratio, and the building is rigid vertically. The first period
     is 0.1 s a storey unless given. Raises `InputError`.
+
+    Of N storeys, mode j (from 0) has the shape φ(n) = sin(n·θ) at floor n, with
+    θ = (2j + 1)·π / (2N + 1), and a frequency ω in proportion to sin(θ / 2). For the ground's
+    acceleration a it moves by q̈ + 2ζω·q̇ + ω²·q = −a, and adds φ(floor)·Σφ / Σφ² · q̈ to a.
     """
     from scipy import signal  # slow to import, and needed only for a building
 
@@ -47,7 +51,8 @@ def floor_motion(
     for part in level.components:
         ground = np.pad(part.acceleration, (0, round(tail_s / part.dt_s)))
         moved = ground.copy()
-        for omega, share in zip(omegas, shares, strict=True) if part.axis in ("x", "y") else ():
+        modes = zip(omegas, shares, strict=True) if part.axis in ("x", "y") else ()
+        for omega, share in modes:
             # Each mode adds its acceleration relative to the ground.
             relative = ([-1, 0, 0], [1, 2 * damping * omega, omega**2])
             numerator, denominator, _ = signal.cont2discrete(relative, part.dt_s, "foh")

@@ -34,8 +34,10 @@ DESCRIPTIONS = {
     SYNTHETIC: "synthetic, not a real earthquake: 60 s around a 4 s period, from --seed",
 }
 
-_BEAT_S, _BEAT_EASE_S = 10.0, 1.0
-_CARRIER_RAD_S, _ENVELOPE_RAD_S = math.tau * 0.5, math.tau * 0.05
+_BEAT_S = 10.0
+_BEAT_EASE_S = 1.0
+_CARRIER_RAD_S = math.tau * 0.5
+_ENVELOPE_RAD_S = math.tau * 0.05
 _RECORD_STEP_S = 0.005
 
 
@@ -43,9 +45,11 @@ def sine_beat(name: str, dt_s: float) -> Motion:
     """A·sin(2π·0.5 t)·sin(2π·0.05 t), eased in and out: it starts with a step in acceleration."""
     times_s = np.arange(round(_BEAT_S / dt_s) + 1) * dt_s
     shape = np.zeros((times_s.size, 3))
+    # sin a·sin b = (cos(a − b) − cos(a + b)) / 2, whose derivatives are plain.
     for sign in (-1, 1):
         omega = _CARRIER_RAD_S + sign * _ENVELOPE_RAD_S
-        cos, sin = np.cos(omega * times_s), np.sin(omega * times_s)
+        cos = np.cos(omega * times_s)
+        sin = np.sin(omega * times_s)
         shape -= sign / 2 * np.column_stack([cos, -omega * sin, -(omega**2) * cos])
     states = shape[:, :, None] * np.pad(SINE_BEATS_M[name], (0, 3))
     history = (f"Made {name}: {DESCRIPTIONS[name]}", f"Faded in and out over {_BEAT_EASE_S:g} s")
@@ -81,7 +85,9 @@ def _peer_files(name: str) -> list[Path]:
 
 def _synthetic(seed: int) -> Record:
     """Narrow-band noise under a slow envelope, like surface waves in a deep basin."""
-    dt_s, duration_s, centre_hz = 0.01, 60.0, 0.25
+    dt_s = 0.01
+    duration_s = 60.0
+    centre_hz = 0.25
     times_s = np.arange(round(duration_s / dt_s)) * dt_s
     frequencies_hz = np.maximum(fft.rfftfreq(times_s.size, dt_s), 1e-3)
     band = np.exp(-0.5 * (np.log(frequencies_hz / centre_hz) / 0.3) ** 2)

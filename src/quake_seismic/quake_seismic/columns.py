@@ -20,9 +20,7 @@ def read_columns(path: Path, required: Sequence[str]) -> dict[str, Array]:
         raise InputError(f"{path}: no such file, or over the limit of {MAX_BYTES >> 20} MiB")
     file = File(path, path.read_bytes())
     grid = read_grid(file)
-    rows = [
-        [re.sub(r"[\W_]+", "_", cell.lower()).strip("_") for cell in row] for row in grid.header
-    ]
+    rows = [list(map(_as_name, row)) for row in grid.header]
     titles = next((row for row in reversed(rows) if set(required) <= set(row)), None)
     if titles is None or len(set(titles)) < len(titles):
         raise file.error(f"needs one column with each of these titles: {', '.join(required)}")
@@ -30,3 +28,7 @@ def read_columns(path: Path, required: Sequence[str]) -> dict[str, Array]:
         if len(row) != len(titles) or not np.abs(row).max() < 1e12:
             raise file.error(f"expected {len(titles)} values, each under 1e12", line)
     return dict(zip(titles, np.array(grid.rows).T, strict=True))
+
+
+def _as_name(title: str) -> str:
+    return re.sub(r"[\W_]+", "_", title.lower()).strip("_")

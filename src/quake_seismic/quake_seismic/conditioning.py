@@ -14,16 +14,21 @@ from quake_seismic.record import AXES, Record
 
 _LOWEST_CORNER_HZ = 0.01
 _ORDER = 4
-_TAPER_S, _TAPER_SHARE = 0.5, 0.025
+_TAPER_S = 0.5
+_TAPER_SHARE = 0.025
 _PAD_PERIODS = 1.5 * _ORDER / 2  # at each end, after Converse and Brady (1992)
-_EASE_PERIODS, _SHORTEST_EASE_S = 0.4, 2.0
+_EASE_PERIODS = 0.4
+_SHORTEST_EASE_S = 2.0
 _SAMPLES_A_CYCLE = 50  # at the upper corner, on the grid that the ticks are interpolated from
 _STRONG_PART = (0.001, 0.99)  # of the Arias intensity
 _NOTABLE_LOSS = 0.05
 
 
 def band_gain(frequencies_hz: Array, band_hz: tuple[float, float]) -> Array:
-    """The gain of fourth-order Butterworth filters run forward and backward."""
+    """The gain of fourth-order Butterworth filters run forward and backward.
+
+    At f it is (f / low)⁸ / (1 + (f / low)⁸) / (1 + (f / high)⁸), which is a half at each corner.
+    """
     rising = (frequencies_hz / band_hz[0]) ** (2 * _ORDER)
     return rising / (1 + rising) / (1 + (frequencies_hz / band_hz[1]) ** (2 * _ORDER))
 
@@ -44,7 +49,8 @@ def trim(record: Record) -> Record:
     """Keep the strong part, with a second to spare at each end."""
     energy = np.cumsum(np.sum(correct_baseline(record).table()[:, :3] ** 2, axis=1))
     first_s, last_s = np.searchsorted(energy, np.multiply(_STRONG_PART, energy[-1])) * record.dt_s
-    first_s, last_s = max(first_s - 1, 0), last_s + 1
+    first_s = max(first_s - 1, 0)
+    last_s += 1
     components = []
     for part in record.components:
         first = min(max(round((first_s - part.start_s) / part.dt_s), 0), part.acceleration.size - 2)
@@ -69,6 +75,9 @@ def condition(record: Record, dt_s: float, band_hz: tuple[float, float]) -> Moti
 
     A zero-phase filter spreads motion before and after the record. A little of that is kept and
     faded out, so that within the record's own span nothing but the filter has acted.
+
+    With A the spectrum of the acceleration and G the `band_gain`, the spectra of the pose, velocity
+    and acceleration are G·A / (iω)², G·A / (iω) and G·A. Raises `InputError`.
     """
     low_hz, high_hz = band_hz
     if not _LOWEST_CORNER_HZ <= low_hz < high_hz <= 0.25 / dt_s:
@@ -95,14 +104,16 @@ def condition(record: Record, dt_s: float, band_hz: tuple[float, float]) -> Moti
     power = np.zeros(frequencies_hz.size)
     for column in np.flatnonzero(table.any(axis=0)):
         spectrum = fft.rfft(table[:, column], size)
-        power += np.abs(spectrum) ** 2 * (column < 3)
+        if AXES[column] in ("x", "y", "z"):
+            power += np.abs(spectrum) ** 2
         for row in range(3):
             passed = spectrum * gain * delay / i_omega ** (2 - row)
             states[:, row, column] = spline.through(passed) * fine_size / size
 
     lost = power * (1 - gain**2) / max(power.sum(), 1e-18)
-    middle = frequencies_hz < math.sqrt(low_hz * high_hz)
-    below, above = lost[middle].sum(), lost[~middle].sum()
+    in_lower_half = frequencies_hz < math.sqrt(low_hz * high_hz)
+    below = lost[in_lower_half].sum()
+    above = lost[~in_lower_half].sum()
     history = (
         *level.history,
         f"Padded, and passed {low_hz:g} to {high_hz:g} Hz with a zero-phase Butterworth filter of "

@@ -67,8 +67,10 @@ def _butterworth(columns: Array, warped_corner: float) -> Array:
 
 def score(target: Array, achieved: Array, dt_s: float) -> Fidelity:
     """‖achieved − target‖₂ / ‖target‖₂ over x, y and z acceleration, with no time shift."""
-    target, achieved = target[:, :3], achieved[:, :3]
-    smooth, miss = low_passed(target, dt_s), low_passed(achieved - target, dt_s)
+    target = target[:, :3]
+    achieved = achieved[:, :3]
+    smooth = low_passed(target, dt_s)
+    miss = low_passed(achieved - target, dt_s)
     return Fidelity(
         error=_ratio(miss, smooth),
         unfiltered_error=_ratio(achieved - target, target),

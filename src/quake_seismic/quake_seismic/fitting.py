@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -15,6 +16,14 @@ _HIGHEST_CORNER_HZ = 1.0
 _SHORTEST_TIME_FACTOR = 0.25
 _STEPS = 13
 _GOOD_ENOUGH = 0.95
+
+
+class _Trial(NamedTuple):
+    """Changed by `amount`, a motion fits at a scale of `factor`, where it has this peak."""
+
+    peak_m_s2: float
+    factor: float
+    amount: float
 
 
 def fit(
@@ -33,18 +42,19 @@ def fit(
     if method not in FIT_METHODS:
         raise InputError(f"cannot fit by '{method}': choose from {', '.join(FIT_METHODS)}")
     whole = source.motion(dt_s, band_hz).scaled(scale)
-    best, factor = whole, min(largest_scale(whole), 1.0)
+    best = whole
+    factor = min(largest_scale(whole), 1.0)
     if factor < 1 and method != "scale":
         change, describe, amounts = _changes(source, dt_s, band_hz, method)
-        tried = [(whole.peak_acceleration_m_s2 * factor, factor, amounts[0])]
+        tried = [_Trial(whole.peak_acceleration_m_s2 * factor, factor, amounts[0])]
         for amount in amounts[1:]:
             motion = change(amount).scaled(scale)
             factor = min(largest_scale(motion), 1.0)
-            tried.append((motion.peak_acceleration_m_s2 * factor, factor, amount))
+            tried.append(_Trial(motion.peak_acceleration_m_s2 * factor, factor, amount))
             if factor == 1:
                 break
-        enough = _GOOD_ENOUGH * max(tried)[0]
-        _, factor, amount = next(trial for trial in tried if trial[0] >= enough)
+        enough_m_s2 = _GOOD_ENOUGH * max(trial.peak_m_s2 for trial in tried)
+        _, factor, amount = next(trial for trial in tried if trial.peak_m_s2 >= enough_m_s2)
         if amount != amounts[0]:
             best = change(amount).scaled(scale)
             kept = np.abs(best.pose[:, :3]).max() / np.abs(whole.pose[:, :3]).max()

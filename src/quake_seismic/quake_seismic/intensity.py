@@ -34,7 +34,12 @@ def filtered(values: Array, dt_s: float, response: Callable[[Array], Array]) -> 
 
 
 def jma_intensity(acceleration: Array, dt_s: float) -> float | None:
-    """JMA instrumental intensity (Notice 4 of 1996), unrounded. None for under 0.3 s of motion."""
+    """JMA instrumental intensity (Notice 4 of 1996), unrounded. None for under 0.3 s of motion.
+
+    I = 2·log₁₀(a₀) + 0.94, where the filtered acceleration's size is at least a₀, in gal, for 0.3 s
+    in all. The filter's gain at f Hz is √((1 − exp(−(f / 0.5)³)) / (f·P)), where the high cut P is
+    a polynomial in (f / 10)².
+    """
 
     def response(f: Array) -> Array:
         high_cut = np.polynomial.polynomial.polyval((f / 10) ** 2, _JMA_HIGH_CUT)
@@ -56,17 +61,21 @@ def jma_class(intensity: float) -> str:
 
 
 def long_period_velocity_m_s(acceleration: Array, dt_s: float) -> float:
-    """JMA's Sva: the largest absolute velocity response from 1.6 to 7.8 s, on a horizontal axis."""
+    """JMA's Sva: the largest absolute velocity response from 1.6 to 7.8 s, on a horizontal axis.
+
+    That is max|u̇ + ∫ a dt| of oscillators with 5 % damping, for the motion above 0.05 Hz.
+    """
 
     def high_pass(f: Array) -> Array:
         return band_gain(f, (0.05, math.inf))
 
     level = filtered(acceleration[:, :2], dt_s, high_pass)
     velocity = np.cumsum(level, axis=0) * dt_s - level * dt_s / 2
-    return max(
-        float(_brief_velocity_spectrum(a, v, dt_s, _LONG_PERIODS_S).max())
-        for a, v in zip(level.T, velocity.T, strict=True)
-    )
+    peaks_m_s = [
+        _brief_velocity_spectrum(level[:, axis], velocity[:, axis], dt_s, _LONG_PERIODS_S).max()
+        for axis in range(level.shape[1])
+    ]
+    return float(max(peaks_m_s))
 
 
 def long_period_class(velocity_m_s: float) -> int:
@@ -74,20 +83,33 @@ def long_period_class(velocity_m_s: float) -> int:
 
 
 def estimated_mmi(pgv_m_s: float) -> float:
-    """Modified Mercalli intensity from peak horizontal velocity (Worden et al. 2012)."""
+    """Modified Mercalli intensity from peak horizontal velocity (Worden et al. 2012).
+
+    MMI = c₁ + c₂·log₁₀(PGV in cm/s), in three straight pieces, held within 1 to 10.
+    """
     level = math.log10(max(pgv_m_s * _CM, 1e-9))
     if level < -1.21:
         return max(4.62 + 2.17 * level, 1.0)
-    return 3.78 + 1.47 * level if level < 0.53 else min(2.89 + 3.16 * level, 10.0)
+    if level < 0.53:
+        return 3.78 + 1.47 * level
+    return min(2.89 + 3.16 * level, 10.0)
 
 
 def estimated_msk64(pga_m_s2: float) -> float:
-    """From the design accelerations of 1, 2 and 4 m/s² for VII, VIII and IX."""
+    """7 + log₂(PGA in m/s²), held within 1 to 12.
+
+    That line passes through the design accelerations of 1, 2 and 4 m/s² for VII, VIII and IX.
+    """
     return min(max(7 + math.log2(max(pga_m_s2, 1e-9)), 1.0), 12.0)
 
 
 def iso2631_weighting(frequencies_hz: Array, *, vertical: bool) -> Array:
-    """ISO 2631-1's Wk for a vertical axis, or Wd for a horizontal one."""
+    """ISO 2631-1's Wk for a vertical axis, or Wd for a horizontal one: a complex gain.
+
+    It is the product of a band limit from 0.4 to 100 Hz, the transition from weighting acceleration
+    to weighting velocity and, in Wk only, an upward step. Each is made of terms 1 + s / Q + s²,
+    with s = i·f / corner.
+    """
 
     def pair(corner_hz: float, quality: float) -> Array:
         s = 1j * frequencies_hz / corner_hz
@@ -101,7 +123,10 @@ def iso2631_weighting(frequencies_hz: Array, *, vertical: bool) -> Array:
 
 
 def vibration_dose(acceleration: Array, dt_s: float) -> float:
-    """The vibration dose value in m/s^1.75: the worst of 1.4 x, 1.4 y and z."""
+    """The vibration dose value (∫ w⁴ dt)^¼, in m/s^1.75, of the weighted acceleration w in m/s².
+
+    It is that of the worst axis, where x and y count 1.4 times.
+    """
     level = filtered(acceleration[:, :2], dt_s, lambda f: iso2631_weighting(f, vertical=False))
     upright = filtered(acceleration[:, 2:3], dt_s, lambda f: iso2631_weighting(f, vertical=True))
     weighted = np.hstack([1.4 * level, upright])

@@ -55,7 +55,11 @@ class Summary:
 
 
 def measure_axis(acceleration: Array, dt_s: float, damping: float = 0.05) -> AxisMeasures:
-    """Significant duration is from 5 to 95 % of the Arias intensity."""
+    """From one axis's acceleration a, in m/s².
+
+    The Arias intensity is π / (2g) · ∫ a² dt, in m/s. The significant duration is the time in
+    which that integral grows from 5 to 95 % of its total.
+    """
     velocity, displacement, drifts = integrate(acceleration, dt_s)
     energy = running_integral(acceleration**2, dt_s)
     first, last = np.searchsorted(energy, [0.05 * energy[-1], 0.95 * energy[-1]])
@@ -76,20 +80,26 @@ def measure_intensities(acceleration: Array, dt_s: float) -> Intensities:
     acceleration = acceleration[:, :3]
     jma = intensity.jma_intensity(acceleration, dt_s)
     sva_m_s = intensity.long_period_velocity_m_s(acceleration, dt_s)
-    pgv_m_s = max(np.abs(integrate(column, dt_s)[0]).max() for column in acceleration.T[:2])
+    horizontal = acceleration[:, :2]
+    velocities_m_s = [integrate(column, dt_s)[0] for column in horizontal.T]
+    pgv_m_s = np.abs(velocities_m_s).max()
     return Intensities(
         jma_intensity=jma,
         jma_class=None if jma is None else intensity.jma_class(jma),
         long_period_sva_m_s=sva_m_s,
         long_period_class=intensity.long_period_class(sva_m_s),
         estimated_mmi=intensity.estimated_mmi(pgv_m_s),
-        estimated_msk64=intensity.estimated_msk64(float(np.abs(acceleration[:, :2]).max())),
+        estimated_msk64=intensity.estimated_msk64(float(np.abs(horizontal).max())),
         vibration_dose_m_s1_75=intensity.vibration_dose(acceleration, dt_s),
     )
 
 
 def integrate(acceleration: Array, dt_s: float) -> tuple[Array, Array, bool]:
-    """Velocity and displacement from rest or, if those drift away, from above 0.1 Hz."""
+    """Velocity ∫ a dt (m/s) and displacement ∬ a dt² (m) of a in m/s², and whether they drift.
+
+    They start from rest. If the displacement then ends beyond a quarter of its peak, it has
+    drifted, and both are of the motion above 0.1 Hz instead.
+    """
     velocity = running_integral(acceleration, dt_s)
     displacement = running_integral(velocity, dt_s)
     if abs(displacement[-1]) <= _DRIFT_SHARE * np.abs(displacement).max():
@@ -106,7 +116,8 @@ def integrate(acceleration: Array, dt_s: float) -> tuple[Array, Array, bool]:
 
 def summarise(acceleration: Array, dt_s: float) -> Summary:
     """From columns of x, y and z acceleration in m/s². An axis that is still is left out."""
-    moving = {a: column for a, column in zip("xyz", acceleration.T, strict=False) if column.any()}
+    columns = zip("xyz", acceleration.T, strict=False)
+    moving = {axis: column for axis, column in columns if column.any()}
     return Summary(
         axes={axis: measure_axis(column, dt_s) for axis, column in moving.items()},
         intensities=measure_intensities(acceleration, dt_s),

@@ -69,7 +69,11 @@ class Motion:
 
 
 def eased(states: Array, dt_s: float, ease_s: float) -> Array:
-    """Fade the pose in and out over `ease_s`, keeping velocity and acceleration its derivatives."""
+    """Fade the pose in and out over `ease_s`, keeping velocity and acceleration its derivatives.
+
+    With a weight w(t) from 0 to 1, the pose p becomes w·p, the velocity w·ṗ + ẇ·p, and the
+    acceleration w·p̈ + 2ẇ·ṗ + ẅ·p.
+    """
     step = np.polynomial.Polynomial([0, 0, 0, 0, 35, -84, 70, -20])  # smooth to the jerk
     times_s = np.arange(len(states)) * dt_s
     from_start = times_s < times_s[-1] / 2

@@ -148,9 +148,11 @@ def _components(
     known_s = [start_s for start_s in starts_s if start_s is not None]
     offsets_s = np.subtract(known_s, min(known_s)) if len(known_s) == len(starts_s) else None
 
-    components, history = [], []
+    components = []
+    history = []
     for number, (index, axis, sign) in enumerate(assignments):
-        file, trace = channels[index].file, channels[index].trace
+        file = channels[index].file
+        trace = channels[index].trace
         unit = settle_unit(file, trace, given)
         if unit.angular != (AXES.index(axis) >= 3):
             raise file.error(f"the unit of '{trace.name}' does not suit the axis {axis}")
@@ -168,8 +170,9 @@ def _components(
 
 def _alignment_notes(components: list[Component]) -> list[str]:
     spans = {(component.start_s, round(component.end_s, 9)) for component in components}
-    notes = ["The components differ in start or length, so they are aligned and padded"]
-    notes = notes if len(spans) > 1 else []
+    notes = []
+    if len(spans) > 1:
+        notes.append("The components differ in start or length, so they are aligned and padded")
     if len({round(component.dt_s, 9) for component in components}) > 1:
         notes.append("The components differ in time step, so they are resampled to the shortest")
     return notes

@@ -60,13 +60,14 @@ class Source:
         return floor_motion(record, options.floor, *building)
 
     def band_hz(self, default: tuple[float, float]) -> tuple[float, float]:
-        low_hz, high_hz = self.options.low_hz, self.options.high_hz
-        return default[0] if low_hz is None else low_hz, default[1] if high_hz is None else high_hz
+        low_hz = default[0] if self.options.low_hz is None else self.options.low_hz
+        high_hz = default[1] if self.options.high_hz is None else self.options.high_hz
+        return low_hz, high_hz
 
     def motion(self, dt_s: float, band_hz: tuple[float, float], time_factor: float = 1) -> Motion:
         """The conditioned motion. A formula that nothing is to change is followed exactly."""
         record = self.prepared()
-        unfiltered = (self.options.low_hz, self.options.high_hz) == (None, None)
+        unfiltered = self.options.low_hz is None and self.options.high_hz is None
         if self.formula and record is self.record and unfiltered and time_factor == 1:
             return replace(builtin.sine_beat(self.formula, dt_s), original=record)
         faster = record if time_factor == 1 else conditioning.compress_time(record, time_factor)

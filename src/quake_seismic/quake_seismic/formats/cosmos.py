@@ -13,7 +13,11 @@ _FIRST_LINE = r".{0,40}\(FORMAT V\d+\.\d+ WITH\s+\d+ TEXT LINES\)"
 _FORMAT = r"FORMAT\s*=\s*\(\d*[A-Z](\d+)"
 _START = r"start time:\s*(\d{4})/\s*(\d+)/\s*(\d+),?\s+(\d+):\s*(\d+):\s*([\d.]+)"
 # Places in the header of real numbers, from 0.
-_MICROVOLTS_PER_COUNT, _DT_S, _VOLTS_PER_G, _GAIN, _DT_MS = 21, 33, 41, 46, 61
+_MICROVOLTS_PER_COUNT = 21
+_DT_S = 33
+_VOLTS_PER_G = 41
+_GAIN = 46
+_DT_MS = 61
 
 
 def detects(file: File) -> bool:
@@ -41,7 +45,8 @@ def _channel(file: File, block: range) -> Trace:
     values = file.values(range(at + 1, end[0] if end else block.stop), int(data[3]))
     values = file.counted(values, float(data[1]), name)
     if data[2].strip().lower().startswith("count") and values.size:
-        values, unit = values - values.mean(), _unit_of_a_count(file, reals, at)
+        values = values - values.mean()
+        unit = _unit_of_a_count(file, reals, at)
     else:
         unit = file.unit(data[2], at)
     dt_s = reals[_DT_MS] / 1000 if reals[_DT_MS] > 0 else reals[_DT_S]

@@ -46,7 +46,8 @@ def _corrected(file: File, block: range) -> Trace:
 
 def _uncorrected(file: File, block: range) -> Trace:
     """Digital records are evenly spaced. Those from film are pairs of time and value."""
-    header, name = block[:_HEADER_LINES], _name(file, block)
+    header = block[:_HEADER_LINES]
+    name = _name(file, block)
     even = r"(\d+)\s+ACCELEROGRAM POINTS AT\s+([1-9]\d*) PTS/SEC IN UNITS OF\s+([\w/]+).*F(\d+)\."
     if found := file.search(even, header):
         at, match = found

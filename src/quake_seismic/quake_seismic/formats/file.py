@@ -126,7 +126,9 @@ class File:
 
     def counted(self, values: Array, stated: float, name: str = "") -> Array:
         """The values, checked against the header's count of them."""
-        counts = f"the header states {stated:.0f} values{name and f' of {name}'}"
+        counts = f"the header states {stated:.0f} values"
+        if name:
+            counts += f" of {name}"
         if len(values) < stated:
             raise self.error(f"{counts}, but there are {len(values)}. Is the file cut short?")
         if len(values) > stated:
@@ -151,14 +153,15 @@ def clock_s(*fields: str) -> float | None:
 
 def _decode(content: bytes, *, partial: bool = False) -> str:
     """Numbers and keywords are ASCII in every legacy code page, so one stands for them all."""
+    even_zeros = content[0:400:2].count(0)
+    odd_zeros = content[1:400:2].count(0)
     if content.startswith((codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE)):
         text = content.decode("utf-32", "replace")
     elif content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
         text = content.decode("utf-16", "replace")
-    elif (halves := [content[at:400:2].count(0) for at in (0, 1)]) and min(halves) < max(
-        halves
-    ) / 9:
-        text = content.decode("utf-16-be" if halves[0] > halves[1] else "utf-16-le", "replace")
+    elif min(even_zeros, odd_zeros) < max(even_zeros, odd_zeros) / 9:
+        # UTF-16 with no mark: every other byte of ASCII text is zero.
+        text = content.decode("utf-16-be" if even_zeros > odd_zeros else "utf-16-le", "replace")
     else:
         try:
             text = codecs.getincrementaldecoder("utf-8-sig")().decode(content, final=not partial)

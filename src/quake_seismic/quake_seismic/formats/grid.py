@@ -7,6 +7,7 @@ import zipfile
 from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import UTC, datetime
+from typing import Any
 
 from quake_seismic.formats.file import NUMBER, File, NotARecordError
 
@@ -131,19 +132,21 @@ def _workbook_cells(file: File) -> list[Cells]:
             if sum(entry.file_size for entry in archive.infolist()) > _MAX_WORKBOOK_BYTES:
                 raise file.error(f"unpacks to over the limit of {_MAX_WORKBOOK_BYTES >> 20} MiB")
         book = openpyxl.load_workbook(io.BytesIO(file.content), read_only=True, data_only=True)
-        sheets = [
-            [
-                (at, ["" if value is None else str(value) for value in row])
-                for at, row in enumerate(sheet.iter_rows(values_only=True))
-            ]
-            for sheet in book.worksheets
-        ]
+        sheets = [_sheet_cells(sheet) for sheet in book.worksheets]
     except (zipfile.BadZipFile, KeyError, ValueError, SyntaxError, EOFError, OSError) as error:
         raise file.error(f"a damaged workbook: {error}") from None
     longest = max(range(len(sheets)), key=lambda index: len(sheets[index]))
     if len(sheets) > 1:
         file.note(f"read the longest sheet, '{book.worksheets[longest].title}'")
     return sheets[longest]
+
+
+def _sheet_cells(sheet: Any) -> list[Cells]:
+    table = []
+    for at, row in enumerate(sheet.iter_rows(values_only=True)):
+        cells = ["" if value is None else str(value) for value in row]
+        table.append((at, cells))
+    return table
 
 
 def _number(cell: str, mark: str) -> float | None:
@@ -199,7 +202,8 @@ def _grid(file: File, table: list[Cells], mark: str) -> Grid:
             header += [[f"{value:g}" for value in rows.pop()], cells]
             lines.pop()
         elif _COMMENT.match(first):
-            header[:0] = [cells] * (len(rows) == 1)
+            if len(rows) == 1:
+                header.insert(0, cells)
         elif cells not in header:
             footer = footer or (at, cells)
     if not rows:
@@ -221,7 +225,8 @@ def _blank_columns_of_text(file: File, table: list[Cells], mark: str) -> None:
         return
     rows = [cells for _, cells in table if len(cells) == len(usual)]
     start = next(at for at, cells in enumerate(rows) if _number(cells[anchor], mark) is not None)
-    titles, body = rows[max(start - 2, 0) : start], rows[start:]
+    titles = rows[max(start - 2, 0) : start]
+    body = rows[start:]
     for column in texts:
         title = next((cells[column] for cells in titles if cells[column]), "")
         # A column with anything like a value in it is damaged motion, and is refused later.

@@ -20,9 +20,8 @@ def read(file: File) -> list[Trace]:
     counts = file.number(rf"^Scale Factor\s+{NUMBER}\(gal\)/#", header, "the scale factor")
     stated_gal = file.number(r"^Max\. Acc\. \(gal\)\s+#", header, "the peak")
     name = file.find(r"^Dir\.\s+(\S+)", header, "the direction")[1][1]
-    values = file.values(
-        range(file.find(r"^Memo", header, "its last line")[0] + 1, len(file.lines))
-    )
+    memo_at, _ = file.find(r"^Memo", header, "its last line")
+    values = file.values(range(memo_at + 1, len(file.lines)))
     if rate_hz <= 0 or counts == 0 or values.size == 0:
         raise file.error("the sampling frequency or scale factor is zero, or there are no counts")
     values = (values - values.mean()) * gal / counts

@@ -2,7 +2,6 @@
 
 import io
 import re
-import struct
 import warnings
 from typing import Any
 
@@ -12,6 +11,7 @@ from quake_seismic.units import Unit
 
 NAME = "miniSEED or SAC"
 _SAC_VERSION_AT = 304
+_SAC_VERSIONS = {6, 7}
 _SAC_UNITS = {6: Unit(1e-9, 0), 7: Unit(1e-9, 1), 8: Unit(1e-9, 2)}
 
 
@@ -42,7 +42,8 @@ def _format(content: bytes) -> str | None:
     if re.match(rb"[\d \0]{6}[DRQM][ \0]", content) and b"\0" in content[20:64]:
         return "MSEED"
     version = content[_SAC_VERSION_AT : _SAC_VERSION_AT + 4]
-    return "SAC" if version in [struct.pack(o + "i", v) for o in "<>" for v in (6, 7)] else None
+    either_way = {int.from_bytes(version, "little"), int.from_bytes(version, "big")}
+    return "SAC" if len(version) == 4 and either_way & _SAC_VERSIONS else None
 
 
 def _parse(file: File, reader: Any, name: str) -> Any:
@@ -60,7 +61,9 @@ def _parse(file: File, reader: Any, name: str) -> Any:
 
 def _trace(file: File, trace: Any, inventory: Any) -> Trace:
     stats = trace.stats
-    values, name, unit = trace.data.astype(float), stats.channel or stats.station, None
+    values = trace.data.astype(float)
+    name = stats.channel or stats.station
+    unit = None
     found = inventory.select(*trace.id.split(".")[:4], time=stats.starttime)
     channels = [channel for network in found for station in network for channel in station]
     gain = getattr(channels[0].response, "instrument_sensitivity", None) if channels else None

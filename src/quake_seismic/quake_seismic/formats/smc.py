@@ -19,14 +19,16 @@ def read(file: File) -> list[Trace]:
     if file.head[0] not in _ORDERS:
         kind = file.head.partition("\n")[0][2:].strip().lower()
         raise NotARecordError(f"{file.path}: this holds '{kind}', not a time history")
-    unit, top = Unit(0.01, _ORDERS[file.head[0]]), file.first_line
+    unit = Unit(0.01, _ORDERS[file.head[0]])
+    top = file.first_line
     name = file.find(r"component\s*=\s*(\S*)", range(top, top + 11), "the component")[1][1]
     integers = file.values(range(top + 11, top + 17), 10)
     reals = file.values(range(top + 17, top + 27), 15)
     if (integers.size, reals.size) != (48, 50) or not 0 <= integers[15] < len(file.lines):
         raise file.error("the header's 48 integers and 50 reals are not whole", top + 11)
     values = file.values(range(top + 27 + int(integers[15]), len(file.lines)), 10)
-    count, rate_hz = integers[16], reals[1]
+    count = integers[16]
+    rate_hz = reals[1]
     if 0 < rate_hz < _UNDEFINED_REAL:
         return [Trace(name, file.counted(values, count), unit, 1 / rate_hz)]
     # With no rate, the data are pairs of time and value.

@@ -48,22 +48,32 @@ def read(file: File) -> list[Trace]:
     if not np.isfinite(values).all():
         raise file.error("a value is too large to be a measurement")
     table = values[: ragged * width].reshape(-1, width)
-    untitled, pairs = not any(titles[1:]), values[: values.size // 2 * 2].reshape(-1, 2)
+    pairs = values[: values.size // 2 * 2].reshape(-1, 2)
+    untitled = not any(titles[1:])
     listed = count == values.size or (untitled and (count or 0) > len(grid.rows) + 1)
-    times_s, columns = (
-        _time_column(file, table, titles, dt_s or file.dt_s) if not listed else (None, [])
-    )
+    times_s: Array | None = None
+    columns: list[int] = []
+    if not listed:
+        times_s, columns = _time_column(file, table, titles, dt_s or file.dt_s)
     if untitled and width > 3 and width % 2 == 0 and (np.diff(pairs[:, 0]) > 0).all():
-        table, titles, columns, times_s = pairs, ["", ""], [1], pairs[:, 0]
+        # Each line holds several pairs of time and value.
+        table = pairs
+        titles = ["", ""]
+        times_s = pairs[:, 0]
+        columns = [1]
     elif listed or (untitled and len(columns) == width > _MAX_COLUMNS_OF_MOTION):
-        table, titles, columns = values[:, None], titles if width == 1 else [""], [0]
+        # The lines are one series, wrapped.
+        table = values[:, None]
+        titles = titles if width == 1 else [""]
+        columns = [0]
     elif ragged < len(grid.rows):
         found = len(grid.rows[ragged])
         raise file.error(f"expected {width} values, but found {found}", grid.lines[ragged])
     if count:
         file.counted(table, count)
 
-    unit, order = _stated_unit(text), _order(text)
+    unit = _stated_unit(text)
+    order = _order(text)
     return [
         Trace(
             titles[column] or f"column {column + 1}",
@@ -92,11 +102,10 @@ def _take_count_and_step(grid: Grid) -> tuple[int | None, float | None]:
         return None, None
     if not above:
         rest = grid.rows[1:]
-        stands_out = (
-            count > 20 * max(abs(row[first.index(count)]) for row in rest if len(row) > 1)
-            if len(rest[0]) == 2
-            else True
-        )
+        stands_out = True
+        if len(rest[0]) == 2:
+            column = first.index(count)
+            stands_out = count > 20 * max(abs(row[column]) for row in rest if len(row) > 1)
         if not (stands_out or count in (len(rest), sum(map(len, rest)))):
             return None, None
         del grid.rows[0], grid.lines[0]
@@ -144,7 +153,8 @@ def _time_column(
         file.note(f"column {column + 1} was read as time in seconds")
     columns.remove(column)
     words = re.split(r"[\W_]+", names[column].replace("μ", "u"))
-    return times * next((_SECONDS[word] for word in words if word in _SECONDS), 1.0), columns
+    unit_s = next((_SECONDS[word] for word in words if word in _SECONDS), 1.0)
+    return times * unit_s, columns
 
 
 def _rises(values: Array) -> bool:
@@ -176,7 +186,9 @@ def _stated_step_s(text: str) -> float | None:
     if step := re.search(_STEP.replace("dD", ""), text):
         return float(step[1]) * (1e-3 if step[2] else 1)
     rate = re.search(_RATE.replace("dD", ""), text)
-    return (1e-3 if rate[2] else 1) / float(rate[1]) if rate and float(rate[1]) > 0 else None
+    if not rate or float(rate[1]) <= 0:
+        return None
+    return (1e-3 if rate[2] else 1) / float(rate[1])
 
 
 def _order(text: str) -> int | None:
