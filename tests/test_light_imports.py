@@ -36,7 +36,7 @@ def modules_after(folder, *words):
 
 @pytest.mark.parametrize("source", ["el-centro-1940", "loma-prieta-1989", "synthetic-long-period"])
 def test_info_needs_only_numpy(tmp_path, source):
-    loaded = modules_after(tmp_path, "info", source, "--trim")
+    loaded = modules_after(tmp_path, "info", source, "--trim", "--floor", "5", "--storeys", "9")
     assert "numpy" in loaded
     assert not loaded & {"matplotlib", "numba", "rosbags", "scipy"}
 

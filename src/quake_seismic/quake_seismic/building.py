@@ -5,9 +5,11 @@ from dataclasses import replace
 
 import numpy as np
 
+from quake_description.arrays import Array
 from quake_description.errors import InputError
 from quake_seismic.conditioning import correct_baseline
 from quake_seismic.record import Record
+from quake_seismic.spectra import _response
 
 _MAX_STOREYS = 200
 _PERIOD_PER_STOREY_S = 0.1
@@ -27,8 +29,6 @@ def floor_motion(
     θ = (2j + 1)·π / (2N + 1), and a frequency ω in proportion to sin(θ / 2). For the ground's
     acceleration a it moves by q̈ + 2ζω·q̇ + ω²·q = −a, and adds φ(floor)·Σφ / Σφ² · q̈ to a.
     """
-    from scipy import signal  # slow to import, and needed only for a building
-
     period_s = _PERIOD_PER_STOREY_S * storeys if period_s is None else period_s
     if not (1 <= storeys <= _MAX_STOREYS and 0 <= floor <= storeys):
         raise InputError(
@@ -53,13 +53,18 @@ def floor_motion(
         moved = ground.copy()
         modes = zip(omegas, shares, strict=True) if part.axis in ("x", "y") else ()
         for omega, share in modes:
-            # Each mode adds its acceleration relative to the ground.
-            relative = ([-1, 0, 0], [1, 2 * damping * omega, omega**2])
-            numerator, denominator, _ = signal.cont2discrete(relative, part.dt_s, "foh")
-            moved += share * signal.lfilter(numerator[0], denominator, ground)
+            moved += share * _relative_acceleration(ground, part.dt_s, omega, damping)
         components.append(replace(part, acceleration=moved))
     step = (
         f"Found the motion of floor {floor} of a {storeys}-storey shear building "
         f"(period {period_s:.3g} s, damping {100 * damping:g} %)"
     )
     return replace(level.after(step, components), name=f"{record.name}, floor {floor} of {storeys}")
+
+
+def _relative_acceleration(ground: Array, dt_s: float, omega: float, damping: float) -> Array:
+    """q̈ = −a − 2ζω·q̇ − ω²·q of one mode that starts from rest, in the unit of `ground`."""
+    displacement, velocity = _response(ground, dt_s, omega, damping)
+    relative = -ground
+    relative[1:] -= 2 * damping * omega * velocity + omega**2 * displacement
+    return relative

@@ -5,7 +5,7 @@ import pytest
 from numpy.testing import assert_allclose
 from scipy import fft, integrate, interpolate, signal
 
-from quake_seismic import _numerics, spectra
+from quake_seismic import _numerics, building, spectra
 from quake_seismic.fidelity import low_passed
 
 SIZES = (1, 2, 3, 40, 41, 5000)
@@ -74,3 +74,15 @@ def test_spectra_are_the_same_compiled_or_not(size, dt_s, damping):
         rtol=1e-8,
         atol=1e-12,
     )
+
+
+@pytest.mark.parametrize("omega", [0.21, 6.0, 3000.0])
+@pytest.mark.parametrize("dt_s", [0.001, 0.02])
+@pytest.mark.parametrize("damping", [0.001, 0.02, 0.99])
+def test_a_buildings_mode_is_scipys(omega, dt_s, damping):
+    ground = np.append(0, noise(3000))  # a tapered record starts from zero
+    mode = ([-1, 0, 0], [1, 2 * damping * omega, omega**2])
+    numerator, denominator, _ = signal.cont2discrete(mode, dt_s, "foh")
+    expected = signal.lfilter(numerator[0], denominator, ground)
+    found = building._relative_acceleration(ground, dt_s, omega, damping)
+    assert_allclose(found, expected, rtol=0, atol=1e-8)
