@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from quake_description import _problems
 from quake_description.errors import InputError
 from quake_seismic.record import AXES
 
@@ -54,10 +55,7 @@ def assign(names: Sequence[str]) -> list[Assignment]:
         if axes[index] is None and free:
             axes[index] = free.pop(0)
     if None in axes or len(set(axes)) < len(axes):
-        raise InputError(
-            f"cannot tell which channel drives which axis, among {_listed(names)}. Name fewer "
-            "files, or choose by number or name, such as --axes x=1,y=2,z=3"
-        )
+        raise _problems.error("axes_ambiguous", channels=_listed(names))
     signs = [-1 if axis == "down" else 1 for axis in stated]
     return [Assignment(index, str(axis), signs[index]) for index, axis in enumerate(axes)]
 

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from quake_description import _problems
 from quake_description.errors import InputError
 from quake_seismic import axes as axis_names
 from quake_seismic.formats import (
@@ -55,10 +56,10 @@ def read(
     named = [Path(paths)] if isinstance(paths, str | Path) else list(map(Path, paths))
     unit = None if units is None else parse_unit(units)
     if units is not None and unit is None:
-        raise InputError(f"--units {units}: unknown unit. Known units: {EXAMPLES}")
+        raise _problems.error("unit_unknown", unit=units, examples=EXAMPLES)
     if dt_s is not None and not STEP_RANGE_S[0] <= dt_s <= STEP_RANGE_S[1]:
-        raise InputError(
-            f"--dt {dt_s:g}: must be from {STEP_RANGE_S[0]:g} to {STEP_RANGE_S[1]:g} s"
+        raise _problems.error(
+            "step_out_of_range", given_s=dt_s, least_s=STEP_RANGE_S[0], most_s=STEP_RANGE_S[1]
         )
     files = _load(named, dt_s)
     channels = [channel for file in files for channel in _channels(file, file.path in named)]

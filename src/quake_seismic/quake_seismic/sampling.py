@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from quake_description import _problems
 from quake_description.arrays import Array
 from quake_seismic.formats.file import File, Trace
 from quake_seismic.units import EXAMPLES, QUANTITIES, Unit
@@ -18,9 +19,11 @@ def settle_unit(file: File, trace: Trace, given: Unit | None) -> Unit:
     """The file's unit or the user's. Raises `InputError` if there is none, or they disagree."""
     unit = trace.unit or given
     if unit is None:
-        raise file.error(f"the unit of '{trace.name}' is not stated. Give --units: {EXAMPLES}")
+        raise _problems.error(
+            "unit_missing", file=str(file.path), channel=trace.name, examples=EXAMPLES
+        )
     if given and given.angular == unit.angular and not np.allclose(given, unit, atol=0):
-        raise file.error(f"'{trace.name}' states another unit than --units. Leave --units out")
+        raise _problems.error("unit_conflict", file=str(file.path), channel=trace.name)
     if trace.order not in (None, unit.order):
         raise file.error(
             f"'{trace.name}' is {QUANTITIES[trace.order or 0]}, "
@@ -40,9 +43,11 @@ def even_acceleration(file: File, trace: Trace, unit: Unit) -> tuple[Array, floa
     if trace.times_s is not None:
         values, dt_s = _resample(file, trace.times_s, values, unit.order)
     if dt_s is None:
-        raise file.error("the time step is not stated. Give it in seconds with --dt")
+        raise _problems.error("step_missing", file=str(file.path))
     if file.dt_s is not None and abs(file.dt_s - dt_s) > 0.01 * file.dt_s:
-        raise file.error(f"its step is {dt_s:g} s, but --dt is {file.dt_s:g}. Leave --dt out")
+        raise _problems.error(
+            "step_conflict", file=str(file.path), stated_s=float(dt_s), given_s=file.dt_s
+        )
     _check_span(file, dt_s, (values.size - 1) * dt_s)
     if unit.order < 2:
         from scipy.interpolate import CubicSpline  # slow to import, and seldom needed

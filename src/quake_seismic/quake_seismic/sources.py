@@ -7,6 +7,7 @@ from typing import Annotated, Self
 
 from pydantic import Field
 
+from quake_description import _problems
 from quake_description.errors import InputError
 from quake_description.schema import Section, validate
 from quake_seismic import builtin, conditioning
@@ -55,7 +56,7 @@ class Source:
         if options.floor is None and options.storeys is None:
             return record
         if options.floor is None or options.storeys is None:
-            raise InputError("give both --floor and --storeys")
+            raise _problems.error("building_incomplete")
         building = options.storeys, options.building_period_s, options.building_damping
         return floor_motion(record, options.floor, *building)
 
