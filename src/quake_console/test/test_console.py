@@ -10,6 +10,13 @@ import aiohttp
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
+from quake_console import _analysis
+from quake_control.plan import Request
+from quake_description import _problems
+from quake_description.errors import InputError
+from quake_description.options import RunOptions
+from quake_seismic.sources import SourceOptions
+
 TOKEN = "a-token-for-this-test"
 NAME = "<script>window.struck=1<b>.csv"
 
@@ -136,9 +143,30 @@ def test_another_sites_name_for_this_computer_is_refused(start_console, tmp_path
         assert asyncio.run(status(address, "elsewhere.example")) == 403
 
 
+@pytest.mark.parametrize(
+    ("head", "options", "on_a_terminal", "on_the_page"),
+    [
+        ("t,x", {}, "Give --units", "Fill in “Units”"),
+        ("t,x [g]", {"units": "gal"}, "Leave --units out", "Leave “Units” empty"),
+        ("t,x [g]", {"units": "ells"}, "--units takes", "“Units” takes"),
+        ("t,x [g]", {"dt_s": 0.5}, "Leave --dt out", "Leave “Step” empty"),
+        ("t,x [g]", {"dt_s": 0}, "--dt must be from", "“Step” must be from"),
+        ("t,x [g]", {"floor": 2}, "--storeys", "the number of storeys"),
+        ("t,a [g],b [g],c [g],d [g]", {}, "--axes", "mine.csv: cannot tell which channel"),
+    ],
+)
+def test_an_error_names_the_pages_own_fields(tmp_path, head, options, on_a_terminal, on_the_page):
+    rows = [f"{i / 100}" + f",{i % 7 / 100 - 0.03:.2f}" * head.count(",") for i in range(200)]
+    (tmp_path / "mine.csv").write_text("\n".join([head, *rows]))
+    request = Request((str(tmp_path / "mine.csv"),), source_options=SourceOptions(**options))
+    with pytest.raises(InputError, match=on_a_terminal) as raised:
+        _analysis.preview(request, RunOptions())
+    said = _problems.words(raised.value, "page")
+    assert on_the_page in said and "--" not in said
+
+
 def test_any_address_but_loopback_needs_a_token():
     from quake_console._access import require_protected
-    from quake_description.errors import InputError
 
     require_protected("127.0.0.1", "")
     require_protected("rig.example", TOKEN)

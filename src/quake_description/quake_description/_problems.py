@@ -38,13 +38,13 @@ _WORDINGS = {
     ),
     "unit_missing": _Wording(
         InputError,
-        "{file}: the unit of '{channel}' is not stated.",
+        "the unit of '{channel}' is not stated.",
         "Give --units: {examples}",
         "Fill in “Units”: {examples}",
     ),
     "unit_conflict": _Wording(
         InputError,
-        "{file}: '{channel}' states another unit than",
+        "'{channel}' states another unit than",
         "--units. Leave --units out",
         "the one given. Leave “Units” empty",
     ),
@@ -56,13 +56,13 @@ _WORDINGS = {
     ),
     "step_missing": _Wording(
         InputError,
-        "{file}: the time step is not stated.",
+        "the time step is not stated.",
         "Give it in seconds with --dt",
         "Fill in “Step”, in seconds",
     ),
     "step_conflict": _Wording(
         InputError,
-        "{file}: its step is {stated_s:g} s, but",
+        "its step is {stated_s:g} s, but",
         "--dt is {given_s:g}. Leave --dt out",
         "{given_s:g} s was given. Leave “Step” empty",
     ),
@@ -85,10 +85,16 @@ _WORDINGS = {
 
 
 def error(code: str, **data: Any) -> QuakeError:
-    """The error to raise. Its text is the terminal's."""
+    """The error to raise. Its text is the terminal's, and begins with any `place` in the data."""
     raised = _WORDINGS[code].kind(_words(code, data, "terminal"))
     raised._coded = code, data
     return raised
+
+
+def at(place: object, raised: QuakeError) -> QuakeError:
+    """The same error, in a file."""
+    code, data = _code_and_data(raised)
+    return error(code, **data | {"place": str(place)})
 
 
 def words(raised: QuakeError, reader: Reader) -> str:
@@ -119,4 +125,5 @@ def _code_and_data(raised: QuakeError) -> tuple[str, dict[str, Any]]:
 def _words(code: str, data: dict[str, Any], reader: Reader) -> str:
     wording = _WORDINGS[code]
     remedy = wording.terminal if reader == "terminal" else wording.page
-    return f"{wording.cause} {remedy}".rstrip().format(**data)
+    place = "{place}: " if "place" in data else ""
+    return f"{place}{wording.cause} {remedy}".rstrip().format(**data)

@@ -142,7 +142,7 @@ def _components(
         try:
             assignments = axis_names.assign([channel.trace.name for channel in channels])
         except InputError as error:
-            raise channels[0].file.error(str(error)) from None
+            raise _problems.at(channels[0].file.path, error) from None
     else:
         assignments = axis_names.parse_assignments(axes, [c.trace.name for c in channels])
     starts_s = [channels[assignment.index].trace.start_s for assignment in assignments]

@@ -20,10 +20,10 @@ def settle_unit(file: File, trace: Trace, given: Unit | None) -> Unit:
     unit = trace.unit or given
     if unit is None:
         raise _problems.error(
-            "unit_missing", file=str(file.path), channel=trace.name, examples=EXAMPLES
+            "unit_missing", place=str(file.path), channel=trace.name, examples=EXAMPLES
         )
     if given and given.angular == unit.angular and not np.allclose(given, unit, atol=0):
-        raise _problems.error("unit_conflict", file=str(file.path), channel=trace.name)
+        raise _problems.error("unit_conflict", place=str(file.path), channel=trace.name)
     if trace.order not in (None, unit.order):
         raise file.error(
             f"'{trace.name}' is {QUANTITIES[trace.order or 0]}, "
@@ -43,10 +43,10 @@ def even_acceleration(file: File, trace: Trace, unit: Unit) -> tuple[Array, floa
     if trace.times_s is not None:
         values, dt_s = _resample(file, trace.times_s, values, unit.order)
     if dt_s is None:
-        raise _problems.error("step_missing", file=str(file.path))
+        raise _problems.error("step_missing", place=str(file.path))
     if file.dt_s is not None and abs(file.dt_s - dt_s) > 0.01 * file.dt_s:
         raise _problems.error(
-            "step_conflict", file=str(file.path), stated_s=float(dt_s), given_s=file.dt_s
+            "step_conflict", place=str(file.path), stated_s=float(dt_s), given_s=file.dt_s
         )
     _check_span(file, dt_s, (values.size - 1) * dt_s)
     if unit.order < 2:

@@ -49,9 +49,8 @@ def _brief_velocity_spectrum(
     acceleration: Array, velocity: Array, dt_s: float, periods_s: ArrayLike, damping: float = 0.05
 ) -> Array:
     omegas = math.tau / _checked(periods_s, damping)
-    return _shake_uncompiled(np.array(acceleration), np.array(velocity), dt_s, 1, omegas, damping)[
-        0
-    ]
+    ground = np.array(acceleration), np.array(velocity)
+    return _shake_uncompiled(*ground, dt_s, 1, omegas, damping)[0]
 
 
 def _checked(periods_s: ArrayLike, damping: float) -> Array:

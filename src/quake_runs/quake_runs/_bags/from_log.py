@@ -31,7 +31,8 @@ def write_log(folder: Path, log: Log, info: RunInfo, rig: Rig, states: Array) ->
     with contextlib.closing(BagWriter(folder)) as bag:
         bag.write_message(topics.RUN_INFO, messages.SIMULATED_EPOCH_NS, announcement)
         for ticks in _spans(log):
-            bag.write_many(list(_entries(log, info, rig, states, ticks)))
+            for topic, time_ns, serialized in _entries(log, info, rig, states, ticks):
+                bag.write(topic, time_ns, serialized)
 
 
 def _spans(log: Log) -> list[range]:

@@ -1,8 +1,6 @@
 """Writing a bag: MCAP, with the metadata that ROS 2 Jazzy reads."""
 
 import contextlib
-import struct
-from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -21,11 +19,6 @@ from quake_graph.topics import Topic
 from quake_runs._bags.types import typestore
 
 _FOREVER = QosTime(2147483647, 4294967295)
-# An MCAP message record: opcode, length of the rest, channel, sequence, log time, publish time.
-_RECORD_HEAD = struct.Struct("<BQHIQQ")
-_MESSAGE_OPCODE = 0x05
-_COUNTED_HEAD_BYTES = struct.calcsize("<HIQQ")
-_CHUNK_BYTES = 2**20
 
 
 class BagWriter:
@@ -60,32 +53,6 @@ class BagWriter:
 
     def write_message(self, topic: Topic, time_ns: int, message: Any) -> None:
         self.write(topic, time_ns, typestore().serialize_cdr(message, topic.type_name))
-
-    def write_many(self, entries: Sequence[tuple[Topic, int, bytes]]) -> None:
-        """`write` for each topic, time and message, several times as fast. Times must not fall.
-
-        rosbags has no call for many messages, so most go straight into its open chunk. It still
-        writes those that open a topic, open or fill a chunk, or come last, and so keeps its own
-        account of the channels, the chunks and the times that they span.
-        """
-        storage: Any = self._writer.storage
-        for topic, time_ns, serialized in entries[:-1]:
-            chunk = storage.chunk
-            offset = chunk.bio.tell()
-            connection = self._connections.get(topic)
-            fills_chunk = offset + _RECORD_HEAD.size + len(serialized) > _CHUNK_BYTES
-            if connection is None or not chunk.msgs or fills_chunk:
-                self.write(topic, time_ns, serialized)
-                continue
-            channel = connection.id
-            length = _COUNTED_HEAD_BYTES + len(serialized)
-            head = _RECORD_HEAD.pack(_MESSAGE_OPCODE, length, channel, 0, time_ns, time_ns)
-            chunk.bio.write(head + serialized)
-            chunk.msgs[channel].append((time_ns, offset))
-            storage.channel_stats[channel] += 1
-            self._writer.counts[channel] += 1
-        if entries:
-            self.write(*entries[-1])
 
     def flush(self) -> None:
         """Hand everything so far to the operating system, so that it outlives this process."""
