@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Iterator
 from functools import partial
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numba import typeof
@@ -12,6 +12,9 @@ from quake_description.arrays import Array
 from quake_description.cable import CableRig
 from quake_description.signals import Commands, Readings, Truth
 from quake_sim.cable import physics, sensing
+
+if TYPE_CHECKING:
+    from quake_sim.harness.specimen import Specimen
 
 _LONGEST_STEP_S = 0.00025
 _STEP_PHASE_RAD = 0.3  # of the fastest vibration, for each integration step
@@ -54,9 +57,9 @@ class CableTwin:
         self.harness: Specimen | None = None
         self._harness_s = 0.0
         if rig.harness and rig.harness.attached:
-            from quake_sim.harness.specimen import Specimen  # its solvers are slow to import
+            from quake_sim.harness import specimen  # its solvers are slow to import
 
-            self.harness = Specimen(rig.harness, nodes=_HARNESS_NODES)
+            self.harness = specimen.Specimen(rig.harness, nodes=_HARNESS_NODES)
 
     def apply(self, commands: Commands) -> None:
         """Give the drives new commands, at once. They keep them until the next."""
