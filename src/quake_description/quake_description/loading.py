@@ -64,8 +64,8 @@ def _read_rig_file(path: Path, extended_by: tuple[Path, ...] = ()) -> dict[str, 
 def _extended_file(path: Path, name: object) -> Path:
     if not isinstance(name, str):
         raise InputError(f"{path}: 'extends' must name one built-in rig or one rig file")
-    if name in rig_names():
-        return rig_path(name)
+    if name.lower() in rig_names():
+        return rig_path(name.lower())
     if not os.path.isfile(path.parent / name):  # noqa: PTH113 (it is False for a name too long)
         raise InputError(
             f"{path}: 'extends' names {name!r}, which is no file in {path.parent}. "

@@ -65,7 +65,7 @@ def test_a_wrong_twin_change_is_refused(change):
 
 def test_a_rig_file_extends_another_by_a_path_from_its_own_folder(tmp_path):
     (tmp_path / "lab").mkdir()
-    (tmp_path / "lab/table.yaml").write_text("extends: crossed\nrope: {ea_n: 1e5}\ndevices: null")
+    (tmp_path / "lab/table.yaml").write_text("extends: Crossed\nrope: {ea_n: 1e5}\ndevices: null")
     (tmp_path / "today.yaml").write_text("extends: lab/table.yaml\nname: mine\nband_hz: [0.2, 4]")
     changes = {"rope.ea_n": 1e5, "devices": None, "name": "mine", "band_hz": (0.2, 4.0)}
     assert load_rig(tmp_path / "today.yaml") == load_rig("crossed").changed(changes)
