@@ -87,7 +87,7 @@ def legend(figure: "Figure") -> None:
         for handle, label in zip(*axes.get_legend_handles_labels(), strict=True):
             entries[label.replace("$", r"\$")] = handle
     if entries:
-        above: Any = "outside upper center" if figure.get_layout_engine() else "upper center"
+        above: Any = "outside upper center"
         figure.legend(entries.values(), entries.keys(), loc=above, ncols=6)
 
 

@@ -215,7 +215,7 @@ def _tracking(log: Log, field: str, scale: float, unit: str) -> Chart:
 
 def _mechanism(log: Log, info: RunInfo) -> Chart:
     rig = parse_rig(info.rig, "the run's rig")
-    cables = rig.kind == "cable"
+    cables = rig.has_cables
     lengths = Panel(y_label="Length (m)")
     skip = max(len(log) // _LENGTH_POINTS, 1)
     lengths_m = mechanism(rig).actuator_lengths_m(log.measured.pose[::skip])
