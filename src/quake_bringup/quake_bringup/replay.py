@@ -9,6 +9,7 @@ from quake_control.run_info import RunInfo
 from quake_description.errors import InputError
 from quake_description.loading import load_rig, parse_rig
 from quake_description.rig import Rig
+from quake_description.schema import _validate_json
 from quake_graph import topics
 from quake_graph._node_spec import NodeSpec
 from quake_graph._rig_info import RigInfo
@@ -24,7 +25,7 @@ def recorded_rig(path: Path, fallback: str) -> Rig:
         origin = f"{path}, {topic.name}"
         if topic is topics.RIG_INFO:
             return RigInfo.from_json(message.data, origin).rig
-        return parse_rig(RunInfo._from_json(message.data, origin).rig, origin)
+        return parse_rig(_validate_json(RunInfo, message.data, origin).rig, origin)
     return load_rig(fallback)
 
 

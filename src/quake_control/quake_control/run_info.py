@@ -1,14 +1,12 @@
 """What a run was: the contents of `run.json`, and of the topic `run/info`."""
 
 import dataclasses
-import json
 from typing import Any, Literal, Self
 
 from pydantic import Field
 
-from quake_description.errors import InputError
 from quake_description.options import RunOptions
-from quake_description.schema import Section, validate
+from quake_description.schema import Section
 from quake_seismic.measures import Summary, summarise
 from quake_seismic.motion import Motion
 
@@ -68,14 +66,6 @@ class RunInfo(Section):
             rig=options.stated_rig.model_dump(mode="json"),
             **more,
         )
-
-    @classmethod
-    def _from_json(cls, text: str, origin: str) -> Self:
-        """Raises `InputError`."""
-        try:
-            return validate(cls, json.loads(text), origin)
-        except ValueError as error:
-            raise InputError(f"{origin} is not JSON: {error}") from None
 
     def ended(self, cause: str, *, fault: bool) -> Self:
         """With its outcome: done if there is no `cause` of a stop."""

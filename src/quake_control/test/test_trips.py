@@ -33,9 +33,8 @@ class Bench:
         self.state.pose[axis] = self.target.pose[axis] = position_m
         if self.rig.kind == "cable":
             x_m, y_m, z_m = self.state.pose[:3]
-            self.readings.rope_lengths_m[:2] = inverse(draw_wire_lines_m(self.rig), x_m, y_m, 0.0)[
-                0
-            ]
+            lengths_m, _ = inverse(draw_wire_lines_m(self.rig), x_m, y_m, 0.0)
+            self.readings.rope_lengths_m[:2] = lengths_m
             self.readings.rope_lengths_m[2] = self.rig.sensors.draw_wire_z_home_m + z_m
 
     def tick(self, dt_s=0.005, wire_age_s=0.0):

@@ -1,6 +1,7 @@
 """Strict YAML files: an unknown, missing, repeated or non-finite key is an error that names it."""
 
 import difflib
+import json
 import re
 from collections.abc import Mapping
 from pathlib import Path
@@ -87,6 +88,14 @@ def validate(model: type[Model], data: Mapping[str, Any], origin: str | Path) ->
 def load_yaml_model(model: type[Model], path: Path) -> Model:
     """Read and validate a YAML file. Raises `InputError`."""
     return validate(model, read_yaml(path), path)
+
+
+def _validate_json(model: type[Model], text: str, origin: str) -> Model:
+    """JSON text, such as a topic's, as a `model`. Raises `InputError`."""
+    try:
+        return validate(model, json.loads(text), origin)
+    except ValueError as error:
+        raise InputError(f"{origin} is not JSON: {error}") from None
 
 
 def _describe(problem: Mapping[str, Any], missing: list[str]) -> str:

@@ -1,14 +1,12 @@
 """What a running rig says of itself, as JSON on the topic `rig/info`."""
 
 import dataclasses
-import json
 from typing import Any, Literal, Self
 
-from quake_description.errors import InputError
 from quake_description.loading import parse_rig
 from quake_description.options import RunOptions
 from quake_description.rig import Rig
-from quake_description.schema import Section, validate
+from quake_description.schema import Section, _validate_json, validate
 
 
 class _Message(Section):
@@ -45,10 +43,7 @@ class RigInfo:
     @classmethod
     def from_json(cls, text: str, origin: str) -> Self:
         """Raises `InputError`."""
-        try:
-            message = validate(_Message, json.loads(text), origin)
-        except ValueError as error:
-            raise InputError(f"{origin} is not JSON: {error}") from None
+        message = _validate_json(_Message, text, origin)
         rig = parse_rig(message.rig, origin)
         if message.replay:
             return cls(rig)

@@ -35,8 +35,7 @@ def absolute_velocity_spectrum(
     acceleration: Array, velocity: Array, dt_s: float, periods_s: ArrayLike, damping: float = 0.05
 ) -> Array:
     """max|u̇ + the ground's velocity|, in m/s for input in m/s² and m/s. Raises `InputError`."""
-    omegas = math.tau / _checked(periods_s, damping)
-    return _shake_compiled(np.array(acceleration), np.array(velocity), dt_s, 1, omegas, damping)[0]
+    return _absolute_velocities(_shake_compiled, acceleration, velocity, dt_s, periods_s, damping)
 
 
 def _brief_response_spectrum(
@@ -48,9 +47,7 @@ def _brief_response_spectrum(
 def _brief_velocity_spectrum(
     acceleration: Array, velocity: Array, dt_s: float, periods_s: ArrayLike, damping: float = 0.05
 ) -> Array:
-    omegas = math.tau / _checked(periods_s, damping)
-    ground = np.array(acceleration), np.array(velocity)
-    return _shake_uncompiled(*ground, dt_s, 1, omegas, damping)[0]
+    return _absolute_velocities(_shake_uncompiled, acceleration, velocity, dt_s, periods_s, damping)
 
 
 def _checked(periods_s: ArrayLike, damping: float) -> Array:
@@ -72,6 +69,19 @@ def _pseudo_accelerations(
         outcomes[:, chosen] = shake(values, _NO_VELOCITY, dt_s, int(count), omegas[chosen], damping)
     peaks, last_u, last_v = outcomes
     return np.fmax(peaks, _free_peaks(last_u, last_v, omegas, damping)) * omegas**2
+
+
+def _absolute_velocities(
+    shake: _Shake,
+    acceleration: Array,
+    velocity: Array,
+    dt_s: float,
+    periods_s: ArrayLike,
+    damping: float,
+) -> Array:
+    omegas = math.tau / _checked(periods_s, damping)
+    peaks, _, _ = shake(np.array(acceleration), np.array(velocity), dt_s, 1, omegas, damping)
+    return peaks
 
 
 def _free_peaks(u: Array, v: Array, omegas: Array, damping: float) -> Array:

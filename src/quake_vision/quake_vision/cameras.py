@@ -210,6 +210,13 @@ def load_pose(folder: Path) -> CameraPose | None:
     return load_yaml_model(CameraPose, path) if path.exists() else None
 
 
+def _required_pose(folder: Path) -> CameraPose:
+    """Raises `InputError` if the cameras have not been located."""
+    if not (pose := load_pose(folder)):
+        raise InputError(f"{folder}: has no pose.yaml. Run `quake vision locate`")
+    return pose
+
+
 def grey(image: np.ndarray) -> Image:
     """Eight bits of brightness from any depth, with transparent parts black."""
     if image.dtype != np.uint8:

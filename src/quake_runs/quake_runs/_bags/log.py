@@ -12,6 +12,7 @@ from quake_description.arrays import Array
 from quake_description.errors import InputError
 from quake_description.log import Log
 from quake_description.options import RunOptions
+from quake_description.schema import _validate_json
 from quake_description.signals import Commands, ControllerState, PlatformState, Readings, Truth
 from quake_graph import messages, topics
 from quake_graph.topics import Topic
@@ -126,7 +127,7 @@ def read_run(path: Path, fallback: RunOptions | None = None) -> tuple[Log, RunIn
 
 def _info(path: Path, announced: str | None, options: RunOptions, period_ns: float) -> RunInfo:
     if announced is not None:
-        return RunInfo._from_json(announced, f"{path}, {topics.RUN_INFO.name}")
+        return _validate_json(RunInfo, announced, f"{path}, {topics.RUN_INFO.name}")
     note = f"The bag has no {topics.RUN_INFO.name}, so the rig is taken to be '{options.rig}'"
     info = RunInfo.of(MotionInfo(name=path.absolute().name, notes=[note]), options)
     tick_s = 1 / max(round(messages.NS_PER_S / period_ns), 1)

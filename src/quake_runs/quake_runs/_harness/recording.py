@@ -18,7 +18,7 @@ from quake_runs._bags.reading import Bag
 from quake_runs._bags.types import blank
 from quake_runs._bags.writing import BagWriter
 from quake_sim.harness.sweep import Moment, Sweep
-from quake_vision.cameras import Stereo, VisionError, load_pose, load_stereo
+from quake_vision.cameras import Stereo, VisionError, _required_pose, load_stereo
 from quake_vision.centerline import reconstruct
 from quake_vision.frames import Pairing, picture
 
@@ -110,9 +110,7 @@ def read_recording(path: Path, setup: Setup, calibration: Path | None) -> Record
     bag, carrier = Bag(path), _carrier_topic(setup)
     shapes = topics.IMAGES if calibration else (topics.HARNESS,)
     stereo = load_stereo(calibration) if calibration else None
-    pose = load_pose(calibration) if calibration else None
-    if calibration and not pose:
-        raise InputError(f"{calibration}: has no pose.yaml. Run `quake vision locate`")
+    pose = _required_pose(calibration) if calibration else None
     positions: dict[int, Any] = {}
     found, pairing, failures = list[Measurement](), Pairing(), list[str]()
     for topic, _, message in bag.messages([carrier, *shapes]):

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from quake_description import _problems
 from quake_description.arrays import Array
 from quake_description.errors import InputError
 from quake_description.rig import GRAVITY_M_S2
@@ -47,10 +48,9 @@ def from_hanging(file: Path, mass_kg_m: float, calibration: Path | None) -> Foun
     """With a `calibration`, the points are in its left camera's frame. Otherwise z is up."""
     pose = None
     if calibration:
-        from quake_vision.cameras import load_pose
+        from quake_vision.cameras import _required_pose
 
-        if not (pose := load_pose(calibration)):
-            raise InputError(f"{calibration}: has no pose.yaml. Run `quake vision locate`")
+        pose = _required_pose(calibration)
 
     def fit(*columns: Array) -> Any:
         points_m = np.column_stack(columns)
@@ -67,5 +67,5 @@ def _fitted(
     try:
         found = fit(*(table[column] for column in columns))
     except InputError as error:
-        raise InputError(f"{file}: {error}") from None
+        raise _problems.at(file, error) from None
     return found.value_n_m2, found.sigma_n_m2, found.residual

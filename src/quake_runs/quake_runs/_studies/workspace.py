@@ -23,12 +23,13 @@ def write_study(folder: Path, motion: Motion, options: RunOptions) -> tuple[str,
     rows = [[name, ", ".join(f"{v:.4g}" for v in values)] for name, values in figures.items()]
     envelope = {"frequencies_hz": workspace.FREQUENCIES_HZ, "envelope_xyz_m": envelope_m}
     text = as_json(figures | envelope | {"limits": usage_rows(usages)})
-    tables = [["", ""], *rows], usage_table(usages)
+    limits = usage_table(usages)
+    tables = [["", ""], *rows], limits
     page = workspace_page(rig, options.occupant, available, envelope_m, motion, tables)
     (new_folder(folder) / "workspace.json").write_text(text + "\n", encoding="utf-8")
     (folder / "report.html").write_text(page, encoding="utf-8")
     report = f"Report: {folder / 'report.html'}"
-    return text, [*table_lines(rows), "", *table_lines(usage_table(usages)), report]
+    return text, [*table_lines(rows), "", *table_lines(limits), report]
 
 
 def _map_figures(available: workspace.AccelerationMap) -> dict[str, list[float]]:

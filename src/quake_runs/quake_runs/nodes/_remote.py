@@ -13,9 +13,8 @@ from quake_control.run_info import RunInfo
 from quake_description.errors import FaultError, LimitError, QuakeError
 from quake_description.signals import Mode, Status
 from quake_runs._sequence import Progress
-from quake_runs.nodes._client import RigClient, _outcome_of
+from quake_runs.nodes._client import _ANSWER_S, RigClient, _outcome_of
 
-_ANSWER_S = 10.0
 _SILENCE_S = 10.0  # only ends the wait: the rig's own watchdogs stop it far sooner
 _HELD_UP_S = 2.0  # as by Ctrl-Z: a silence while this process stood still is its own
 _HOMING_S = 90.0
