@@ -9,12 +9,12 @@ from quake_description.cable import CableRig
 from quake_description.errors import InputError
 from quake_description.hexapod import HexapodRig
 from quake_description.rig import Rig
-from quake_description.schema import read_yaml, validate
+from quake_description.schema import _named_path, read_yaml, validate
 
 _BUILT_IN = Path(__file__).parent / "rigs"
 _KINDS: dict[str, type[Rig]] = {"cable": CableRig, "hexapod": HexapodRig}
 _MAX_FILES_EXTENDED = 10
-_DEEPEST_SECTION = 5  # past any in the schema; in YAML, a section can hold itself
+_DEEPEST_SECTION = 5  # past any in the schema; aliases can nest past Python's stack
 
 
 def rig_names() -> list[str]:
@@ -26,7 +26,7 @@ def rig_path(name_or_file: str | Path) -> Path:
     """The file of a built-in rig, or the given file. Raises `InputError` if there is neither."""
     if name_or_file in rig_names():
         return _BUILT_IN / f"{name_or_file}.yaml"
-    if not Path(name_or_file).exists():
+    if not _named_path(name_or_file, "the rig").exists():
         raise InputError(
             f"{name_or_file}: no such rig file. The built-in rigs are {', '.join(rig_names())}."
         )

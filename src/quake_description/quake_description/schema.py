@@ -13,7 +13,11 @@ from pydantic import BaseModel, ConfigDict, Field, Strict, ValidationError
 from quake_description.errors import InputError
 
 _MAX_FILE_BYTES = 1 << 20
+_MAX_CHARACTERS = 100_000  # of keys and values; the built-in rigs have under 4000
+_MAX_INTEGER_BITS = 64
 _MAX_PROBLEMS_SHOWN = 8
+_STANDARD_TAG = "tag:yaml.org,2002:"
+_PLAIN_TAGS = ("!", "!!str", "!!int", "!!float", "!!bool", "!!null", "!!seq", "!!map")
 
 Number = Annotated[float, Strict()]
 Positive = Annotated[Number, Field(gt=0)]
@@ -31,16 +35,59 @@ class Section(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
 
 
-class _Loader(yaml.SafeLoader):
-    """Refuses a repeated key, since the second value would silently replace a limit."""
+def _refusal(problem: str, node_or_event: Any) -> yaml.MarkedYAMLError:
+    return yaml.MarkedYAMLError(problem=problem, problem_mark=node_or_event.start_mark)
 
-    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
-        seen = set()
+
+class _Loader(yaml.SafeLoader):
+    """Plain data of a bounded size. PyYAML sets no limit on what aliases stand for."""
+
+    def __init__(self, content: bytes) -> None:
+        super().__init__(content)
+        self._characters = 0
+        self._characters_in: dict[yaml.Node, int] = {}
+
+    def compose_node(self, parent: Any, index: Any) -> Any:
+        event, before = self.peek_event(), self._characters
+        tag = (getattr(event, "tag", None) or "!").replace(_STANDARD_TAG, "!!")
+        if tag not in _PLAIN_TAGS:
+            raise _refusal(f"the tag {tag[:40]!r} is not supported. Write a plain value", event)
+        node: Any = super().compose_node(parent, index)
+        if not isinstance(event, yaml.AliasEvent):
+            self._characters += 1 + len(getattr(event, "value", ""))
+            self._characters_in[node] = self._characters - before
+        elif node in self._characters_in:
+            self._characters += self._characters_in[node]
+        else:
+            raise _refusal(f"the alias *{event.anchor} is inside its own anchor", event)
+        if self._characters > _MAX_CHARACTERS:
+            raise _refusal(
+                f"keys and values, with every alias written out, are over the limit of "
+                f"{_MAX_CHARACTERS} characters",
+                event,
+            )
+        return node
+
+    def compose_mapping_node(self, anchor: Any) -> yaml.MappingNode:
+        """Refuses a repeated key, since the second value would silently replace a limit."""
+        node, seen = super().compose_mapping_node(anchor), set()
         for key, _ in node.value:
-            if str(key.value) in seen:
-                raise yaml.MarkedYAMLError(None, None, f"'{key.value}' is repeated", key.start_mark)
-            seen.add(str(key.value))
-        return super().construct_mapping(node, deep)
+            if not isinstance(key, yaml.ScalarNode):
+                raise _refusal("a key must be a name, not a list or a section", key)
+            if key.value in seen:
+                raise _refusal(f"'{key.value}' is repeated", key)
+            seen.add(key.value)
+        return node
+
+    def construct_object(self, node: yaml.Node, deep: bool = False) -> Any:
+        try:
+            value = super().construct_object(node, deep)
+        except (ValueError, LookupError, OverflowError):  # as from `!!int ""` or `2024-13-01`
+            kind = node.tag.removeprefix(_STANDARD_TAG)
+            raise _refusal(f"{str(node.value)[:40]!r} is not a valid {kind}", node) from None
+        if isinstance(value, int) and value.bit_length() > _MAX_INTEGER_BITS:
+            raise _refusal(f"an integer is over the limit of {_MAX_INTEGER_BITS} bits", node)
+        return value
 
 
 # YAML 1.1 reads 250e3 as text; people mean a number.
@@ -49,6 +96,13 @@ _Loader.add_implicit_resolver(
     re.compile(r"^[-+]?(\d+\.?\d*|\.\d+)[eE][-+]?\d+$"),
     list("-+.0123456789"),
 )
+
+
+def _named_path(name: str | Path, what: str) -> Path:
+    """Raises `InputError` for a blank name, since `Path("")` is the working folder."""
+    if not str(name).strip():
+        raise InputError(f"the name of {what} is empty")
+    return Path(name)
 
 
 def read_yaml(path: Path) -> dict[str, Any]:
@@ -67,7 +121,9 @@ def read_yaml(path: Path) -> dict[str, Any]:
         raise InputError(f"{path}{line}: not valid YAML: {error.problem}") from None
     except yaml.YAMLError:
         raise InputError(f"{path}: not YAML text. Save it as UTF-8.") from None
-    except (RecursionError, ValueError) as error:
+    except RecursionError:
+        raise InputError(f"{path}: not valid YAML: it is nested too deeply") from None
+    except (ValueError, OverflowError) as error:
         raise InputError(f"{path}: not valid YAML: {error}") from None
     if not isinstance(data, dict):
         raise InputError(f"{path}: expected lines of 'key: value', but found none")

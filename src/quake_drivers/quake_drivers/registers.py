@@ -8,7 +8,7 @@ from pydantic import BaseModel, Field
 
 from quake_description.devices import Word
 from quake_description.errors import InputError
-from quake_description.schema import Number, Section, load_yaml_model
+from quake_description.schema import Number, Section, _named_path, load_yaml_model
 
 Map = TypeVar("Map", bound=BaseModel)
 
@@ -58,7 +58,7 @@ class Setting(Register):
 def load_map(kind: type[Map], name_or_file: str) -> Map:
     """A built-in register map, or a lab's own file. Raises `InputError`."""
     names = {path.stem: path for path in _BUILT_IN.glob("*.yaml")}
-    path = names.get(name_or_file, Path(name_or_file))
+    path = names.get(name_or_file, _named_path(name_or_file, "the register map"))
     if not path.is_file():
         raise InputError(f"{path}: no such register map. Built in: {', '.join(sorted(names))}")
     return load_yaml_model(kind, path)
