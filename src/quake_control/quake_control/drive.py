@@ -3,8 +3,8 @@
 It is a ZIP archive of `drive.json`, `model.json` and `states.npy` (the target, then the drive).
 """
 
+import io
 import zipfile
-import zlib
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
@@ -14,10 +14,11 @@ from pydantic import Field
 
 from quake_control.model import Model, load_model, read_json
 from quake_control.run_info import MotionInfo
+from quake_description._model_file import _read_member
 from quake_description.arrays import Array
 from quake_description.errors import InputError
 from quake_description.rig import Rig
-from quake_description.schema import Section, validate
+from quake_description.schema import Section, _named_path, validate
 from quake_seismic.motion import Motion
 
 _MAX_STATES_BYTES = 512 << 20
@@ -54,15 +55,13 @@ class Drive:
 def load_drive(path: str | Path, rig: Rig) -> Drive:
     """From a drive file, or the folder that `quake learn` wrote. Raises `InputError`."""
     path = drive_path(path)
-    if path.is_file() and not zipfile.is_zipfile(path):
-        raise InputError(f"{path}: not a drive from `quake learn`, or cut short")
+    if not path.is_file():
+        raise InputError(f"{path}: no such drive. `quake learn` writes one")
+    content = _read_member(path, "states.npy", _MAX_STATES_BYTES)
     header = validate(DriveHeader, read_json(path, "drive.json"), path)
     try:
-        with zipfile.ZipFile(path) as archive:
-            if archive.getinfo("states.npy").file_size > _MAX_STATES_BYTES:
-                raise ValueError(f"over the limit of {_MAX_STATES_BYTES >> 20} MiB")
-            states = np.lib.format.read_array(archive.open("states.npy"))
-    except (KeyError, ValueError, EOFError, MemoryError, zipfile.BadZipFile, zlib.error) as error:
+        states = np.lib.format.read_array(io.BytesIO(content))
+    except Exception as error:  # NumPy lets through whatever Python's parser makes of the header
         raise InputError(f"{path}: the drive's states cannot be read: {error}") from None
     shaped = states.ndim == 4 and states.shape[0] == 2 and states.shape[2:] == (3, 6)
     if not (shaped and states.size and states.dtype == float and np.isfinite(states).all()):
@@ -71,4 +70,5 @@ def load_drive(path: str | Path, rig: Rig) -> Drive:
 
 
 def drive_path(path: str | Path) -> Path:
-    return Path(path) / "drive.npz" if Path(path).is_dir() else Path(path)
+    path = _named_path(path, "the drive")
+    return path / "drive.npz" if path.is_dir() else path

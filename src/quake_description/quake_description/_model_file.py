@@ -11,9 +11,10 @@ from quake_description import _fingerprint
 from quake_description._choices import DriveMode, LawName
 from quake_description.errors import InputError
 from quake_description.rig import Rig
-from quake_description.schema import Section, validate
+from quake_description.schema import Section, _named_path, validate
 
 _MAX_JSON_BYTES = 8 << 20
+_CAUSE_CHARACTERS = 100  # zipfile quotes all that it takes for a name
 # The keys of a rig file that a model may replace. It cannot touch a limit.
 Parameter = Literal[
     "payload.mass_kg",
@@ -57,21 +58,32 @@ class Model(Section):
         path.write_text(self.model_dump_json(indent=1) + "\n", encoding="utf-8")
 
 
+def _read_member(path: Path, member: str, max_bytes: int) -> bytes:
+    """The whole of it, since only then is its checksum checked. Raises `InputError`."""
+    try:
+        with zipfile.ZipFile(path) as archive, archive.open(member) as file:
+            if (size_bytes := archive.getinfo(member).file_size) <= max_bytes:
+                return file.read(size_bytes + 1)
+    except Exception as error:  # zipfile and its decompressors raise many kinds, with no base
+        cause = str(error)[:_CAUSE_CHARACTERS] or "it ends early"
+        raise InputError(f"{path}: damaged, or not a file that quake wrote: {cause}") from None
+    raise InputError(f"{path}: {member} is damaged, or over the limit of {max_bytes >> 20} MiB")
+
+
 def read_json(path: Path, member: str = "") -> dict[str, Any]:
     """The object in a JSON file, or in `member` if the file is an archive. Raises `InputError`."""
     try:
-        with (
-            zipfile.ZipFile(path).open(member)
-            if member and zipfile.is_zipfile(path)
-            else path.open("rb")
-        ) as file:
-            content = file.read(_MAX_JSON_BYTES + 1)
+        if member and zipfile.is_zipfile(path):
+            content = _read_member(path, member, _MAX_JSON_BYTES)
+        else:
+            with path.open("rb") as file:
+                content = file.read(_MAX_JSON_BYTES + 1)
         if len(content) > _MAX_JSON_BYTES:
             raise InputError(f"{path}: over the limit of {_MAX_JSON_BYTES >> 20} MiB")
         data = json.loads(content)
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}") from None
-    except (ValueError, KeyError, zipfile.BadZipFile, RecursionError) as error:
+    except (ValueError, zipfile.BadZipFile, RecursionError) as error:
         raise InputError(f"{path}: damaged, or not a file that quake wrote: {error}") from None
     if not isinstance(data, dict):
         raise InputError(f"{path}: not a file that quake wrote")
@@ -80,7 +92,8 @@ def read_json(path: Path, member: str = "") -> dict[str, Any]:
 
 def load_model(path: str | Path, rig: Rig) -> Model:
     """From `model.json`, the folder that holds it, or a learned drive. Raises `InputError`."""
-    path = Path(path) / "model.json" if Path(path).is_dir() else Path(path)
+    path = _named_path(path, "the model")
+    path = path / "model.json" if path.is_dir() else path
     model = validate(Model, read_json(path, "model.json"), path)
     if not _fingerprint.matches(rig, model.rig_fingerprint):
         raise InputError(
