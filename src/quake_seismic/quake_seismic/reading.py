@@ -10,6 +10,7 @@ import numpy as np
 
 from quake_description import _problems
 from quake_description.errors import InputError
+from quake_description.schema import _named_path
 from quake_seismic import axes as axis_names
 from quake_seismic.formats import (
     afad,
@@ -53,7 +54,10 @@ def read(
     `units` and `dt_s` are for files that do not state them. `axes`, such as `x=2,y=1,z=-3`,
     overrides the mapping of channels to axes. Raises `InputError`.
     """
-    named = [Path(paths)] if isinstance(paths, str | Path) else list(map(Path, paths))
+    names = [paths] if isinstance(paths, str | Path) else paths
+    named = [_named_path(name, "a source") for name in names]
+    if not named:
+        raise InputError("no source was given. Name a record's files, or see `quake list`")
     unit = None if units is None else parse_unit(units)
     if units is not None and unit is None:
         raise _problems.error("unit_unknown", unit=units, examples=EXAMPLES)
@@ -64,7 +68,7 @@ def read(
     files = _load(named, dt_s)
     channels = [channel for file in files for channel in _channels(file, file.path in named)]
     if not channels:
-        place = ", ".join(map(str, named)) or "no source was given"
+        place = ", ".join(map(str, named))
         raise InputError(f"{place}: holds no time history. Name a record's data files")
     with np.errstate(all="ignore"):
         components, history = _components(channels, unit, axes)

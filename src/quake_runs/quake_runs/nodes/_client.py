@@ -33,7 +33,11 @@ _REFUSALS = {error.exit_status: error for error in (InputError, LimitError)}
 def _goal_for(request: Request) -> PlayMotion.Goal:
     """Paths are made absolute, since the player has a working folder of its own."""
     return PlayMotion.Goal(
-        sources=[s if s in DESCRIPTIONS else str(Path(s).absolute()) for s in request.sources],
+        sources=[
+            # A blank name goes as it is, for the player to refuse.
+            s if s in DESCRIPTIONS or not str(s).strip() else str(Path(s).absolute())
+            for s in request.sources
+        ],
         scale=float(request.scale),
         fit=request.fit_by is not None,
         fit_by=request.fit_by or "scale",
