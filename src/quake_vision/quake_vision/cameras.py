@@ -1,23 +1,29 @@
 """A calibrated stereo pair, and its files in the format of ROS's camera calibrator."""
 
+import contextlib
+import warnings
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Self
+from typing import Annotated, Any, Self
 
 import cv2
 import numpy as np
+import PIL.Image
 import yaml
 from numpy.typing import NDArray
+from pydantic import BeforeValidator, ConfigDict, Field
 from scipy.spatial.transform import Rotation
 
 from quake_description.arrays import Array
 from quake_description.errors import InputError
-from quake_description.schema import Point3, Section, load_yaml_model, read_yaml
+from quake_description.schema import Point3, Section, load_yaml_model
 
 SIDES = ("left", "right")
 _MAX_IMAGE_BYTES = 100 << 20
 _MAX_PIXELS = 50_000_000
+# Those that Pillow and OpenCV both know, by the same first bytes. PPM stands for PGM and PBM too.
+_FORMATS = ("PNG", "JPEG", "TIFF", "BMP", "PPM", "WEBP", "JPEG2000", "GIF", "SUN", "AVIF")
 _MODELS = ("plumb_bob", "rational_polynomial")
 _PLUMB_BOB_TERMS, _RATIONAL_TERMS = 5, 8
 # OpenCV's default of five iterations leaves the corners of a wide lens pixels off.
@@ -58,6 +64,28 @@ class CameraPose(Section):
 
     def save(self, path: Path) -> None:
         path.write_text(yaml.safe_dump(self.model_dump(mode="json"), default_flow_style=None))
+
+
+class _Matrix(Section):
+    model_config = ConfigDict(extra="ignore")
+
+    rows: int | None = None
+    cols: int | None = None
+    data: Annotated[list[float], BeforeValidator(lambda rows: np.array(rows, object).ravel())]
+
+
+class _CameraFile(Section):
+    """`left.yaml` or `right.yaml`. Other programs write these too, and add keys of their own."""
+
+    model_config = ConfigDict(extra="ignore")
+
+    image_width: int = Field(gt=0, le=_MAX_PIXELS)
+    image_height: int = Field(gt=0, le=_MAX_PIXELS)
+    distortion_model: str = "plumb_bob"
+    camera_matrix: _Matrix
+    distortion_coefficients: _Matrix
+    rectification_matrix: _Matrix
+    projection_matrix: _Matrix
 
 
 @dataclass(frozen=True)
@@ -147,7 +175,7 @@ class Stereo:
             left, right = map(_checked_matrices, infos)
             sizes = [(int(info["width"]), int(info["height"])) for info in infos]
             shift_m = np.linalg.solve(right["p"][:, :3], right["p"][:, 3])
-        except (KeyError, TypeError, ValueError) as error:
+        except (KeyError, TypeError, ValueError, OverflowError) as error:
             raise InputError(f"{origin}: not a usable stereo calibration: {error}") from None
         if not shift_m.any():
             raise InputError(f"{origin}: has no baseline. Calibrate the two cameras as a pair")
@@ -194,14 +222,10 @@ def load_stereo(folder: Path) -> Stereo:
     """From `left.yaml` and `right.yaml`. Raises `InputError`."""
     infos: list[Mapping[str, Any]] = []
     for side in SIDES:
-        data = read_yaml(folder / f"{side}.yaml")
-        info = {
-            key: data[name].get("data")
-            for key, name in _MATRICES.items()
-            if isinstance(data.get(name), dict)
-        }
-        info |= {"width": data.get("image_width"), "height": data.get("image_height")}
-        infos.append(info | {"distortion_model": str(data.get("distortion_model", "plumb_bob"))})
+        file = load_yaml_model(_CameraFile, folder / f"{side}.yaml")
+        info = {key: getattr(file, name).data for key, name in _MATRICES.items()}
+        info |= {"width": file.image_width, "height": file.image_height}
+        infos.append(info | {"distortion_model": file.distortion_model})
     return Stereo.from_infos(infos, folder)
 
 
@@ -229,14 +253,44 @@ def grey(image: np.ndarray) -> Image:
     return np.asarray(level, np.uint8)
 
 
+def _require_size(origin: object, width_px: float, height_px: float) -> None:
+    if width_px * height_px > _MAX_PIXELS:
+        raise VisionError(
+            f"{origin}: {width_px:.0f} by {height_px:.0f} is over the limit of {_MAX_PIXELS} "
+            "pixels. Use a lower resolution"
+        )
+
+
+def _is_picture(path: Path) -> bool:
+    """By its header alone. Raises `InputError` if that states too many pixels.
+
+    OpenCV has a limit too, but reads it from the environment once, when it is imported.
+    """
+    PIL.Image.init()
+    formats = [name for name in _FORMATS if name in PIL.Image.OPEN]
+    try:
+        with warnings.catch_warnings(action="ignore"), PIL.Image.open(path, "r", formats) as header:
+            size_px = header.size
+    except PIL.Image.DecompressionBombError:
+        raise VisionError(
+            f"{path}: far over the limit of {_MAX_PIXELS} pixels. Use a lower resolution"
+        ) from None
+    except Exception:  # each format's reader has its own kinds for a damaged header
+        return False
+    _require_size(path, *size_px)
+    return True
+
+
 def read_image(path: Path) -> Image:
     """Raises `InputError`."""
     if not path.is_file() or not 0 < path.stat().st_size <= _MAX_IMAGE_BYTES:
         raise InputError(f"{path}: no such image, empty, or over {_MAX_IMAGE_BYTES >> 20} MiB")
-    try:
-        image = cv2.imdecode(np.fromfile(path, np.uint8), cv2.IMREAD_UNCHANGED)
-    except cv2.error:
-        image = None
-    if image is None or image.shape[0] * image.shape[1] > _MAX_PIXELS:
-        raise InputError(f"{path}: not a readable image of at most {_MAX_PIXELS} pixels")
+    image = None
+    if _is_picture(path):
+        with contextlib.suppress(cv2.error):
+            image = cv2.imdecode(np.fromfile(path, np.uint8), cv2.IMREAD_UNCHANGED)
+    if image is None:
+        raise InputError(
+            f"{path}: not a readable image of at most {_MAX_PIXELS} pixels. Save it as PNG"
+        )
     return grey(image)

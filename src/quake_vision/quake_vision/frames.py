@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 
 from quake_graph.messages import NS_PER_S, stamp_ns
-from quake_vision.cameras import Image, VisionError, grey
+from quake_vision.cameras import Image, VisionError, _require_size, grey
 
 MAX_SKEW_S = 0.005
 _KEPT, _PATIENCE = 8, 16
@@ -17,6 +17,7 @@ _CHANNELS |= {"8uc3": 3, "yuv422": 2, "yuyv": 2, "uyvy": 2}
 
 def picture(message: Any) -> Image:
     """The brightness of a `sensor_msgs/Image`. Raises `VisionError`."""
+    _require_size("an image", message.width, message.height)
     encoding = message.encoding.lower()
     channels = next((n for name, n in _CHANNELS.items() if encoding.startswith(name)), 0)
     kind = np.dtype(f"{'>' if message.is_bigendian else '<'}u{2 if '16' in encoding else 1}")

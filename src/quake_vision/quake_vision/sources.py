@@ -11,12 +11,14 @@ from rosbags.highlevel import AnyReader, AnyReaderError
 from rosbags.typesys import Stores, get_typestore
 
 from quake_description.errors import InputError
+from quake_description.schema import _named_path
 from quake_graph import topics
 from quake_graph.messages import NS_PER_S, stamp_ns
-from quake_vision.cameras import Image, grey
+from quake_vision.cameras import Image, _is_picture, _require_size, grey
 from quake_vision.frames import picture
 
 _UNSTATED_RATE_HZ = 30.0
+_SIZE_PROPERTIES = (cv2.CAP_PROP_FRAME_WIDTH, cv2.CAP_PROP_FRAME_HEIGHT)
 
 
 class Frame(NamedTuple):
@@ -41,11 +43,14 @@ def captured(left: str, right: str) -> Iterator[Frame]:
     """Each is a camera's number or device, or a video file. Raises `InputError`."""
     captures = []
     for name in (left, right):
-        if not (name.isdecimal() or Path(name).exists()):
+        if not (name.isdecimal() or _named_path(name, "a camera or video").exists()):
             raise InputError(f"'{name}': no such camera or video")
+        if not is_camera(name) and Path(name).is_file():
+            _is_picture(Path(name))  # OpenCV takes one for a video, and decodes it on opening
         captures.append(cv2.VideoCapture(int(name) if name.isdecimal() else name))
         if not captures[-1].isOpened():
             raise InputError(f"'{name}': cannot be opened as a camera or a video")
+        _require_size(f"'{name}'", *map(captures[-1].get, _SIZE_PROPERTIES))
     rates_hz = [capture.get(cv2.CAP_PROP_FPS) for capture in captures]
     try:
         for count in itertools.count():
