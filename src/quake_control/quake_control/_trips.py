@@ -1,78 +1,75 @@
-"""The rules that stop a rig of any kind. `CommonTrips` lists them in order of priority.
+"""The rules that stop a rig of any kind. `CommonTrips.check` has them in order of priority.
 
 Each kind of rig adds its own: see `cable/monitor.py` and `hexapod/_monitor.py`.
 """
 
 import math
-from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from typing import TypeVar
 
+from quake_control._rider_trips import Jolt, OverTheLimit
 from quake_control.interfaces import Fault
 from quake_description.rig import Occupant, Rig
 from quake_description.signals import ControllerState, PlatformState, Readings
 
-_Signals = TypeVar("_Signals")
 
+class MotionSignals:
+    """One tick as the rules see it, in lists: at this size they outrun arrays.
 
-def first_fault(
-    rules: Iterable[Callable[[_Signals], Fault | None]], signals: _Signals
-) -> Fault | None:
-    """The fault of the first rule that trips. The rest still run, since some keep a history."""
-    first = None
-    for rule in rules:
-        fault = rule(signals)
-        if first is None:
-            first = fault
-    return first
+    Only the rig's first `freedoms` count. An angle counts as the distance that it moves a point a
+    metre away.
+    """
+
+    def __init__(
+        self,
+        readings: Readings,
+        state: PlatformState,
+        target: ControllerState,
+        dt_s: float,
+        freedoms: int,
+    ) -> None:
+        self.time_s, self.dt_s, self.state = readings.time_s, dt_s, state
+        pose, velocity = state.pose.tolist(), state.velocity.tolist()
+        self.pose: list[float] = pose[:freedoms]
+        self.imu_m_s2: list[float] = readings.specific_force_m_s2.tolist()
+        self.acceleration_m_s2: list[float] = state.acceleration.tolist()[:3]
+        self.target_acceleration_m_s2: list[float] = target.acceleration.tolist()[:3]
+        self.speed_m_s = math.hypot(*velocity[:freedoms])
+        self.error_m = math.dist(self.pose, target.pose.tolist()[:freedoms])
+        # A sum is finite only if every term is.
+        terms = pose + velocity + self.acceleration_m_s2 + self.imu_m_s2
+        self.are_finite = math.isfinite(sum(terms, self.error_m + state.residual_m))
 
 
 class CommonTrips:
     """To be shown every tick, powered or not."""
 
-    def __init__(self, rig: Rig) -> None:
-        self._rig = rig
-        self._acceleration = ExcessAcceleration()
-        self._rules_by_priority = [
-            not_finite,
-            FollowingError(most_m=rig.trips.following_error_m).check,
-            self._acceleration.check,
-            FrozenImu().check,
-        ]
+    def __init__(self, rig: Rig, occupant: Occupant, tick_s: float) -> None:
+        self._following = FollowingError(most_m=rig.trips.following_error_m)
+        self._jolt = Jolt(rig, occupant)
+        self._limit = None if occupant == "specimen" else OverTheLimit(rig, occupant, tick_s)
+        self._imu = FrozenImu()
 
-    def set_occupant(self, occupant: Occupant) -> None:
-        rig = self._rig
-        requestable_m_s2 = rig.limits.occupant_m_s2(occupant)
-        self._acceleration.most_m_s2 = rig.trips.acceleration_ratio * requestable_m_s2
-
-    def check(self, signals: "MotionSignals") -> Fault | None:
-        return first_fault(self._rules_by_priority, signals)
+    def check(self, signals: MotionSignals) -> Fault | None:
+        """`signals` must be finite. Every rule runs, since some keep a history."""
+        following = self._following.check(signals)
+        jolt = self._jolt.check(signals.acceleration_m_s2, signals.dt_s)
+        frozen = self._imu.check(signals)
+        felt = self._limit.check(signals.state, signals.time_s) if self._limit else None
+        return following or jolt or frozen or felt
 
 
-class MotionSignals:
-    """One tick as the rules see it. Lists are x, y and z: at that size they outrun arrays."""
+@dataclass
+class Drift:
+    """The platform has left the place where it was to stay."""
 
-    def __init__(
-        self, readings: Readings, state: PlatformState, target: ControllerState, dt_s: float
-    ) -> None:
-        self.time_s = readings.time_s
-        self.dt_s = dt_s
-        self.imu_m_s2: list[float] = readings.specific_force_m_s2.tolist()
-        self.acceleration_m_s2: list[float] = state.acceleration.tolist()[:3]
-        self.target_acceleration_m_s2: list[float] = target.acceleration.tolist()[:3]
-        self.speed_m_s = _norm(*state.velocity.tolist()[:3])
-        x_m, y_m, z_m = state.pose.tolist()[:3]
-        target_x_m, target_y_m, target_z_m = target.pose.tolist()[:3]
-        self.error_m = _norm(x_m - target_x_m, y_m - target_y_m, z_m - target_z_m)
-        # A sum is finite only if every term is.
-        self.are_finite = math.isfinite(sum(self.acceleration_m_s2, self.speed_m_s + self.error_m))
+    most_m: float
+    _pose: list[float] | None = None
 
-
-def not_finite(signals: MotionSignals) -> Fault | None:
-    """NaN exceeds no threshold, so it would pass every other rule."""
-    if not signals.are_finite:
-        return Fault("a measurement is not finite")
-    return None
+    def check(self, signals: MotionSignals, state: str) -> Fault | None:
+        self._pose = self._pose or signals.pose
+        if math.dist(self._pose, signals.pose) > self.most_m:
+            return Fault(f"the platform moved over {self.most_m:g} m while {state}")
+        return None
 
 
 @dataclass
@@ -86,30 +83,6 @@ class FollowingError:
             return Fault(
                 f"the platform is {signals.error_m:.3f} m from its target, "
                 f"and the most is {self.most_m:g} m"
-            )
-        return None
-
-
-class ExcessAcceleration:
-    """Too much acceleration throws the rider. It is low-passed, so that noise does not trip."""
-
-    SMOOTHING_S = 0.03
-
-    def __init__(self) -> None:
-        self.most_m_s2 = 0.0  # until the occupant is known
-        self._smooth_m_s2 = [0.0, 0.0, 0.0]
-
-    def check(self, signals: MotionSignals) -> Fault | None:
-        share = min(signals.dt_s / self.SMOOTHING_S, 1.0)
-        smooth_m_s2 = self._smooth_m_s2
-        for axis, measured_m_s2 in enumerate(signals.acceleration_m_s2):
-            if math.isfinite(measured_m_s2):  # one NaN would stay in the filter for good
-                smooth_m_s2[axis] += share * (measured_m_s2 - smooth_m_s2[axis])
-        felt_m_s2 = _norm(*smooth_m_s2)
-        if felt_m_s2 > self.most_m_s2:
-            return Fault(
-                f"the acceleration is {felt_m_s2:.2f} m/s², "
-                f"and the most for this occupant is {self.most_m_s2:.2f} m/s²"
             )
         return None
 
@@ -143,7 +116,3 @@ class FrozenImu:
     def _target_has_varied(self) -> bool:
         ranges_m_s2 = zip(self._least_m_s2, self._most_m_s2, strict=True)
         return any(most - least > self.WIDEST_SPAN_M_S2 for least, most in ranges_m_s2)
-
-
-def _norm(x: float, y: float, z: float) -> float:
-    return math.sqrt(x * x + y * y + z * z)  # x**2 would raise on overflow

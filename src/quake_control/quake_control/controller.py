@@ -1,15 +1,19 @@
 """The controller: it obeys the supervisor, keeps the reference, and runs the law."""
 
+import math
 from collections.abc import Callable
+from dataclasses import replace
 
 import numpy as np
 
-from quake_control.interfaces import NOW, Caution, Law
+from quake_control._states import STATES, Moves, gentle_speed_m_s, goal_pose
+from quake_control.interfaces import NOW, Caution, Law, _Preparer
+from quake_control.limits import Limits
 from quake_control.mechanism import mechanism
 from quake_control.reference import Reference
 from quake_description.arrays import Array
-from quake_description.options import RunOptions
-from quake_description.rig import Rig
+from quake_description.options import CHOICES, RunOptions
+from quake_description.rig import Occupant, Rig
 from quake_description.signals import (
     NOTHING,
     Commands,
@@ -22,9 +26,9 @@ from quake_description.signals import (
 )
 
 _HOME = np.zeros(6)
-_NEAR_HOME_M = 0.001  # close enough for the law to take up without a move
-_PLAYING = (Mode.ARMED, Mode.PLAYING)
-_JOGGING = (Mode.ARMED, Mode.JOGGING)
+# Close enough for the law to take up without a move. A stepper would take a gap in one tick.
+_NEAR_HOME = np.array([2e-4, 2e-4, 2e-5, 1e-4, 1e-4, 1e-4])
+_BY_ITSELF = (Moves.TO_THE_CENTRE, Moves.TO_BOARDING)
 
 
 def _caution(status: Status) -> Caution:
@@ -42,38 +46,53 @@ class Controller:
     def __init__(
         self, rig: Rig, options: RunOptions, make_law: Callable[[], Law] | None = None
     ) -> None:
-        machine = mechanism(rig)
-        self._rig, self._tick_s = rig, options.tick_s
+        self._machine = machine = mechanism(rig)
+        self._rig, self._tick_s, self._drive_mode = rig, options.tick_s, options.drive_mode
         self._make_law = make_law or (
             lambda: machine.law(options.law, options.drive_mode, options.tick_s)
         )
+        self._limits = {
+            occupant: Limits._of(options._changed(occupant=occupant), rig)
+            for occupant in CHOICES["occupant"]
+        }
         self._reach_m = machine.reach_m
-        self._boarding_pose = np.array([0, 0, -machine.reach_m[2], 0, 0, 0])
+        self._is_ready = machine.monitor().is_ready
         self._law: Law | None = None
+        self._preparer: _Preparer | None = None
+        self._parked_rad: Array | None = None
+        self._coasting = range(0)  # the samples of a stream that may pass with the drives off
         self._status = Status()
-        self._caution = Caution.NONE
         self._last_s: float | None = None
         self._spare_ticks = 0.0
-        self.reference = Reference(options.tick_s, rig.loop.delay_ticks, self._stop_m_s2())
+        self.reference = Reference(options.tick_s, rig.loop.delay_ticks, 0.0)
+        self.obey(self._status)
 
     def obey(self, status: Status) -> None:
         """Take a new status from the supervisor."""
         before, self._status = self._status, status
+        self._moves = STATES[status.mode].moves
         self._caution = _caution(status)
-        self.reference.stop_m_s2 = self._stop_m_s2()
-        carries_on = status.mode in (*_PLAYING, *_JOGGING, Mode.HOMED)
-        if status.mode != before.mode and before.powered and not carries_on:
-            self.reference.stop(status.cause or f"the rig is {status.mode.name.lower()}")
+        self._goal = goal_pose(self._moves, self._machine)
+        self._gentle_m_s = gentle_speed_m_s(self._rig, self._machine, self._occupant)
+        self.reference.stop_m_s2 = self._rig.limits.stopping_m_s2(self._occupant)
+        self.reference._has_rider = self._occupant != "specimen"
+        if status.mode != before.mode:
+            self._parked_rad = None
+            if before.powered and self._moves != Moves.ON_REQUEST:
+                self.reference.stop(status.cause or f"the rig is {status.mode.name.lower()}")
         if before.powered and not status.powered:
-            self._law = None
+            self._law = self._preparer = self._parked_rad = None
+            if (index := self.reference.index) >= 0:
+                ticks = round(self._rig._longest_stop_s(self._occupant) / self._tick_s)
+                self._coasting = range(index, index + ticks)
             self.reference.stop("the drives were switched off")
             self.reference.hold(_HOME)
 
     def jog(self, velocity_m_s: Array) -> None:
         """Move for a moment, if the rig is armed and at rest or jogging."""
-        if self._status.mode in _JOGGING and self._law and np.isfinite(velocity_m_s).all():
-            excess = np.linalg.norm(velocity_m_s) / self._rig.limits.jog_m_s
-            self.reference.jog(velocity_m_s / max(float(excess), 1.0))
+        if self._moves == Moves.ON_REQUEST and self._law and np.isfinite(velocity_m_s).all():
+            excess = math.hypot(*velocity_m_s) / self._gentle_m_s
+            self.reference.jog(velocity_m_s / max(excess, 1.0))
 
     def step(self, readings: Readings, state: PlatformState) -> tuple[Commands, ControllerState]:
         """One control tick. The reference keeps to the readings' clock, even over missed ticks."""
@@ -84,39 +103,80 @@ class Controller:
             self._spare_ticks = max(self._spare_ticks - ticks, -1.0)
         self._last_s = readings.time_s
         if not self._status.powered:
+            self._coasting = self._coasting[ticks:] if self._status.moving else range(0)
             return self._idle(readings, state)
         if self._law is None:
-            self._engage(state)
-        assert self._law is not None
+            self._coasting = range(0)
+            self._engage(readings, state)
         reference = self.reference
         if reference.phase == Phase.HOLDING:
             ticks = 1
             self._start_what_is_due()
         window = reference.advance(ticks, self._reach_m)
-        commands = self._law.command(window, readings, state, self._caution)
-        return commands, self._state(readings.time_s, reference.phase, window.target[NOW])
+        if self._law:
+            commands = self._law.command(window, readings, state, self._caution)
+            return commands, self._state(readings.time_s, reference.phase, window.target[NOW])
+        assert self._preparer is not None
+        halted = self._moves == Moves.NOTHING
+        caution = max(self._caution, Caution.ENCODERS_ONLY if halted else Caution.NONE)
+        commands = self._preparer.command(window, readings, state, caution)
+        phase = Phase.HOLDING if halted else Phase.MOVING
+        return commands, self._state(readings.time_s, phase, window.target[NOW])
 
-    def _engage(self, state: PlatformState) -> None:
-        self._law = self._make_law()
+    def _receive(self, number: int, first: int, rows: Array, *, last: bool) -> None:
+        """Take a stretch from anyone, as `Reference.receive` does, if it keeps to the limits."""
+        reference = self.reference
+        reference.receive(number, first, rows, last=last)
+        if reference.stream and reference.stream.number == number and not reference.stop_cause:
+            limits = self._limits[self._occupant]
+            if broken := limits._broken_by(rows[1], first * self._tick_s, self._tick_s):
+                reference._refuse(f"the stream is refused: {broken}")
+
+    def _lose_the_supervisor(self) -> None:
+        """Stop as for a fault, until a new status comes."""
+        self.obey(replace(self._status, mode=Mode.FAULTED, cause="the supervisor has gone silent"))
+
+    @property
+    def _occupant(self) -> Occupant:
+        """The frailest, if the supervisor has not said."""
+        stated = self._status.occupant
+        return stated if stated in ("seated", "specimen") else "standing"  # type: ignore[return-value]
+
+    def _engage(self, readings: Readings, state: PlatformState) -> None:
+        """Start the law from where the platform is. Homing first makes the mechanism ready."""
+        if self._preparer is None:
+            if self._moves == Moves.TO_THE_CENTRE and not self._is_ready(readings):
+                self._preparer = self._machine._preparer(self._drive_mode, self._tick_s)
+        elif self._preparer.has_tightened and self._is_ready(readings):
+            self._preparer = None
+        else:
+            return
+        if self._preparer is None:
+            self._law = self._make_law()
         pose = state.pose.copy()
         if not self._rig.has_rotations:
             pose[3:] = 0  # it is never asked to turn, whatever yaw it happens to have
-        self.reference.hold(_HOME if np.abs(pose).max() < _NEAR_HOME_M else pose)
+        self.reference.hold(_HOME if (np.abs(pose) < _NEAR_HOME).all() else pose)
 
     def _start_what_is_due(self) -> None:
-        mode, reference = self._status.mode, self.reference
-        playing = mode in _PLAYING and reference.is_waiting
-        if not playing and mode not in (Mode.HOMING, Mode.BOARDING):
+        reference = self.reference
+        playing = self._moves == Moves.ON_REQUEST and reference.is_waiting
+        if not (self._law and (playing or self._moves in _BY_ITSELF)):
             return
-        goal = self._boarding_pose if mode == Mode.BOARDING else _HOME
-        if not reference.is_at(goal):
-            reference.move_to(goal, self._rig.limits.jog_m_s)
+        if not reference.is_at(self._goal):
+            reference.move_to(self._goal, self._gentle_m_s)
         elif playing:
             reference.begin_stream()
 
     def _idle(self, readings: Readings, state: PlatformState) -> tuple[Commands, ControllerState]:
-        """Ask the drives to stay where they are, should they be on."""
-        servos, steppers = np.zeros(readings.servo_position.size), readings.stepper_position_rad
+        """Ask the drives to stay where they are, should they be on.
+
+        The steppers' place is read once. A loaded rotor hangs behind its command, so a command that
+        followed it would walk the deck down.
+        """
+        if self._parked_rad is None:
+            self._parked_rad = readings.stepper_position_rad.copy()
+        servos, steppers = np.zeros(readings.servo_position.size), self._parked_rad
         commands = Commands(readings.time_s, NOTHING, servos, steppers, np.zeros(steppers.size))
         target = np.array([state.pose, _HOME, _HOME])
         return commands, self._state(readings.time_s, Phase.IDLE, target)
@@ -124,10 +184,6 @@ class Controller:
     def _state(self, time_s: float, phase: Phase, target: Array) -> ControllerState:
         reference = self.reference
         number = reference.stream.number if reference.stream else 0
-        index, cause = reference.index, reference.stop_cause
+        index = self._coasting[0] if self._coasting else reference.index
+        cause = reference.stop_cause
         return ControllerState(time_s, phase, number, index, target[0], target[1], target[2], cause)
-
-    def _stop_m_s2(self) -> float:
-        occupant = self._status.occupant
-        known = occupant if occupant in ("seated", "specimen") else "standing"
-        return self._rig.limits.stopping_m_s2(known)  # type: ignore[arg-type]

@@ -38,6 +38,13 @@ class Law(Protocol):
     ) -> Commands: ...
 
 
+class _Preparer(Law, Protocol):
+    """Makes a mechanism ready, at rest, before the law proper takes over."""
+
+    @property
+    def has_tightened(self) -> bool: ...
+
+
 class Estimator(Protocol):
     def update(self, readings: Readings) -> PlatformState: ...
 
@@ -51,7 +58,13 @@ class Fault(NamedTuple):
 
 
 class Monitor(Protocol):
-    """Watches what only one kind of rig has."""
+    """Watches what only one kind of rig has.
+
+    Until it is `homed`, a rig may be slack or past its travel, as long as it is getting better.
+    """
+
+    def _restart(self) -> None:
+        """The drives have been switched on, after a time in which nothing was checked."""
 
     def is_ready(self, readings: Readings) -> bool:
         """Whether the mechanism is fit to move: on a cable rig, whether it is pretensioned."""

@@ -1,16 +1,20 @@
 """Whether a rig can play a motion, checked over the whole of it before anything moves."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
 
+from quake_control._consistency import AT_HOME, inconsistency
+from quake_control._rider_limits import RiderLimits
 from quake_control.interfaces import Demand
 from quake_control.mechanism import mechanism
 from quake_control.ramps import rest_poses
 from quake_description import _problems
 from quake_description.arrays import Array
 from quake_description.errors import LimitError
+from quake_description.options import RunOptions
 from quake_description.rig import Occupant, Rig
 from quake_seismic.fitting import round_down
 from quake_seismic.motion import Motion
@@ -54,17 +58,29 @@ class Limits:
     def __init__(self, rig: Rig, occupant: Occupant) -> None:
         self._limits, self._occupant = rig.limits, occupant
         self._mechanism = mechanism(rig)
+        self._rider = RiderLimits(rig, occupant, None)
+
+    @classmethod
+    def _of(cls, options: RunOptions, rig: Rig | None = None) -> Self:
+        """They also leave a rider room for the error to expect of this law and drive mode."""
+        rig = rig or options.believed_rig
+        limits = cls(rig, options.occupant)
+        limits._rider = RiderLimits(rig, options.occupant, options)
+        return limits
 
     def usage(self, motion: Motion, fraction: float = 1.0) -> list[Usage]:
         """How near the motion comes to each limit, or to a fraction of it. The nearest is first."""
-        usages = [_worst(demand, motion.dt_s) for demand in self._demands(motion.states, fraction)]
+        demands = self._demands(motion.states, self._rider.expected(motion), fraction)
+        usages = [_worst(demand, motion.dt_s) for demand in demands]
         return sorted(usages, key=lambda usage: -usage.share)
 
     def largest_scale(self, motion: Motion, fraction: float = 1.0) -> float:
         """The most that the motion can be multiplied by. 0 if no amplitude fits."""
+        expected = self._rider.expected(motion)
 
         def share(scale: float) -> float:
-            demands = self._demands(motion.states * scale, fraction)
+            scaled = None if expected is None else expected * scale
+            demands = self._demands(motion.states * scale, scaled, fraction)
             return max(_worst(demand, motion.dt_s).share for demand in demands)
 
         # Most demands grow in proportion to the scale, so the first two guesses usually enclose
@@ -98,6 +114,8 @@ class Limits:
             raise LimitError(f"{motion.name} does not start and end at rest at home")
         broken = [usage for usage in self.usage(motion) if not usage.share <= 1]
         if not broken:
+            if problem := inconsistency(motion.states, motion.dt_s, AT_HOME):
+                raise LimitError(f"{motion.name} is refused: {problem}")
             return
         # The limit to name is the one that sets the scale.
         largest = self.largest_scale(motion)
@@ -116,22 +134,21 @@ class Limits:
             largest_scale=scale,
         )
 
-    def _demands(self, states: Array, fraction: float) -> list[Demand]:
-        with np.errstate(all="ignore"):
-            stops = rest_poses(states, self._limits.stopping_m_s2(self._occupant))
-            demands = self._mechanism.demands(states, stops, fraction)
-            if self._occupant != "specimen":
-                demands.append(self._occupant_acceleration(states, fraction))
-        return demands
+    def _broken_by(self, stretch: Array, first_s: float, tick_s: float) -> Usage | None:
+        """A limit that a part of a stream breaks, of those that can be judged from a part."""
+        demands = [d for d in self._demands(stretch, None, 1.0) if not d._cumulative]
+        usages = (_worst(demand, tick_s) for demand in demands)
+        broken = next((usage for usage in usages if not usage.share <= 1), None)
+        return broken and replace(broken, time_s=first_s + broken.time_s)
 
-    def _occupant_acceleration(self, states: Array, fraction: float) -> Demand:
-        """A person who is shaken harder than this may fall, or be thrown from the seat."""
-        return Demand(
-            name=f"acceleration for a {self._occupant} occupant",
-            unit="m/s²",
-            values=np.linalg.norm(states[:, 2, :3], axis=1),
-            allowed=fraction * self._limits.occupant_m_s2(self._occupant),
-        )
+    def _demands(self, states: Array, expected: Array | None, fraction: float) -> list[Demand]:
+        has_rider = self._occupant != "specimen"
+        with np.errstate(all="ignore"):
+            stops = rest_poses(states, self._limits.stopping_m_s2(self._occupant), _rider=has_rider)
+            demands = self._mechanism.demands(states, stops, fraction)
+            if has_rider:
+                demands += self._rider.demands(states, expected, fraction)
+        return demands
 
 
 def _between(fits: float, fails: float) -> float:

@@ -2,7 +2,9 @@
 
 from typing import Protocol
 
-from quake_control.interfaces import Demand, Estimator, Law, Monitor
+import numpy as np
+
+from quake_control.interfaces import Demand, Estimator, Law, Monitor, _Preparer
 from quake_description.arrays import Array
 from quake_description.cable import CableRig
 from quake_description.hexapod import HexapodRig
@@ -17,6 +19,23 @@ class Mechanism(Protocol):
     @property
     def reach_m(self) -> Array:
         """How far from home the platform may be jogged along x, y and z."""
+
+    @property
+    def _top_speed_m_s(self) -> float:
+        """That the actuators allow in any direction, near home."""
+
+    def _preparer(self, drive_mode: DriveMode, tick_s: float) -> _Preparer | None:
+        """For when the monitor says that the mechanism is not ready."""
+
+    def _paper_response(
+        self, drive_mode: DriveMode, tick_s: float, frequencies_hz: Array
+    ) -> np.ndarray:
+        """Achieved over wanted motion with the paper's law, for each frequency and axis."""
+
+    def _end_stop_speeds_m_s(
+        self, states: Array, stop_m_s2: float, *, holds_torque: bool
+    ) -> Array | None:
+        """After the worst fault at each tick. None if brakes stop it when the power goes."""
 
     def estimator(self) -> Estimator: ...
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from quake_control._rider_limits import RiderLimits
 from quake_control.drive import load_drive
 from quake_control.limits import Limits
 from quake_control.mechanism import mechanism
@@ -57,7 +58,7 @@ def make_motion(request: Request, options: RunOptions) -> Motion:
         )
     if request.fit_by is None:
         return source.motion(options.tick_s, rig.band_hz).scaled(request.scale)
-    largest_scale = Limits(rig, options.occupant).fitting_scale
+    largest_scale = Limits._of(options).fitting_scale
     return fit(source, options.tick_s, rig.band_hz, largest_scale, request.fit_by, request.scale)
 
 
@@ -66,7 +67,7 @@ def make_plan(request: Request, options: RunOptions) -> Plan:
     if request.drive_file:
         return _learned_plan(request, options)
     motion = make_motion(request, options)
-    Limits(options.believed_rig, options.occupant).require(motion)
+    Limits._of(options).require(motion)
     for warning in warnings(motion, options):
         motion = motion.noted(warning)
     return Plan(motion, motion, _info(MotionInfo.of(motion), options))
@@ -75,7 +76,8 @@ def make_plan(request: Request, options: RunOptions) -> Plan:
 def warnings(motion: Motion, options: RunOptions) -> list[str]:
     """What to expect of this motion. On a twin, that is with the load where the twin has it."""
     rig = options.twin_rig if options.twin else options.believed_rig
-    return mechanism(rig).warnings(motion.states, motion.dt_s)
+    rider = RiderLimits(options.believed_rig, options.occupant, options)
+    return mechanism(rig).warnings(motion.states, motion.dt_s) + rider.warnings(motion)
 
 
 def _info(source: MotionInfo, options: RunOptions, errors: list[float] | None = None) -> RunInfo:
@@ -106,9 +108,8 @@ def _learned_plan(request: Request, options: RunOptions) -> Plan:
     if header.payload_range_kg:
         _require_payload(str(path), header.payload_range_kg, options)
     target, corrected = (Motion(header.source.name, header.tick_s, s) for s in drive.states)
-    limits = Limits(options.believed_rig, options.occupant)
-    for motion in (target, corrected):
-        limits.require(motion)
+    Limits(options.believed_rig, options.occupant).require(target)
+    Limits._of(options).require(corrected)
     return Plan(target, corrected, info)
 
 

@@ -1,10 +1,12 @@
 """The setpoints that the controller follows: a stream, a move, a jog, or a ramp to rest."""
 
+import math
 from dataclasses import dataclass, field
 
 import numpy as np
 
 from quake_control import ramps
+from quake_control._consistency import AT_HOME, inconsistency
 from quake_control.interfaces import NOW, WINDOW_TICKS, Window
 from quake_description.arrays import Array
 from quake_description.signals import Phase
@@ -15,6 +17,8 @@ _AT_HOME = 1e-9
 _AT_REST = 1e-6
 _JOG_TIMEOUT_S = 0.3
 _JOG_RESPONSE_RAD_S = 8.0
+# A jog at speed v that is reversed accelerates by up to 2·ω·v/e, and a move by less.
+_JOG_M_S2_PER_M_S = 2 * _JOG_RESPONSE_RAD_S / math.e
 
 
 @dataclass
@@ -34,6 +38,8 @@ class Reference:
         self.stop_cause = ""
         self.stream: Stream | None = None
         self.stop_m_s2 = stop_m_s2
+        self._has_rider = False
+        self._received_last = np.stack([AT_HOME, AT_HOME])
         self._tick_s = tick_s
         self._committed = delay_ticks + 1  # ticks ahead that commands on their way depend on
         self._jog_m_s = np.zeros(3)
@@ -73,12 +79,18 @@ class Reference:
         if first == 0 and self._stream_start is None:
             self.stream = Stream(number)
             self.stop_cause = ""
+            self._received_last = np.stack([AT_HOME, AT_HOME])
         stream = self.stream
         if stream is None or stream.number != number or self.stop_cause:
             return
         if first != stream.received or not np.isfinite(rows).all():
-            self.stop("a stretch of setpoints was lost, or was not finite")
+            self._refuse("a stretch of setpoints was lost, or was not finite")
             return
+        for states, before in zip(rows, self._received_last, strict=True):
+            if problem := inconsistency(states, self._tick_s, before, first):
+                self._refuse(f"the stream is refused: {problem}")
+                return
+        self._received_last = np.concatenate([self._received_last, rows[:, -2:]], axis=1)[:, -2:]
         stream.stretches.append(rows)
         stream.received += rows.shape[1]
         stream.complete = last
@@ -127,6 +139,11 @@ class Reference:
         window = self._rows[:, start : start + WINDOW_TICKS]
         return Window(window[_TARGET], window[_DRIVE])
 
+    def _refuse(self, cause: str) -> None:
+        """Give the stream up, even if none of it has been taken."""
+        self.stop(cause)
+        self.stop_cause = cause
+
     def _final_pose(self) -> Array:
         return self._rows[_TARGET, -1, 0]
 
@@ -157,7 +174,7 @@ class Reference:
             self._write(self._ends - 1, self._ramps(last))
 
     def _ramps(self, states: Array) -> Array:
-        ramp = ramps.stop_ramp(states[_DRIVE], self.stop_m_s2, self._tick_s)
+        ramp = ramps.stop_ramp(states[_DRIVE], self.stop_m_s2, self._tick_s, _rider=self._has_rider)
         return np.stack([ramp, ramp])
 
     def _ramp_from(self, tick: int) -> None:

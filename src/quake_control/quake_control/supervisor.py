@@ -1,15 +1,15 @@
 """The safety supervisor: which state the rig is in, and how requests and faults change it.
 
-The rules that find a fault are in `_trips.py` and in the mechanism's monitor.
+`_states.py` says what each state allows. The rules that find a fault are in `_trips.py` and in the
+mechanism's monitor.
 """
 
 import math
 from dataclasses import replace
 from typing import Any
 
-import numpy as np
-
-from quake_control._trips import CommonTrips, MotionSignals
+from quake_control._states import STATES, Moves, State, Watch, gentle_speed_m_s, goal_pose
+from quake_control._trips import CommonTrips, Drift, MotionSignals
 from quake_control.interfaces import Fault
 from quake_control.mechanism import mechanism
 from quake_description.errors import LimitError
@@ -24,9 +24,9 @@ from quake_description.signals import (
     Status,
 )
 
-_HOME_TOLERANCE_M = 0.005
+_ARRIVED_M = 0.005
 _HOMING_S = 60.0
-_LONGEST_STOP_S = 3.0
+_MOVE_TIMES_OF_THE_LONGEST_PATH = 2  # a move is of half that path, at half its top speed
 _LONGEST_CAUSE = 240
 _STILL_M_S = 0.02
 _STILL_FOR_S = 0.2
@@ -72,72 +72,76 @@ class Supervisor:
     def __init__(self, rig: Rig, options: RunOptions) -> None:
         self._rig = rig
         self._options = options
-        self._monitor = mechanism(rig).monitor()
-        self._common_trips = CommonTrips(rig)
-        self._latest: tuple[Readings, PlatformState] | None = None
+        self._mechanism = mechanism(rig)
+        self._monitor = self._mechanism.monitor()
+        self._freedoms = 6 if rig.has_rotations else 3
+        self._latest: tuple[Readings, MotionSignals, ControllerState] | None = None
         self._homed = False
-        self._arm_when_homed = False
+        self._leads_to = Mode.DISARMED  # where the present state ends, if it does so by itself
         self._emergency_stop = False
         self._gate_open = False
         self._time_s = -math.inf
-        self._entered_s = -math.inf  # when the present mode began
         self._moved_s = -math.inf
         self.status = Status()
+        self._enter(Mode.DISARMED)
         self.set_occupant(options.occupant)
 
     def set_occupant(self, occupant: Occupant) -> None:
         """Choose the limits that apply. The rig must not be armed."""
         if occupant not in CHOICES["occupant"]:
             raise LimitError(f"the occupant must be one of: {', '.join(CHOICES['occupant'])}")
-        if self.status.mode not in (Mode.DISARMED, Mode.HOMED, Mode.BOARDING):
+        if "set_occupant" not in self._state.requests:
             raise LimitError(f"cannot change the occupant while {self.status.mode.name.lower()}")
-        self._common_trips.set_occupant(occupant)
+        rig = self._rig
+        self._common_trips = CommonTrips(rig, occupant, self._options.tick_s)
+        self._longest_stop_s = rig._longest_stop_s(occupant)
+        path_s = rig._longest_path_m / gentle_speed_m_s(rig, self._mechanism, occupant)
+        self._longest_move_s = max(_HOMING_S, _MOVE_TIMES_OF_THE_LONGEST_PATH * path_s)
         self.status = replace(self.status, occupant=occupant)
 
     def home(self) -> None:
         """Power the drives, pretension, and move gently to the centre."""
-        self._require((Mode.DISARMED, Mode.HOMED, Mode.ARMED, Mode.BOARDING), "home")
-        if self._gate_open:
-            raise LimitError("the gate is open: close it first")
-        require_stable(self._rig, self._options)
-        self._arm_when_homed = False
-        self._enter(Mode.HOMED if self._is_home() else Mode.HOMING, powered=True)
+        self._require("home")
+        self._go_home(then=Mode.HOMED)
 
     def arm(self) -> None:
         """Allow motions and jogging, homing first if need be."""
-        if self.status.mode == Mode.ARMED:
-            return
-        if self.status.mode not in (Mode.HOMED, Mode.HOMING):
-            self.home()
-        self._arm_when_homed = self.status.mode == Mode.HOMING
-        if not self._arm_when_homed:
+        self._require("arm")
+        if self.status.mode == Mode.HOMING:
+            self._leads_to = Mode.ARMED
+        elif self.status.mode == Mode.HOMED:
             self._enter(Mode.ARMED)
+        elif self.status.mode != Mode.ARMED:
+            self._go_home(then=Mode.ARMED)
 
     def board(self) -> None:
-        """Lower the deck at the centre and hold it, so that the gate may be opened."""
-        self._require((Mode.HOMED, Mode.ARMED, Mode.BOARDING), "board")
-        self._enter(Mode.BOARDING)
+        """Lower the deck at the centre. The rig is boarding, and the gate free, once it is down."""
+        self._require("board")
+        if self.status.mode not in (Mode.LOWERING, Mode.BOARDING):
+            self._enter(Mode.LOWERING, then=Mode.BOARDING)
 
     def stop(self, cause: str = "stopped by the operator") -> None:
         """Ramp to rest. Stopping is no fault, but the rig must be armed again."""
-        if self.status.powered and self.status.mode not in (Mode.FAULTED, Mode.STOPPING):
-            self._enter(Mode.STOPPING, cause=cause)
+        if (stops_to := self._state.stops_to) is not None:
+            self._enter(Mode.STOPPING, then=stops_to, cause=cause)
 
     def disarm(self) -> None:
-        """Switch the drives off. The platform must be at rest."""
-        self._require((Mode.DISARMED, Mode.HOMED, Mode.ARMED, Mode.BOARDING), "disarm")
-        self._enter(Mode.DISARMED, powered=False)
+        """Switch the drives off, once the platform is at rest."""
+        self._require("disarm")
+        if self._state.stops_to is not None and self._is_moving_now():
+            self._enter(Mode.STOPPING, then=Mode.DISARMED, cause="disarmed by the operator")
+        elif self.status.powered:
+            self._enter(Mode.DISARMED)
 
     def reset(self) -> None:
         """Clear a fault, once the platform is at rest."""
-        if self.status.mode != Mode.FAULTED:
+        if "reset" not in self._state.requests:
             return
         if self._emergency_stop:
             raise LimitError("cannot reset: the emergency stop is pressed")
         if self.status.moving:
             raise LimitError("cannot reset: it is still moving")
-        self._monitor = mechanism(self._rig).monitor()
-        self._enter(Mode.DISARMED, powered=False, release=False)
+        self._enter(Mode.DISARMED, release=False)
 
     def trip(self, fault: Fault, *, from_a_device: bool = False) -> None:
         """Latch a fault. A later one adds its cause if it calls for a harsher reaction, or comes
@@ -161,10 +165,9 @@ class Supervisor:
         """The gate may be open only while the drives are off, or the deck is down and held."""
         self._emergency_stop = emergency_stop
         self._gate_open = gate_open
-        deck_is_held = self.status.mode == Mode.BOARDING and not self.status.moving
         if emergency_stop:
             self.trip(Fault("the emergency stop was pressed"))
-        elif gate_open and self.status.powered and not deck_is_held:
+        elif gate_open and Watch.GATE in self._state.watch:
             self.trip(Fault("the gate was opened"))
 
     def observe(
@@ -179,85 +182,123 @@ class Supervisor:
         `wire_age_s` is how far the draw wires' reading is in time from the rest. What the platform
         can have moved meanwhile is allowed for, up to the rig's `trips.stale_s`.
         """
-        signals = MotionSignals(readings, state, target, dt_s=readings.time_s - self._time_s)
-        self._latest = readings, state
-        self._time_s = readings.time_s
-        self._note_movement(signals, target)
-        common_fault = self._common_trips.check(signals)
-        if self.status.powered:
-            wire_age_s = min(abs(wire_age_s), self._rig.trips.stale_s)
-            mechanism_fault = self._monitor.check(readings, state, target, self._homed, wire_age_s)
-            # The mechanism's fault comes first: it is nearer the cause, and may react more harshly.
-            fault = mechanism_fault or common_fault
-            if fault is not None:
-                self.trip(fault)
-            self._advance_mode(target)
+        dt_s, self._time_s = readings.time_s - self._time_s, readings.time_s
+        signals = MotionSignals(readings, state, target, dt_s, self._freedoms)
+        self._latest = readings, signals, target
+        self._note_movement()
+        if self._state.moves == Moves.ON_REQUEST:
+            self._mirror_the_controller(target)
+        if fault := self._first_fault(readings, signals, target, wire_age_s):
+            self.trip(fault)
+        if self.status.powered and Watch.DEADLINE in self._state.watch:
+            self._end_if_due()
         return self.status
 
     def go_without_measurements(self, for_s: float) -> None:
         """After a fault, take the platform to be at rest once any stop must be over."""
-        if self.status.mode == Mode.FAULTED and for_s > _LONGEST_STOP_S:
+        if self.status.mode == Mode.FAULTED and for_s > self._longest_stop_s:
             self.status = replace(self.status, moving=False, powered=False)
 
-    def _note_movement(self, signals: MotionSignals, target: ControllerState) -> None:
-        told_to_move = target.phase > Phase.HOLDING
-        seen_to_move = signals.are_finite and signals.speed_m_s > _STILL_M_S
-        if told_to_move or seen_to_move:
+    def _first_fault(
+        self,
+        readings: Readings,
+        signals: MotionSignals,
+        target: ControllerState,
+        wire_age_s: float,
+    ) -> Fault | None:
+        """The mechanism's comes first: it is nearer the cause, and may react more harshly."""
+        watch, mechanical = self._state.watch, None
+        watches_machine = self.status.powered and Watch.MACHINE in watch
+        if watches_machine:
+            wire_age_s = min(abs(wire_age_s), self._rig.trips.stale_s)
+            state = signals.state
+            mechanical = self._monitor.check(readings, state, target, self._homed, wire_age_s)
+        if not signals.are_finite:  # NaN exceeds no threshold, so it would pass every other rule
+            harsher = mechanical if mechanical and mechanical.cut_power else None
+            return harsher or Fault("a measurement is not finite")
+        common = self._common_trips.check(signals)
+        if watches_machine and (mechanical or common):
+            return mechanical or common
+        if Watch.STILLNESS in watch:
+            return self._drift.check(signals, self.status.mode.name.lower())
+        return None
+
+    def _is_moving_now(self) -> bool:
+        assert self._latest is not None
+        _, signals, target = self._latest
+        return target.phase > Phase.HOLDING or not signals.speed_m_s <= _STILL_M_S
+
+    def _note_movement(self) -> None:
+        if self._is_moving_now():
             self._moved_s = self._time_s
         moving = self._time_s - self._moved_s < _STILL_FOR_S
         if moving != self.status.moving:
             self.status = replace(self.status, moving=moving)
-
-    def _advance_mode(self, target: ControllerState) -> None:
-        """Make the changes of mode that need no request."""
-        mode = self.status.mode
-        waited_s = self._time_s - self._entered_s
-        if mode in (Mode.ARMED, Mode.PLAYING, Mode.JOGGING):
-            self._mirror_the_controller(target)
-        elif mode == Mode.HOMING:
-            self._finish_homing(target, waited_s)
-        elif mode in (Mode.STOPPING, Mode.FAULTED) and waited_s > _STILL_FOR_S:
-            self._finish_stopping(waited_s)
 
     def _mirror_the_controller(self, target: ControllerState) -> None:
         mode = _ARMED_MODES.get(target.phase, self.status.mode)
         if mode != self.status.mode:
             self._enter(mode)
 
-    def _finish_homing(self, target: ControllerState, waited_s: float) -> None:
-        if target.phase == Phase.HOLDING and self._is_home():
-            self._enter(Mode.ARMED if self._arm_when_homed else Mode.HOMED)
-        elif waited_s > _HOMING_S:
-            self.trip(Fault(f"homing and pretensioning took over {_HOMING_S:g} s"))
-
-    def _finish_stopping(self, waited_s: float) -> None:
-        if self.status.moving:
-            if waited_s > _LONGEST_STOP_S:
+    def _end_if_due(self) -> None:
+        """A move ends on arrival, and a stop at rest. Either trips if it takes too long."""
+        waited_s, moves = self._time_s - self._entered_s, self._state.moves
+        if moves != Moves.NOTHING:
+            if self._has_arrived(moves) and self._latest and self._latest[2].phase == Phase.HOLDING:
+                self._enter(self._leads_to)
+            elif waited_s > self._longest_move_s:
+                doing = "lowering" if moves == Moves.TO_BOARDING else "homing and pretensioning"
+                self.trip(Fault(f"{doing} took over {self._longest_move_s:.0f} s"))
+        elif self.status.moving:
+            if waited_s > self._longest_stop_s:
                 self.trip(Fault("the platform did not come to rest", cut_power=True))
-        elif self.status.mode == Mode.FAULTED:
+        elif waited_s > _STILL_FOR_S and self.status.mode == Mode.FAULTED:
             self.status = replace(self.status, powered=False)
-        elif self._homed:
-            self._enter(Mode.HOMED, powered=True)
-        else:
-            self._enter(Mode.DISARMED, powered=False)
+        elif waited_s > _STILL_FOR_S:
+            self._enter(self._leads_to)
 
-    def _is_home(self) -> bool:
+    def _go_home(self, then: Mode) -> None:
+        if self._gate_open:
+            raise LimitError("the gate is open: close it first")
+        require_stable(self._rig, self._options)
         assert self._latest is not None
-        readings, state = self._latest
-        centred = np.abs(state.pose[:3]).max() < _HOME_TOLERANCE_M
-        return bool(centred and not self.status.moving and self._monitor.is_ready(readings))
+        if self._options.law != "default" and not self._monitor.is_ready(self._latest[0]):
+            require_stable(self._rig, self._options._changed(law="default"))  # it pretensions
+        if not self.status.powered:
+            self._monitor._restart()
+        if self._has_arrived(Moves.TO_THE_CENTRE):
+            self._enter(then, powered=True)
+        else:
+            self._enter(Mode.HOMING, then=then, powered=True)
 
-    def _require(self, modes: tuple[Mode, ...], request: str) -> None:
+    def _has_arrived(self, moves: Moves) -> bool:
+        assert self._latest is not None
+        readings, signals, _ = self._latest
+        goal = goal_pose(moves, self._mechanism).tolist()
+        near = all(abs(a - b) < _ARRIVED_M for a, b in zip(signals.pose, goal, strict=False))
+        return near and not self.status.moving and self._monitor.is_ready(readings)
+
+    def _require(self, request: str) -> None:
         status = self.status
         if status.mode == Mode.FAULTED:
             raise LimitError(f"cannot {request}: {status.cause}. Mend that, then reset the fault")
-        if status.mode not in modes:
-            raise LimitError(f"cannot {request} while {status.mode.name.lower()}: stop first")
+        if request not in self._state.requests:
+            remedy = "stop" if status.powered else "home"
+            raise LimitError(f"cannot {request} while {status.mode.name.lower()}: {remedy} first")
         if self._latest is None:
             raise LimitError(f"cannot {request}: no measurements have arrived yet")
 
-    def _enter(self, mode: Mode, cause: str = "", **changes: Any) -> None:
-        self._entered_s = self._time_s
+    @property
+    def _state(self) -> State:
+        return STATES[self.status.mode]
+
+    def _enter(
+        self, mode: Mode, cause: str = "", then: Mode = Mode.DISARMED, **changes: Any
+    ) -> None:
+        self._entered_s, self._leads_to = self._time_s, then
+        self._drift = Drift(self._rig.trips.drift_m)
         if mode not in (Mode.STOPPING, Mode.FAULTED):
             self._homed = mode not in (Mode.DISARMED, Mode.HOMING)
+        if mode == Mode.DISARMED:
+            changes["powered"] = False
         self.status = replace(self.status, mode=mode, cause=cause, **changes)

@@ -98,11 +98,13 @@ def skew(bench, share):
 
 
 def overtravel(bench, share):
+    bench.target.phase = Phase.FOLLOWING
     bench.place(1, -0.52 * share)
     return bench.tick()
 
 
 def overtravel_in_z(bench, share):
+    bench.target.phase = Phase.FOLLOWING
     bench.place(2, 0.12 * share)
     return bench.tick()
 
@@ -159,7 +161,7 @@ def leg_overtravel(bench, share):
     ],
 )
 def test_a_rule_trips_only_past_its_threshold(rig, strike, cause):
-    assert strike(Bench(rig), 0.999).mode == Mode.ARMED
+    assert strike(Bench(rig), 0.999).mode in (Mode.ARMED, Mode.PLAYING)
     status = strike(Bench(rig), 1.001)
     assert status.mode == Mode.FAULTED and cause in status.cause
     assert status.powered and not status.release

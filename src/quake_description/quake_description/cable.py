@@ -238,6 +238,15 @@ class CableRig(Rig):
         return 0.0, 0.0, self.platform.deck_height_m
 
     @property
+    def _seat_m(self) -> Point3:
+        x_m, y_m = self.payload.offset_xy_m
+        return float(x_m), float(y_m), 0.0
+
+    @property
+    def _longest_path_m(self) -> float:
+        return 2 * math.hypot(*self.travel_m)
+
+    @property
     def _tension_stops_n(self) -> tuple[float, float, float]:
         least_n = self.rope.min_tension_n
         return least_n, max(self.rope.pretension_n, least_n + 1), self.rope.max_tension_n

@@ -10,6 +10,7 @@ from quake_description.rig import GRAVITY_M_S2, Rig
 from quake_description.schema import NonNegative, Number, Point3, Positive, Section
 
 _DECK_HALF_THICKNESS_M = 0.04  # as it is drawn
+_STROKES_IN_THE_LONGEST_PATH = 8  # generous: slanted legs move the platform further than they grow
 
 Joints = Annotated[tuple[Point3, ...], Field(min_length=6, max_length=6)]
 
@@ -82,6 +83,18 @@ class HexapodRig(Rig, Geometry):
     def _deck_top_m(self) -> Point3:
         x_m, y_m, z_m = self.home_m
         return x_m, y_m, z_m + _DECK_HALF_THICKNESS_M
+
+    @property
+    def _weight_m_s2(self) -> float:
+        return self.gravity_m_s2
+
+    @property
+    def _seat_m(self) -> Point3:
+        return 0.0, 0.0, _DECK_HALF_THICKNESS_M
+
+    @property
+    def _longest_path_m(self) -> float:
+        return _STROKES_IN_THE_LONGEST_PATH * self.legs.stroke_m
 
     def _platform_pose(self, pose: Array) -> Array:
         return np.concatenate([pose[:3] + self.home_m, pose[3:]])

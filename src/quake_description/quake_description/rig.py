@@ -1,8 +1,10 @@
 """What every kind of rig has in common."""
 
+import math
 from collections.abc import Mapping
 from typing import Annotated, Literal, Self, TypeVar
 
+import numpy as np
 from pydantic import Field, Strict, model_validator
 
 from quake_description import _fingerprint
@@ -13,6 +15,7 @@ from quake_description.errors import InputError
 from quake_description.schema import NonNegative, Number, Point3, Positive, Section, validate
 
 GRAVITY_M_S2 = 9.81
+_SETTLING_S = 1.0
 
 Rate = Annotated[Number, Field(ge=10, le=20_000)]
 _Kind = TypeVar("_Kind", bound="Rig")
@@ -25,13 +28,20 @@ class Payload(Section):
 
 
 class Limits(Section):
-    """Limits that do not depend on the mechanism. Accelerations are vector magnitudes."""
+    """Limits that do not depend on the mechanism. Accelerations are vector magnitudes.
+
+    A rider's heights are those of the centre of mass and of the head, above the deck.
+    """
 
     standing_m_s2: Positive
     seated_m_s2: Positive
     stop_m_s2: Positive
     fit_fraction: Annotated[Number, Field(gt=0, le=1)]
     jog_m_s: Annotated[Number, Field(gt=0, le=0.25)]
+    expected_error_m_s2: NonNegative = 0.05
+    end_stop_m_s: NonNegative = 0.5
+    standing_heights_m: tuple[Positive, Positive] = (1.0, 1.7)
+    seated_heights_m: tuple[Positive, Positive] = (0.7, 1.3)
 
     def occupant_m_s2(self, occupant: Occupant) -> float:
         """A specimen has no limit of its own, only the machine's."""
@@ -48,8 +58,9 @@ class Trips(Section):
 
     following_error_m: Positive
     overtravel_m: Positive
-    acceleration_ratio: Annotated[Number, Field(gt=1, le=3)]
+    acceleration_ratio: Annotated[Number, Field(gt=1, le=3)] = 1.6
     stale_s: Annotated[Number, Field(gt=0, le=1)]
+    drift_m: Positive = 0.01
 
 
 class Loop(Section):
@@ -163,6 +174,35 @@ class Rig(Section):
     def _tension_stops_n(self) -> tuple[float, float, float]:
         """The least, the usual and the most that a cable may carry, on a rig that has cables."""
         raise NotImplementedError
+
+    @property
+    def _weight_m_s2(self) -> float:
+        return GRAVITY_M_S2
+
+    @property
+    def _seat_m(self) -> Point3:
+        """The point of the deck's surface under a rider, from the point that a pose locates."""
+        raise NotImplementedError
+
+    @property
+    def _longest_path_m(self) -> float:
+        """No two poses that the limits allow are further apart."""
+        raise NotImplementedError
+
+    def _rider_points_m(self, occupant: Occupant) -> Array:
+        """A rider's centre of mass and head, from the point that a pose locates."""
+        limits = self.limits
+        heights_m = limits.seated_heights_m if occupant == "seated" else limits.standing_heights_m
+        return self._seat_m + np.outer(heights_m, (0, 0, 1))
+
+    def _longest_stop_s(self, occupant: Occupant) -> float:
+        """By then any stop must be over.
+
+        A ramp fits in the travel s, and averages over half the deceleration a that it may use. So
+        it lasts under 2·√(s/a).
+        """
+        ramp_s = 2 * math.sqrt(self._longest_path_m / self.limits.stopping_m_s2(occupant))
+        return ramp_s + _SETTLING_S
 
     def _deck_corners_m(self, pose: Array) -> tuple[Array, Array] | None:
         """Those of a lifted deck, and those of the platform under them. None with no lift."""

@@ -122,6 +122,7 @@ class Mode(IntEnum):
     STOPPING = 6
     FAULTED = 7
     BOARDING = 8
+    LOWERING = 9
 
 
 @dataclass(frozen=True)

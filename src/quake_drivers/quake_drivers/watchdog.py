@@ -9,17 +9,28 @@ from quake_description.arrays import Array
 from quake_description.cable import CableRig
 
 _STEP_S = 0.005
+_BY_WINCHES = np.array([1, 1, 0, 0, 0, 0])
 
 
 class Fallback:
     """The controller's own ramp to rest, from the last target that it sent.
 
-    It starts from the speed that the drives have kept since then, and works through the geometry,
-    so that all winches stop together with their tension kept.
+    It starts from where the drives' last command has led since then, and works through the
+    geometry, so that all winches stop together with their tension kept.
     """
 
-    def __init__(self, rig: CableRig, state: Array, held_s: float, stop_m_s2: float) -> None:
-        coasted = np.array([state[0] + held_s * state[1], state[1], np.zeros(6)])
+    def __init__(
+        self,
+        rig: CableRig,
+        state: Array,
+        held_s: float,
+        stop_m_s2: float,
+        *,
+        _held_torque: bool = False,
+    ) -> None:
+        gained_m_s = held_s * state[2] * (_held_torque * _BY_WINCHES)
+        pose = state[0] + held_s * (state[1] + gained_m_s / 2)
+        coasted = np.array([pose, state[1] + gained_m_s, np.zeros(6)])
         self._ramp = ramps.stop_ramp(coasted, stop_m_s2, _STEP_S)
         self._model = cable_model(rig)
 

@@ -9,7 +9,8 @@ uint8 PLAYING=4
 uint8 JOGGING=5
 uint8 STOPPING=6
 uint8 FAULTED=7
-uint8 BOARDING=8
+uint8 BOARDING=8  # the deck is down and still, and the gate may be opened
+uint8 LOWERING=9  # on the way to BOARDING
 uint8 mode
 
 string cause     # of a stop or fault

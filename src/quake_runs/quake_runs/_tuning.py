@@ -41,7 +41,7 @@ def identify(runner: Runner, options: RunOptions, folder: Path) -> Path:
     """Measure the parameters, then the response of the loop that uses them. Returns the model."""
     rig, stated = options.believed_rig, options.stated_rig
     motion = identification.excitation(options.tick_s)
-    motion = motion.scaled(min(Limits(rig, options.occupant).fitting_scale(motion), 1.0))
+    motion = motion.scaled(min(Limits._of(options).fitting_scale(motion), 1.0))
     header = DriveHeader(
         tick_s=options.tick_s,
         payload_range_kg=None,
@@ -83,7 +83,7 @@ def learn(
         raise InputError(
             f"{options.model}: measured with --law {model.law} --drive-mode {model.drive_mode}"
         )
-    plan, limits = make_plan(request, options), Limits(rig, options.occupant)
+    plan, limits = make_plan(request, options), Limits._of(options)
     errors: list[float] = []
 
     def bound(motion: Motion) -> Drive:

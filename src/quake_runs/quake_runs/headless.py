@@ -25,6 +25,7 @@ from quake_description.signals import (
     Truth,
 )
 from quake_runs import _sequence
+from quake_runs._exposure import judged
 from quake_runs._run_file import concluded_info
 from quake_sim.twin import Twin
 
@@ -55,7 +56,7 @@ class Simulation:
         self.supervisor = Supervisor(rig, options)
         self._estimator = mechanism(rig).estimator()
         self._tick_s = options.tick_s
-        self._obeyed = self.supervisor.status
+        self._obeyed: Status | None = None
         self.tick()
 
     def tick(self) -> Tick:
@@ -63,6 +64,7 @@ class Simulation:
         if self.supervisor.status is not self._obeyed:
             self._obeyed = self.supervisor.status
             self.controller.obey(self._obeyed)
+            self.twin._obey(self._obeyed)
         readings, truth = self.twin.plant.read(), self.twin.plant.truth()
         state = self._estimator.update(readings)
         commands, target = self.controller.step(readings, state)
@@ -134,7 +136,8 @@ class _InProcess:
             if target.index >= 0:
                 self._ticks.append(tick)
             elif self._ticks or target.stop_cause:
-                return Outcome.judged(status, target.stop_cause, stop_was_asked=self.was_stopped)
+                ended = Outcome.judged(status, target.stop_cause, stop_was_asked=self.was_stopped)
+                return Outcome.of(judged(self.log(), ended.written_into(self.info)))
         return None
 
     def log(self) -> Log:

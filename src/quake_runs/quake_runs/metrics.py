@@ -7,6 +7,7 @@ import numpy as np
 from quake_control.run_info import RunInfo
 from quake_description.log import Log
 from quake_description.signals import PlatformState, Truth
+from quake_runs._exposure import exposure
 from quake_seismic.fidelity import Fidelity, score
 from quake_seismic.measures import Summary, summarise
 
@@ -18,7 +19,8 @@ SPECTRUM_FROM_S = 0.25
 class Metrics:
     """The achieved motion is a twin's true one where there is a twin, and else the measured one.
 
-    `spectrum_ratio` is the least and the most of achieved over target, from 0.25 to 10 s.
+    `spectrum_ratio` is the least and the most of achieved over target, from 0.25 to 10 s. The last
+    three are of what the rider felt below 5 Hz, and None with nobody aboard.
     """
 
     format_version: int
@@ -35,6 +37,9 @@ class Metrics:
     spectrum_share_outside_band: float | None
     target: Summary
     achieved: Summary
+    felt_peak_m_s2: float | None = None
+    occupant_limit_m_s2: float | None = None
+    occupant_excess_m_s2: float | None = None
 
 
 def achieved_motion(log: Log) -> PlatformState | Truth:
@@ -59,6 +64,7 @@ def measure_run(log: Log, info: RunInfo) -> Metrics:
     outside = (ratios < SPECTRUM_BAND[0]) | (ratios > SPECTRUM_BAND[1])
     tensions_n = np.nan_to_num(log.readings.tensions_n)
     error_m = np.nan_to_num(motion.pose[:, :3] - wanted.pose[:, :3])
+    felt = exposure(log, info)
     return Metrics(
         format_version=1,
         outcome=info.outcome,
@@ -76,4 +82,7 @@ def measure_run(log: Log, info: RunInfo) -> Metrics:
         spectrum_share_outside_band=float(outside.mean()) if ratios.size else None,
         target=target,
         achieved=achieved,
+        felt_peak_m_s2=felt.peak_m_s2 if felt else None,
+        occupant_limit_m_s2=felt.limit_m_s2 if felt else None,
+        occupant_excess_m_s2=felt.excess_m_s2 if felt else None,
     )

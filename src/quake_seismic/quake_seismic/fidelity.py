@@ -40,6 +40,11 @@ def low_passed(acceleration: Array, dt_s: float) -> Array:
     return backward[::-1][_MIRRORED_SAMPLES:-_MIRRORED_SAMPLES].reshape(np.shape(acceleration))
 
 
+def _gain(frequencies_hz: Array) -> Array:
+    """Of `low_passed`, where the samples are close: 1/(1 + (f/5 Hz)¹²)."""
+    return 1 / (1 + (frequencies_hz / CORNER_HZ) ** (2 * _ORDER))
+
+
 @njit(cache=True)
 def _butterworth(columns: Array, warped_corner: float) -> Array:
     """One pass down each column, as if its first value had always been held.

@@ -6,13 +6,18 @@ from typing import Protocol
 from quake_description.cable import CableRig
 from quake_description.hexapod import HexapodRig
 from quake_description.rig import Rig
-from quake_description.signals import Commands, Readings, Truth
+from quake_description.signals import Commands, Mode, Readings, Status, Truth
+
+_BRAKE_AFTER_FAULT_S = 0.3
 
 
 class Plant(Protocol):
     """A mechanism with its drives and sensors. It starts at rest at home, holding its load."""
 
     def apply(self, commands: Commands) -> None: ...
+
+    def _switch(self, *, powered: bool, braked: bool) -> None:
+        """Without power, commands do nothing. `braked` is for a deck on screws."""
 
     def advance(self, dt_s: float) -> None: ...
 
@@ -38,9 +43,23 @@ class Twin:
         self.plant = _make_plant(rig, seed)
         self._tick_s = tick_s
         self._on_the_bus: deque[Commands | None] = deque([None] * rig.loop.delay_ticks)
+        self._status: Status | None = None
+        self._faulted_s = 0.0
 
-    def step(self, commands: Commands) -> None:
-        """Send commands, and let one tick pass."""
+    def _obey(self, status: Status) -> None:
+        """Switch the drives and the brake from now on, as a rig's safety module does."""
+        self._status, self._faulted_s = status, self._faulted_s * (status.mode == Mode.FAULTED)
+        self._switch(status)
+
+    def _switch(self, status: Status) -> None:
+        braked = not status.powered or self._faulted_s > _BRAKE_AFTER_FAULT_S
+        self.plant._switch(powered=status.powered, braked=braked)
+
+    def step(self, commands: Commands | None) -> None:
+        """Send commands, if any, and let one tick pass."""
+        if self._status and self._status.mode == Mode.FAULTED:
+            self._faulted_s += self._tick_s
+            self._switch(self._status)
         self._on_the_bus.append(commands)
         if (arrived := self._on_the_bus.popleft()) is not None:
             self.plant.apply(arrived)

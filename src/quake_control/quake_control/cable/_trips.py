@@ -6,6 +6,7 @@ Cables count from 0 here, and from 1 in a cause. Axes 0, 1 and 2 are x, y and z.
 import math
 from dataclasses import dataclass
 
+from quake_control._rules import Bound
 from quake_control.interfaces import Fault
 
 
@@ -15,7 +16,9 @@ class CableSignals:
 
     time_s: float
     homed: bool
+    tightened: bool  # whether the cables have been pretensioned since the drives came on
     tensions_n: list[float]
+    winches_rad: list[float]
     winch_torques_n_m: list[float]
     screws_rad: list[float]
     pose: list[float]
@@ -28,35 +31,81 @@ class CableSignals:
 
 
 class SlackOrBrokenCable:
-    """A slack cable steers nothing. One that stays slack, though its winch pulls, is gone.
+    """A slack cable steers nothing.
 
-    The tension is then released, or the opposite cable would fling the platform.
+    Slack from a heavy load leaves the other cables carrying more. If instead their sum falls, the
+    cable is gone. The tension is then released, or the opposite cable would fling the platform.
     """
 
     BROKEN_AFTER_S = 0.04
+    BROKEN_BELOW = 0.8  # of the usual sum of the tensions
+    USUAL_OVER_S = 0.5
 
     def __init__(self, cables: int, least_n: float) -> None:
         self._least_n = least_n
         self._last_taut_s = [math.nan] * cables
+        self._usual_n = self._carried_s = math.nan
 
     def check(self, signals: CableSignals) -> Fault | None:
-        last_taut_s = self._last_taut_s
+        last_taut_s, now_s = self._last_taut_s, signals.time_s
         for cable, tension_n in enumerate(signals.tensions_n):
-            # Until homing has pretensioned them, cables may be slack.
-            if tension_n >= self._least_n or not signals.homed or math.isnan(last_taut_s[cable]):
-                last_taut_s[cable] = signals.time_s
-        earliest_s = min(last_taut_s)
-        slack_for_s = signals.time_s - earliest_s
-        if not slack_for_s > 0:
+            if (
+                tension_n >= self._least_n
+                or not signals.tightened
+                or math.isnan(last_taut_s[cable])
+            ):
+                last_taut_s[cable] = now_s
+        earliest_s, total_n = min(last_taut_s), sum(signals.tensions_n)
+        if not earliest_s < now_s:
+            share = (now_s - self._carried_s) / self.USUAL_OVER_S
+            settled = signals.tightened and share < 1
+            self._usual_n = (
+                self._usual_n + share * (total_n - self._usual_n) if settled else total_n
+            )
+            self._carried_s = now_s
             return None
-        cable = last_taut_s.index(earliest_s)
+        if total_n >= self.BROKEN_BELOW * self._usual_n:
+            self._carried_s = now_s
+        slack = [cable for cable, taut_s in enumerate(last_taut_s) if taut_s == earliest_s]
+        cable = min(slack, key=signals.tensions_n.__getitem__)
         tension_n = signals.tensions_n[cable]
-        if slack_for_s > self.BROKEN_AFTER_S:
+        if now_s - self._carried_s > self.BROKEN_AFTER_S:
             cause = f"cable {cable + 1} has broken or come loose: {tension_n:.0f} N"
             return Fault(cause, release=True)
         return Fault(
             f"cable {cable + 1} is slack: {tension_n:.0f} N, and the least is {self._least_n:g} N"
         )
+
+
+@dataclass
+class EndlessSlack:
+    """A cable that homing cannot tighten is not attached.
+
+    Its winch may take up the `slack_m` that there can be, and `spare_m` more after it has pulled.
+    """
+
+    cable: int
+    slack_m: float
+    spare_m: float
+    touch_n: float
+    winch_m_per_rad: float
+    _first_m: float = math.nan
+
+    def check(self, signals: CableSignals) -> Fault | None:
+        if signals.tightened:
+            return None
+        wound_m = signals.winches_rad[self.cable] * self.winch_m_per_rad
+        if signals.tensions_n[self.cable] >= self.touch_n:
+            self._first_m, self.slack_m = wound_m, 0.0
+        elif math.isnan(self._first_m):
+            self._first_m = wound_m
+        if wound_m - self._first_m > self.slack_m + self.spare_m:
+            return Fault(
+                f"cable {self.cable + 1} has broken or come loose: its winch took up "
+                f"{self.slack_m + self.spare_m:.3f} m in vain. If it only hangs slack, home again",
+                release=True,
+            )
+        return None
 
 
 @dataclass
@@ -127,18 +176,17 @@ class SkewedScrews:
 
 @dataclass
 class Overtravel:
-    """Past its travel the platform meets the end stops. Homing may start from out there."""
+    """Past its travel the platform meets the end stops."""
 
     axis: int
-    travel_m: float
-    margin_m: float
+    bound: Bound
 
     def check(self, signals: CableSignals) -> Fault | None:
         position_m = signals.pose[self.axis]
-        if signals.homed and abs(position_m) > self.travel_m + self.margin_m:
+        if self.bound.is_passed(position_m, signals.homed):
             return Fault(
                 f"{'xyz'[self.axis]} is at {position_m:.3f} m, "
-                f"past its travel of {self.travel_m:g} m"
+                f"past its travel of {self.bound.travel_m:g} m"
             )
         return None
 
@@ -163,7 +211,7 @@ class DrawWireDisagreement:
         speed_m_s += abs(signals.target_acceleration[axis]) * signals.wire_age_s / 2
         most_m = self.most_at_rest_m + lag_s * speed_m_s
         apart_m = abs(signals.wires_m[axis] - signals.expected_wires_m[axis])
-        if apart_m > most_m:
+        if not apart_m <= most_m:
             return Fault(
                 f"the encoders and the {'xyz'[axis]} draw wire disagree by {apart_m:.3f} m, "
                 f"and the most is {most_m:.3f} m"
@@ -178,7 +226,7 @@ class CableLengthDisagreement:
     most_m: float
 
     def check(self, signals: CableSignals) -> Fault | None:
-        if signals.homed and signals.residual_m > self.most_m:
+        if signals.tightened and signals.residual_m > self.most_m:
             return Fault(
                 f"the cables' lengths disagree by {signals.residual_m:.3f} m, "
                 f"and the most is {self.most_m:g} m"

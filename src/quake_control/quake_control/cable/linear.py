@@ -49,6 +49,39 @@ def growth_rate_1_s(rig: CableRig, tick_s: float, drive_mode: DriveMode, *, pape
     return _torque_mode_growth_1_s(rig, tick_s, paper=paper)
 
 
+def _paper_response(
+    rig: CableRig, drive_mode: DriveMode, tick_s: float, frequencies_hz: Array
+) -> np.ndarray:
+    """Achieved over wanted motion at home, along each axis by itself.
+
+    The platform M hangs on the cables' spring k from winches of mass m, so x = k·q/(M·s² + k). The
+    motors give F = A·x_wanted − B·q, which meets (m·s² + b·s)·q + M·s²·x.
+    """
+    model, winch, gains = cable_model(rig), rig.winch, rig.gains
+    lengths_m, structure = inverse(model.lines_m, 0.0, 0.0, 0.0)
+    shares = structure[:2] ** 2
+    s = 1j * math.tau * np.maximum(frequencies_hz, 1e-6)[:, None]
+    spring_n_m = shares @ dynamics.stiffness_n_m(model, lengths_m) * (1 + rig.rope.damping_s * s)
+    winches_kg = model.winch_kg * shares.sum(axis=1)
+    viscous_n_m = model.viscous_n_s_m * shares.sum(axis=1) * s
+    late = np.exp(-s * tick_s * (rig.loop.delay_ticks + 0.5))
+    if drive_mode == "speed":
+        speed_loop = math.tau * winch.speed_loop_hz * (1 + 1 / (winch.speed_integral_s * s))
+        asked = winches_kg * speed_loop * late / (1 + winch.speed_filter_s * s)
+        forward = asked * (s + gains.speed_kp_1_s)
+        back = asked * gains.speed_kp_1_s + winches_kg * speed_loop * s
+    else:
+        all_kg = winches_kg + model.mass_kg
+        back = late * all_kg * (gains.paper_kp_1_s2 + gains.paper_kd_1_s * s)
+        forward = back + late * (all_kg * s**2 + viscous_n_m)
+    lag = 1 + winch.torque_lag_s * s
+    carried = spring_n_m / (model.mass_kg * s**2 + spring_n_m)
+    load = (winches_kg + model.mass_kg * carried) * s**2 + viscous_n_m
+    response = np.ones((len(s), 6), complex)
+    response[:, :2] = carried * forward / (load * lag + back)
+    return response
+
+
 def _speed_mode_growth_1_s(rig: CableRig, tick_s: float) -> float:
     """ln|z|/Δt for the largest root of z^(d+2) − z^(d+1) + k_v·Δt, with d ticks of delay.
 

@@ -4,7 +4,8 @@ import math
 
 import numpy as np
 
-from quake_control.cable import demands, linear
+from quake_control.cable import _coasting, demands, linear
+from quake_control.cable._pretension import Pretensioner
 from quake_control.cable.estimator import CableEstimator
 from quake_control.cable.kinematics import inverse
 from quake_control.cable.laws import CableLaw
@@ -27,6 +28,24 @@ class CableMechanism:
     @property
     def reach_m(self) -> Array:
         return np.array(self._rig.travel_m) * self._rig.limits.fit_fraction
+
+    @property
+    def _top_speed_m_s(self) -> float:
+        actuators = self._rig.winch, self._rig.screws
+        return min(one.max_speed_rad_s * one.metres_per_rad for one in actuators)
+
+    def _preparer(self, drive_mode: DriveMode, tick_s: float) -> Pretensioner:
+        return Pretensioner(self._rig, tick_s, drive_mode)
+
+    def _paper_response(
+        self, drive_mode: DriveMode, tick_s: float, frequencies_hz: Array
+    ) -> np.ndarray:
+        return linear._paper_response(self._rig, drive_mode, tick_s, frequencies_hz)
+
+    def _end_stop_speeds_m_s(self, states: Array, stop_m_s2: float, *, holds_torque: bool) -> Array:
+        return _coasting.end_stop_speeds_m_s(
+            self._rig, states, stop_m_s2, holds_torque=holds_torque
+        )
 
     def estimator(self) -> CableEstimator:
         return CableEstimator(self._rig)

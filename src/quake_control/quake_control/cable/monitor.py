@@ -5,16 +5,19 @@ from typing import NamedTuple
 
 import numpy as np
 
-from quake_control._trips import first_fault
+from quake_control._rules import Bound, first_fault
 from quake_control.cable import _trips
+from quake_control.cable._pretension import touch_n
 from quake_control.cable.kinematics import inverse
-from quake_control.cable.model import draw_wire_lines_m
+from quake_control.cable.model import cable_model, draw_wire_lines_m
 from quake_control.interfaces import Fault
 from quake_description.arrays import Array
 from quake_description.cable import CableRig
 from quake_description.signals import ControllerState, PlatformState, Readings
 
 _READY_SHARE = 0.8  # of the least tension, and of the pretension
+_UNKNOWN_SLACK_M = 0.04  # in a cable that has not been seen taut
+_MOST_SLACK_M = 0.5
 
 _Rule = Callable[[_trips.CableSignals], Fault | None]
 
@@ -42,7 +45,7 @@ def _rules_by_priority(limits: Thresholds, cables: int) -> list[_Rule]:
         rules.append(_trips.FrozenLoadCell(cable, limits.winch_m_per_rad).check)
     rules.append(_trips.SkewedScrews(limits.skew_rad, limits.lift_m_per_rad).check)
     for axis, travel_m in enumerate(limits.travel_m.tolist()):
-        rules.append(_trips.Overtravel(axis, travel_m, margin_m=limits.overtravel_m).check)
+        rules.append(_trips.Overtravel(axis, Bound(travel_m, limits.overtravel_m)).check)
         rules.append(_trips.DrawWireDisagreement(axis, limits.disagreement_m).check)
     rules.append(_trips.CableLengthDisagreement(most_m=limits.disagreement_m).check)
     return rules
@@ -62,9 +65,15 @@ class CableMonitor:
             winch_m_per_rad=rig.winch.metres_per_rad,
             lift_m_per_rad=rig.screws.metres_per_rad,
         )
-        self._rules = _rules_by_priority(self._thresholds, len(rig.cables))
+        self._lines_m, self._touch_n = cable_model(rig).lines_m, touch_n(rig)
         self._least_n = _READY_SHARE * rig.rope.min_tension_n
         self._mean_n = _READY_SHARE * rig.rope.pretension_n
+        self._last_taut: _trips.CableSignals | None = None
+        self._restart()
+
+    def _restart(self) -> None:
+        self._rules: list[_Rule] = []
+        self._tightened = False
 
     def is_ready(self, readings: Readings) -> bool:
         """Whether the cables are pretensioned."""
@@ -80,10 +89,13 @@ class CableMonitor:
         wire_age_s: float,
     ) -> Fault | None:
         pose = state.pose.tolist()
+        self._tightened = self._tightened or homed or self.is_ready(readings)
         signals = _trips.CableSignals(
             time_s=readings.time_s,
             homed=homed,
+            tightened=self._tightened,
             tensions_n=readings.tensions_n.tolist(),
+            winches_rad=readings.servo_position.tolist(),
             winch_torques_n_m=readings.servo_effort.tolist(),
             screws_rad=readings.stepper_position_rad.tolist(),
             pose=pose,
@@ -94,7 +106,30 @@ class CableMonitor:
             wire_age_s=wire_age_s,
             residual_m=state.residual_m,
         )
+        if not self._rules:
+            self._rules = _rules_by_priority(self._thresholds, len(self._lines_m))
+            self._rules += [] if self._tightened else self._take_up_rules(signals)
+        if self._tightened and min(signals.tensions_n) >= self._thresholds.slack_n:
+            self._last_taut = signals
         return first_fault(self._rules, signals)
+
+    def _take_up_rules(self, now: _trips.CableSignals) -> list[_Rule]:
+        """A cable is as slack as its winch and its span together have given way since it was taut.
+
+        The largest counts for all, since the yaw of a slack platform is not known well.
+        """
+        limits, slack_m = self._thresholds, _UNKNOWN_SLACK_M
+        if then := self._last_taut:
+            given_m = self._wound_and_spanned_m(then) - self._wound_and_spanned_m(now)
+            slack_m = float(np.clip(np.nan_to_num(given_m).max(), 0, _MOST_SLACK_M))
+        self._last_taut = None
+        settings = slack_m, limits.disagreement_m, self._touch_n, limits.winch_m_per_rad
+        return [_trips.EndlessSlack(cable, *settings).check for cable in range(len(self._lines_m))]
+
+    def _wound_and_spanned_m(self, signals: _trips.CableSignals) -> Array:
+        x_m, y_m, _, _, _, yaw_rad = signals.pose
+        spans_m, _ = inverse(self._lines_m, x_m, y_m, yaw_rad)
+        return spans_m + self._thresholds.winch_m_per_rad * np.array(signals.winches_rad)
 
     def _draw_wires_at_m(self, pose: list[float]) -> list[float]:
         x_m, y_m, z_m, _, _, yaw_rad = pose

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from quake_control._rules import Bound
 from quake_control.interfaces import Fault
 from quake_description.hexapod import HexapodRig
 from quake_description.signals import ControllerState, PlatformState, Readings
@@ -10,6 +11,10 @@ from quake_description.signals import ControllerState, PlatformState, Readings
 class HexapodMonitor:
     def __init__(self, rig: HexapodRig) -> None:
         self._rig = rig
+        self._restart()
+
+    def _restart(self) -> None:
+        self._stroke = Bound(self._rig.legs.stroke_m, self._rig.trips.overtravel_m)
 
     def is_ready(self, readings: Readings) -> bool:
         """Legs need no pretension."""
@@ -23,16 +28,17 @@ class HexapodMonitor:
         homed: bool,
         wire_age_s: float,
     ) -> Fault | None:
-        return leg_overtravel(self._rig, readings) or lost_pose(state)
+        return lost_pose(state) or leg_overtravel(self._stroke, readings, homed)
 
 
-def leg_overtravel(rig: HexapodRig, readings: Readings) -> Fault | None:
+def leg_overtravel(stroke: Bound, readings: Readings, homed: bool) -> Fault | None:
     """Past its stroke a leg meets its end stop. The furthest leg is named."""
     leg = int(np.abs(readings.servo_position).argmax())
     extension_m = readings.servo_position[leg]
-    stroke_m = rig.legs.stroke_m
-    if abs(extension_m) > stroke_m + rig.trips.overtravel_m:
-        return Fault(f"leg {leg + 1} is at {extension_m:.3f} m, past its stroke of {stroke_m:g} m")
+    if stroke.is_passed(extension_m, homed):
+        return Fault(
+            f"leg {leg + 1} is at {extension_m:.3f} m, past its stroke of {stroke.travel_m:g} m"
+        )
     return None
 
 

@@ -28,7 +28,7 @@ class HexapodMechanism:
     def __init__(self, rig: HexapodRig) -> None:
         self._rig = rig
         self._model = dynamics.hexapod_model(rig)
-        self._monitor = HexapodMonitor(rig)  # it keeps no history, so one serves every caller
+        self._monitor = HexapodMonitor(rig)
         self._home_legs_m, jacobian = inverse(self._model.joints_m, self._model.home_m, np.eye(3))
         self._condition = float(condition(self._model.joints_m, jacobian))
         if not self._condition < rig.legs.max_condition:
@@ -40,6 +40,26 @@ class HexapodMechanism:
     @property
     def reach_m(self) -> Array:
         return np.full(3, _JOG_SHARE * self._rig.legs.stroke_m)
+
+    @property
+    def _top_speed_m_s(self) -> float:
+        return self._rig.legs.max_speed_m_s
+
+    def _preparer(self, drive_mode: DriveMode, tick_s: float) -> None:
+        return None
+
+    def _paper_response(
+        self, drive_mode: DriveMode, tick_s: float, frequencies_hz: Array
+    ) -> np.ndarray:
+        """C/(M·s² + C) along each axis by itself, for the delayed feedback C = kp + kd·s."""
+        proportional, derivative, _ = feedback_gains(self._rig, paper=True)
+        s = 1j * math.tau * np.maximum(frequencies_hz, 1e-6)[:, None]
+        late_s = tick_s * (self._rig.loop.delay_ticks + 0.5) + self._rig.legs.force_lag_s
+        feedback = (proportional + derivative * s) * np.exp(-s * late_s)
+        return feedback / (np.diag(self._home_mass()) * s**2 + feedback)
+
+    def _end_stop_speeds_m_s(self, states: Array, stop_m_s2: float, *, holds_torque: bool) -> None:
+        return None
 
     def estimator(self) -> HexapodEstimator:
         return HexapodEstimator(self._rig)
@@ -65,7 +85,7 @@ class HexapodMechanism:
         )
 
     def monitor(self) -> HexapodMonitor:
-        return self._monitor
+        return HexapodMonitor(self._rig)
 
     def is_ready(self, readings: Readings) -> bool:
         return self._monitor.is_ready(readings)

@@ -1,7 +1,6 @@
 """The controller node: setpoints and measurements in, commands out."""
 
 import time
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -14,7 +13,9 @@ from quake_graph.nodes import runtime
 
 _WATCH_S = 0.05
 _SUPERVISOR_SILENCE_S = 0.5
-_LOCKSTEP_PATIENCE_S = 5.0  # simulated time stands still meanwhile, so nothing is at risk
+_LOCKSTEP_PATIENCE_S = 2.5  # simulated time stands still meanwhile, so nothing is at risk
+_STARVED_PATIENCE_S = 5.0
+_MOST_UNWATCHED_NS = 250_000_000  # of simulated time, which then waits for the supervisor
 _VALUES_A_TICK = 18
 
 
@@ -35,7 +36,7 @@ class ControllerNode(runtime.RigNode):
         self._holding = self.in_lockstep and self._value("hold_until_goal")
         self._waiting: tuple[int, dict[topics.Topic, Any]] | None = None
         self._withheld: tuple[Any, int] | None = None
-        self._last_ns = self._ticks = 0
+        self._last_ns = self._supervised_ns = self._ticks = 0
         self._stepped_s = self._stream_came_s = self._counted_s = time.monotonic()
         self._orphaned = False
         self._sensors = [
@@ -58,10 +59,14 @@ class ControllerNode(runtime.RigNode):
     def on_status(self) -> None:
         self._orphaned = False
         self._controller.obey(self.status)
-        self._proceed()
 
     def begin_shutdown(self) -> None:
         self._controller.reference.stop("the controller was shut down")
+
+    def _on_status_message(self, message: Any) -> None:
+        self._supervised_ns = messages.stamp_ns(message)
+        super()._on_status_message(message)
+        self._proceed()
 
     def _on_setpoint(self, message: Any) -> None:
         reference = self._controller.reference
@@ -73,7 +78,7 @@ class ControllerNode(runtime.RigNode):
             reference.stop("a setpoint message was malformed")
         else:
             rows = np.array([message.target, message.drive]).reshape(2, -1, 3, 6)
-            reference.receive(message.stream, message.first_index, rows, last=message.last)
+            self._controller._receive(message.stream, message.first_index, rows, last=message.last)
             if message.first_index == 0:
                 self._stream_came_s = time.monotonic()
         self._proceed()
@@ -82,10 +87,11 @@ class ControllerNode(runtime.RigNode):
         self._controller.jog(np.array([message.linear.x, message.linear.y, message.linear.z]))
 
     def _on_tick(self, stamp_ns: int, tick: dict[topics.Topic, Any]) -> None:
-        if stamp_ns > self._last_ns:
+        is_repeat = stamp_ns <= (self._waiting[0] if self._waiting else self._last_ns)
+        if not is_repeat:
             self._waiting = stamp_ns, tick
             self._proceed()
-        elif self.in_lockstep:  # the twin has not heard the answer
+        elif self.in_lockstep:  # the twin has not heard the answer, or must know to wait for one
             self._state.repeat()
             if not self._withheld:
                 self._commands.repeat()
@@ -97,8 +103,7 @@ class ControllerNode(runtime.RigNode):
         if self._withheld and (mode == Mode.STOPPING or (mode == Mode.ARMED and reference.stream)):
             self._commands.send(*self._withheld)
             self._withheld, self._holding = None, False
-        patient = time.monotonic() - self._stepped_s < _LOCKSTEP_PATIENCE_S
-        if self._waiting is None or (self.in_lockstep and reference.is_starved() and patient):
+        if self._waiting is None or (self.in_lockstep and self._must_wait()):
             return
         (stamp_ns, tick), self._waiting = self._waiting, None
         time_s = stamp_ns / messages.NS_PER_S
@@ -114,12 +119,20 @@ class ControllerNode(runtime.RigNode):
         self._state.send(state, stamp_ns)
         self._last_ns, self._ticks, self._stepped_s = stamp_ns, self._ticks + 1, time.monotonic()
 
+    def _must_wait(self) -> bool:
+        """Simulated time runs ahead of neither the supervisor nor the setpoints."""
+        unwatched = self._last_ns - self._supervised_ns > _MOST_UNWATCHED_NS
+        if unwatched and self.status.powered and not self._orphaned:
+            return True
+        patient = time.monotonic() - self._stepped_s < _STARVED_PATIENCE_S
+        return patient and self._controller.reference.is_starved()
+
     def _watch(self) -> None:
         now_s, reference = time.monotonic(), self._controller.reference
         patience_s = _LOCKSTEP_PATIENCE_S if self.in_lockstep else _SUPERVISOR_SILENCE_S
         if self.status.powered and not self._orphaned and now_s - self.status_at_s > patience_s:
-            self._orphaned, cause = True, "the supervisor has gone silent"
-            self._controller.obey(replace(self.status, mode=Mode.FAULTED, cause=cause))
+            self._orphaned = True
+            self._controller._lose_the_supervisor()
         if self._orphaned:
             self.report_fault("the controller lost touch with the supervisor")
         armed = self.status.mode in (Mode.ARMED, Mode.PLAYING)

@@ -8,6 +8,7 @@ from typing import Any
 from rcl_interfaces.msg import SetParametersResult
 from std_srvs.srv import Trigger
 
+from quake_control import _silence
 from quake_control.interfaces import Fault
 from quake_control.supervisor import Supervisor
 from quake_control.warm_up import warm_up
@@ -25,16 +26,6 @@ _LOCKSTEP_PATIENCE_S = 10.0
 _CONTESTED = (
     "another program publishes this rig's topics. End it: `quake replay` shows a bag beside a rig"
 )
-_SILENT = {
-    topics.SERVO_STATE: "the servo drives have gone silent",
-    topics.STEPPER_STATE: "the stepper drives have gone silent",
-    topics.CABLE_TENSIONS: "the load cells have gone silent",
-    topics.ROPE_LENGTHS: "the draw-wire sensors have gone silent",
-    topics.IMU: "the IMU has gone silent",
-    topics.INTERLOCKS: "the safety inputs have gone silent",
-    topics.PLATFORM_STATE: "the kinematics node has gone silent",
-    topics.CONTROLLER_STATE: "the controller has gone silent",
-}
 
 
 class SupervisorNode(runtime.RigNode):
@@ -57,7 +48,7 @@ class SupervisorNode(runtime.RigNode):
         self._outlet = runtime.Outlet(self, [topics.RIG_STATUS])
         self._published: Status | None = None
         self._published_s = self._watched_s = self._observed_s = time.monotonic()
-        self._last_ns = 0
+        self._last_ns = self._published_ns = 0
         self._closing = False
         self._sensors = topics.sensors(rig)
         pacing = [topics.SERVO_STATE, topics.PLATFORM_STATE, topics.CONTROLLER_STATE]
@@ -67,7 +58,7 @@ class SupervisorNode(runtime.RigNode):
         )
         self._heard_s = self._inlet.received_at_s
         wired = [] if self.in_lockstep else [topics.INTERLOCKS]
-        self._watched = [t for t in _SILENT if t in (*self._inlet.sources, *wired)]
+        self._watched = [t for t in _silence.CAUSES if t in (*self._inlet.sources, *wired)]
         self.listen(topics.INTERLOCKS, self._on_interlocks, 10)
         self.listen(topics.RIG_FAULT, self._on_fault, 10)
         for name in ("home", "arm", "board", "stop", "disarm", "reset"):
@@ -120,7 +111,7 @@ class SupervisorNode(runtime.RigNode):
         if self._is_contested():
             raise LimitError(_CONTESTED)
         if silent := self._silent():
-            raise LimitError(f"not ready: {_SILENT[silent]}")
+            raise LimitError(f"not ready: {silent.cause}")
         if self.count_publishers(self.resolve_topic_name(topics.SERVO_COMMAND.name)) > 1:
             raise LimitError("more than one node commands the servos. Give each rig a namespace")
 
@@ -157,14 +148,11 @@ class SupervisorNode(runtime.RigNode):
         self._supervisor.trip(fault, from_a_device=True)
         self._publish()
 
-    def _silent(self) -> topics.Topic | None:
-        """The first topic along the flow of data that is stale, or nearly so while another is."""
+    def _silent(self) -> Fault | None:
         limit_s = _LOCKSTEP_PATIENCE_S if self.in_lockstep else self.rig.trips.stale_s
         now_s = time.monotonic()
         ages_s = {topic: now_s - self._heard_s.get(topic, -1e9) for topic in self._watched}
-        if max(ages_s.values()) <= limit_s:
-            return None
-        return next(topic for topic, age_s in ages_s.items() if age_s > 0.7 * limit_s)
+        return _silence.silence(ages_s, limit_s)
 
     def _watch(self) -> None:
         now_s = time.monotonic()
@@ -173,15 +161,18 @@ class SupervisorNode(runtime.RigNode):
         if self._supervisor.status.powered and self._is_contested():
             self._supervisor.trip(Fault(_CONTESTED), from_a_device=True)
         elif on_time and self._supervisor.status.powered and (silent := self._silent()):
-            self._supervisor.trip(Fault(_SILENT[silent], cut_power=silent is topics.SERVO_STATE))
+            self._supervisor.trip(silent)
+        if self._supervisor.status.mode != Mode.FAULTED:
+            self._observed_s = now_s  # a stop begins at the fault, however long the silence was
         self._supervisor.go_without_measurements(now_s - self._observed_s)
         self._publish()
 
     def _publish(self) -> None:
         status, now_s = self._supervisor.status, time.monotonic()
-        if status != self._published or now_s - self._published_s >= _HEARTBEAT_S:
+        simulated_s = (self._last_ns - self._published_ns) / messages.NS_PER_S * self.in_lockstep
+        if status != self._published or max(now_s - self._published_s, simulated_s) >= _HEARTBEAT_S:
             news = status.cause and status.cause != (self._published or Status()).cause
-            self._published, self._published_s = status, now_s
+            self._published, self._published_s, self._published_ns = status, now_s, self._last_ns
             wall_ns = self.get_clock().now().nanoseconds
             self._outlet.send(status, self._last_ns if self.in_lockstep else wall_ns)
             if news:

@@ -21,8 +21,7 @@ from quake_graph import messages, topics
 from quake_graph.claim import scratch_path
 from quake_graph.nodes import runtime
 
-# Long enough for the controller to notice first, and to ramp to rest.
-SUPERVISOR_SILENCE_S = 2.5
+SUPERVISOR_SILENCE_S = 2.5  # the least; a rig whose stops take longer is given that long
 _RECONNECT_S = 0.25
 _RIDE_THROUGH_SHARE = 0.5  # of the rig's `trips.stale_s`
 _COMMAND_SILENCE_SHARE = 0.75
@@ -52,7 +51,13 @@ class DeviceNode(runtime.RigNode):
     @property
     def powered(self) -> bool:
         """Whether the supervisor wants the drives on, and has said so lately."""
-        return self.status.powered and time.monotonic() - self.status_at_s < SUPERVISOR_SILENCE_S
+        return self.status.powered and self._is_supervised
+
+    @property
+    def _is_supervised(self) -> bool:
+        """A silence is borne for as long as the controller needs to notice it and ramp to rest."""
+        patience_s = max(SUPERVISOR_SILENCE_S, self.rig._longest_stop_s(self.occupant))
+        return time.monotonic() - self.status_at_s < patience_s
 
     def start(self) -> None:
         self._thread.start()
@@ -192,5 +197,7 @@ class DriveNode(DeviceNode):
             )
             state = np.nan_to_num(np.array([target.pose, target.velocity, target.acceleration]))
         stop_m_s2 = self.rig.limits.stopping_m_s2(self.occupant)
-        self._fallback = Fallback(self.rig, state, now_s - heard_s, stop_m_s2), now_s
+        torque = self.options.drive_mode == "torque"
+        ramp = Fallback(self.rig, state, now_s - heard_s, stop_m_s2, _held_torque=torque)
+        self._fallback = ramp, now_s
         self.report_fault(cause)

@@ -3,7 +3,7 @@
 import time
 
 from quake_description.signals import Mode
-from quake_drivers.nodes.device import SUPERVISOR_SILENCE_S, DeviceNode
+from quake_drivers.nodes.device import DeviceNode
 from quake_drivers.safety_io import SafetyIo
 from quake_graph import messages, topics
 from quake_graph.nodes import runtime
@@ -33,7 +33,7 @@ class SafetyIoNode(DeviceNode):
         held = now_s - self._sound_s > _DECK_RAMP_S
         cut = status.mode == Mode.FAULTED and not status.powered
         self._module.write(
-            alive=now_s - self.status_at_s < SUPERVISOR_SILENCE_S and not cut,
+            alive=self._is_supervised and not cut,
             release_brake=now_s - self._off_s > _STEPPERS_ENABLING_S and not held,
         )
         message = runtime.message_class(topics.INTERLOCKS)(**self._module.read()._asdict())

@@ -23,6 +23,7 @@ class SteppersNode(DriveNode):
         self.driver = self._steppers = Steppers(self.rig, self.ports)
         self._outlet = runtime.Outlet(self, [topics.STEPPER_STATE])
         self._wire_m: float | None = None
+        self._held_m: float | None = None
         self._zeroed, self._on_s = False, 0.0
         self._earlier = 0, 0.0, 0.0  # the stamp, speed and acceleration of the command before
         self.listen(topics.ROPE_LENGTHS, self._on_wires)
@@ -31,6 +32,7 @@ class SteppersNode(DriveNode):
     def poll(self, due_s: float) -> None:
         steppers, lift = self._steppers, self._lift() if self._zeroed else None
         steppers.cycle(lift)
+        self._held_m = None if lift is None else self._held_m
         at_rest = lift is None and not self.status.moving and not self.status.cause
         if at_rest and self._wire_m is not None:
             # Zeroing at every cycle would put the wire's steps into the position.
@@ -48,16 +50,22 @@ class SteppersNode(DriveNode):
     def _on_wires(self, message: Any) -> None:
         self._wire_m = message.lengths_m[2]
 
+    def _hold(self) -> Array:
+        """The height is read once: a goal that followed a sinking deck would never hold it."""
+        if self._held_m is None:
+            self._held_m = self._steppers.position_rad.mean() * self.rig.screws.metres_per_rad
+        return np.array([self._held_m, 0, 0])
+
     def _lift(self) -> Array | None:
         """The deck's height, speed and acceleration for this moment, or None to switch off."""
         now_s, ratio_m = time.monotonic(), self.rig.screws.metres_per_rad
-        held = np.array([self._steppers.position_rad.mean() * ratio_m, 0, 0])
         if not self.powered:
-            return held if now_s - self._on_s < _BRAKE_CLOSING_S else None
+            return self._hold() if now_s - self._on_s < _BRAKE_CLOSING_S else None
         self._on_s = now_s
         if (latest := self.latest_commands()) is None:
             fallback = self.fallback()
-            return fallback[0].state(fallback[1])[:, 2] if fallback else held
+            return fallback[0].state(fallback[1])[:, 2] if fallback else self._hold()
+        self._held_m = None
         commands, stamp_ns = latest
         height_m = ratio_m * commands.stepper_position_rad.mean()
         speed_m_s = ratio_m * commands.stepper_velocity_rad_s.sum() / 4

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from quake_control._outcome import BY_THE_OPERATOR
 from quake_control.mechanism import mechanism
 from quake_control.run_info import RunInfo
 from quake_description.arrays import Array
@@ -154,6 +155,8 @@ def _subtitle(info: RunInfo, metrics: Metrics) -> str:
     rig = f"the '{info.rig.get('name')}' rig"
     where = f"Simulated on the twin of {rig}" if metrics.simulated else f"Measured on {rig}"
     ending = outcome.get(info.outcome, "Outcome unknown")
+    if info.message == BY_THE_OPERATOR:
+        ending, cause = "Stopped by the operator", ""
     return f"{ending}{cause}. {where}, at a scale of {info.source.scale:.3g}."
 
 
@@ -161,8 +164,15 @@ def _result_table(runs: Mapping[str, Metrics]) -> list[list[str]]:
     def span(values: tuple[float, float] | None, digits: str) -> str:
         return "–" if values is None else f"{values[0]:{digits}} to {values[1]:{digits}}"
 
+    def felt(m: Metrics) -> str:
+        if m.felt_peak_m_s2 is None:
+            return "–"
+        verdict = "OVER" if m.occupant_excess_m_s2 else "within"
+        return f"{m.felt_peak_m_s2:.2f}, {verdict} the limit of {m.occupant_limit_m_s2:g}"
+
     cells = [
         {
+            "The most that the rider felt (m/s²)": felt(m),
             "Fidelity error": percent(m.fidelity.error),
             "In x, y and z": ", ".join(map(percent, m.fidelity.axis_errors.values())),
             "Unfiltered": percent(m.fidelity.unfiltered_error),

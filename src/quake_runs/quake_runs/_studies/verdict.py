@@ -21,7 +21,7 @@ class Verdict(NamedTuple):
 
     @classmethod
     def on(cls, motion: Motion, options: RunOptions) -> Self:
-        limits = Limits(options.believed_rig, options.occupant)
+        limits = Limits._of(options)
         refusal, notes = None, list(motion.notes)
         try:
             limits.require(motion)

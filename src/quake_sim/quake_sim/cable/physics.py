@@ -8,6 +8,7 @@ the sinusoidal well of its field, and slips a tooth when overloaded.
 import math
 from typing import NamedTuple
 
+import numpy as np
 from numba import njit
 
 from quake_description.arrays import Array
@@ -77,6 +78,18 @@ class Screws(NamedTuple):
     holding_n_m: float
     corner_rad_s: float
     teeth: float
+
+
+def _sag_rad(screws: Screws) -> Array:
+    """Each rotor hangs behind its field by θ (rad), where T_holding sin(N θ) is its load (N m)."""
+    weights_n_m = screws.loads_kg * GRAVITY_M_S2 * screws.metres_per_rad
+    return np.arcsin(np.clip(weights_n_m / screws.holding_n_m, -1, 1)) / screws.teeth
+
+
+def _align_fields(screws: Screws, state: Array, goal: Array) -> None:
+    """A stepper drive that comes on holds its rotor where it finds it."""
+    state[_FIELD_POSITION] = goal[POSITION] = state[POSITION] + _sag_rad(screws)
+    state[_FIELD_VELOCITY] = goal[VELOCITY] = 0.0
 
 
 @njit(cache=True, inline="always")

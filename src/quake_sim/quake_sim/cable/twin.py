@@ -22,6 +22,7 @@ _NOISE_BLOCK = 1024
 _HARNESS_STEP_S = 0.0099  # just under 10 ms, so that rounding never adds a tick
 _HARNESS_NODES = 15
 _FULL_STEPS_A_TOOTH = 4
+_HOLDS_BELOW_M_S = 0.005
 # The mean distance from the centre of nine casters in a grid, over the grid's side.
 _CASTER_RADIUS_RATIO = (2 + 2 * math.sqrt(2)) / 9
 _CORNERS = np.array([[1, 1], [-1, 1], [-1, -1], [1, -1]])
@@ -49,6 +50,7 @@ class CableTwin:
         self._speed_mode = np.ones(self._count)
         self._screw_goal = np.zeros((2, 4))
         self._outside = np.zeros(3)
+        self._powered, self._coasting = True, False
         state = self._body, self._winch, self._screw
         inputs = self._winch_command, self._speed_mode, self._screw_goal, self._outside
         self._advance = _bound(physics.advance, (*self._parameters, *state, *inputs), 0.0, 0)
@@ -63,6 +65,8 @@ class CableTwin:
 
     def apply(self, commands: Commands) -> None:
         """Give the drives new commands, at once. They keep them until the next."""
+        if not self._powered:
+            return
         speed_mode = commands.servo_velocity.size > 0
         servo = commands.servo_velocity if speed_mode else commands.servo_effort
         if servo.size != self._count:
@@ -74,6 +78,8 @@ class CableTwin:
 
     def advance(self, dt_s: float) -> None:
         """Let any length of time pass."""
+        if self._coasting:
+            self._coast()
         steps = max(math.ceil(dt_s / self._step_s - 1e-9), 1)
         self._advance(float(dt_s), steps)
         self.time_s += dt_s
@@ -132,6 +138,22 @@ class CableTwin:
     def power_stepper(self, index: int, fraction: float) -> None:
         """Leave a stepper this share of its torque. With too little, its screw back-drives."""
         self._screw[physics.POWERED, index] = fraction
+
+    def _switch(self, *, powered: bool, braked: bool) -> None:
+        self.brake_deck(braked)
+        if powered == self._powered:
+            return
+        self._powered, self._coasting = powered, not powered
+        self._screw[physics.POWERED] = powered
+        if powered:
+            physics._align_fields(self._parameters[3], self._screw, self._screw_goal)
+
+    def _coast(self) -> None:
+        """With no power the winches run free. Once the rig is still, their brakes close."""
+        speeds_m_s = *self._winch[physics.VELOCITY], *self._body[physics.VELOCITY, :2]
+        self._coasting = max(map(abs, speeds_m_s)) > _HOLDS_BELOW_M_S
+        self._speed_mode.fill(not self._coasting)
+        self._winch_command.fill(0.0)
 
     def _shaft_to_cable(self, speed_mode: bool) -> float:
         """The factor from rad/s to m/s, or from N m to N."""
@@ -254,11 +276,7 @@ def _pretensioned_winches(rig: CableRig) -> Array:
 
 
 def _settled_screws(screws: physics.Screws) -> Array:
-    """Each rotor hangs behind its field by θ (rad), where T_holding sin(N θ) is its load (N m)."""
     state = np.zeros((physics.SCREW_ROWS, 4))
-    weights_n_m = screws.loads_kg * physics.GRAVITY_M_S2 * screws.metres_per_rad
-    state[physics.POSITION] = (
-        -np.arcsin(np.clip(weights_n_m / screws.holding_n_m, -1, 1)) / screws.teeth
-    )
+    state[physics.POSITION] = -physics._sag_rad(screws)
     state[physics.POWERED] = 1.0
     return state

@@ -31,7 +31,7 @@ class HexapodTwin:
         self._lengths = [slider.qposadr[0] for slider in sliders]
         self._speeds = [slider.dofadr[0] for slider in sliders]
         self._rig = rig
-        self._braked = True
+        self._braked = self._powered = True
         self.time_s = 0.0
         self._random = np.random.default_rng(seed)
         self._spread = np.repeat([rig.imu.noise_m_s2, rig.imu.noise_rad_s], 3)
@@ -39,9 +39,13 @@ class HexapodTwin:
         self._hold()
 
     def apply(self, commands: Commands) -> None:
-        self._braked = commands.servo_effort.size == 0
+        self._braked = commands.servo_effort.size == 0 or not self._powered
         if not self._braked:
             self._data.ctrl[:] = commands.servo_effort
+
+    def _switch(self, *, powered: bool, braked: bool) -> None:
+        self._powered = powered
+        self._braked |= not powered
 
     def advance(self, dt_s: float) -> None:
         self.time_s += dt_s

@@ -1,9 +1,8 @@
 """The twin node. It owns simulated time: each tick passes when the controller has answered."""
 
 import time
+from dataclasses import replace
 from typing import Any
-
-import numpy as np
 
 from quake_description.signals import Commands
 from quake_graph import messages, topics
@@ -12,12 +11,16 @@ from quake_sim.twin import Twin
 
 _CLOCK_PERIOD_NS = 20_000_000
 _REPEAT_S = 0.1
+_MOST_REPEATS = 20  # with no sign of life from the controller
 _HARNESS_PERIOD_S = 0.05
 _MOST_CATCHING_UP_S = 0.1
 
 
 class TwinNode(runtime.RigNode):
-    """With `real_time`, it runs no faster than the wall clock."""
+    """With `real_time`, it runs no faster than the wall clock.
+
+    If the commands stop or are unusable, it switches its drives off and coasts to rest.
+    """
 
     linger_s = 0.2
     _own_parameters = ()
@@ -27,6 +30,8 @@ class TwinNode(runtime.RigNode):
         options = self.options
         Twin(options.twin_rig, options.tick_s).plant.advance(options.tick_s)  # loads compiled code
         self._twin = Twin(options.twin_rig, options.tick_s, options.seed)
+        self._twin._obey(self.status)
+        self._repeats, self._is_cut = 0, False
         self._real_time = self._value("real_time")
         self._readings = runtime.Outlet(self, topics.sensors(self.rig))
         self._truth = runtime.Outlet(self, [topics.TWIN_TRUTH])
@@ -44,20 +49,38 @@ class TwinNode(runtime.RigNode):
     def health(self) -> runtime.Health:
         return runtime.Health(values={"simulated_s": f"{self._tick * self.options.tick_s:.2f}"})
 
+    def on_status(self) -> None:
+        self._is_cut &= self.status.powered
+        self._twin._obey(replace(self.status, powered=self.status.powered and not self._is_cut))
+
+    def work(self) -> float:
+        """With no controller, time passes by itself until the platform is at rest."""
+        if (
+            self._repeats <= _MOST_REPEATS
+            or not self._twin.plant.truth().velocity[:3].round(4).any()
+        ):
+            return super().work()
+        self._step(None, real_time=True)
+        return 0.0
+
+    def _cut_power(self, cause: str) -> None:
+        self.report_fault(cause, cut_power=True)
+        self._is_cut = True
+        self.on_status()
+
     def _on_commands(self, stamp_ns: int, tick: dict[topics.Topic, Any]) -> None:
+        self._repeats = 0
         if stamp_ns != self._stamp_ns:
             return
         commands = messages.signal(Commands, tick, self._tick * self.options.tick_s)
         if problem := commands.problem(self.rig):
-            self.report_fault(problem, cut_power=True)
-            still = np.zeros(len(self.rig.stepper_names))
-            steppers = self._twin.plant.read().stepper_position_rad
-            commands = Commands(
-                0.0, still[:0], np.zeros(len(self.rig.servo_names)), steppers, still
-            )
+            self._cut_power(problem)
+        self._step(None if problem else commands, real_time=self._real_time)
+
+    def _step(self, commands: Commands | None, *, real_time: bool) -> None:
         self._twin.step(commands)
         self._tick += 1
-        if self._real_time:
+        if real_time:
             now_s = time.monotonic()
             self._due_s = max(self._due_s + self.options.tick_s, now_s - _MOST_CATCHING_UP_S)
             time.sleep(max(self._due_s - now_s, 0))
@@ -86,6 +109,10 @@ class TwinNode(runtime.RigNode):
         if self._tick == self._watched_tick:
             self._readings.repeat()
             self._truth.repeat()
+            if self._tick and self.status.powered and not self._is_cut:
+                self._repeats += 1
+                if self._repeats > _MOST_REPEATS:
+                    self._cut_power("no command comes from the controller")
         self._watched_tick = self._tick
 
 
