@@ -7,7 +7,7 @@ import math
 from dataclasses import dataclass
 
 from quake_control._rider_trips import Jolt, OverTheLimit
-from quake_control.interfaces import Fault
+from quake_control.interfaces import Fault, Monitor
 from quake_description.rig import Occupant, Rig
 from quake_description.signals import ControllerState, PlatformState, Readings
 
@@ -27,7 +27,8 @@ class MotionSignals:
         dt_s: float,
         freedoms: int,
     ) -> None:
-        self.time_s, self.dt_s, self.state = readings.time_s, dt_s, state
+        self.readings, self.state, self.target = readings, state, target
+        self.time_s, self.dt_s = readings.time_s, dt_s
         pose, velocity = state.pose.tolist(), state.velocity.tolist()
         self.pose: list[float] = pose[:freedoms]
         self.imu_m_s2: list[float] = readings.specific_force_m_s2.tolist()
@@ -58,18 +59,22 @@ class CommonTrips:
         return following or jolt or frozen or felt
 
 
-@dataclass
 class Drift:
-    """The platform has left the place where it was to stay."""
+    """The platform has left the place where it was to stay. `monitor` may know why."""
 
-    most_m: float
-    _pose: list[float] | None = None
+    def __init__(self, most_m: float, monitor: Monitor) -> None:
+        self._most_m, self._monitor = most_m, monitor
+        self._first: MotionSignals | None = None
 
     def check(self, signals: MotionSignals, state: str) -> Fault | None:
-        self._pose = self._pose or signals.pose
-        if math.dist(self._pose, signals.pose) > self.most_m:
-            return Fault(f"the platform moved over {self.most_m:g} m while {state}")
-        return None
+        first = self._first = self._first or signals
+        if math.dist(first.pose, signals.pose) <= self._most_m:
+            return None
+        moved = f"the platform moved over {self._most_m:g} m while {state}"
+        why = self._monitor._explain(
+            (first.readings, first.state), (signals.readings, signals.state)
+        )
+        return Fault(f"{why.cause}: {moved}" if why else moved)
 
 
 @dataclass

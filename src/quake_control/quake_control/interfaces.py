@@ -66,6 +66,11 @@ class Monitor(Protocol):
     def _restart(self) -> None:
         """The drives have been switched on, after a time in which nothing was checked."""
 
+    def _explain(
+        self, then: tuple[Readings, PlatformState], now: tuple[Readings, PlatformState]
+    ) -> Fault | None:
+        """What let the platform move between these moments, if that can be told."""
+
     def is_ready(self, readings: Readings) -> bool:
         """Whether the mechanism is fit to move: on a cable rig, whether it is pretensioned."""
 

@@ -75,7 +75,7 @@ class Supervisor:
         self._mechanism = mechanism(rig)
         self._monitor = self._mechanism.monitor()
         self._freedoms = 6 if rig.has_rotations else 3
-        self._latest: tuple[Readings, MotionSignals, ControllerState] | None = None
+        self._latest: MotionSignals | None = None
         self._homed = False
         self._leads_to = Mode.DISARMED  # where the present state ends, if it does so by itself
         self._emergency_stop = False
@@ -183,15 +183,14 @@ class Supervisor:
         can have moved meanwhile is allowed for, up to the rig's `trips.stale_s`.
         """
         dt_s, self._time_s = readings.time_s - self._time_s, readings.time_s
-        signals = MotionSignals(readings, state, target, dt_s, self._freedoms)
-        self._latest = readings, signals, target
+        signals = self._latest = MotionSignals(readings, state, target, dt_s, self._freedoms)
         self._note_movement()
         if self._state.moves == Moves.ON_REQUEST:
             self._mirror_the_controller(target)
-        if fault := self._first_fault(readings, signals, target, wire_age_s):
+        if fault := self._first_fault(signals, wire_age_s):
             self.trip(fault)
         if self.status.powered and Watch.DEADLINE in self._state.watch:
-            self._end_if_due()
+            self._end_if_due(target)
         return self.status
 
     def go_without_measurements(self, for_s: float) -> None:
@@ -199,20 +198,14 @@ class Supervisor:
         if self.status.mode == Mode.FAULTED and for_s > self._longest_stop_s:
             self.status = replace(self.status, moving=False, powered=False)
 
-    def _first_fault(
-        self,
-        readings: Readings,
-        signals: MotionSignals,
-        target: ControllerState,
-        wire_age_s: float,
-    ) -> Fault | None:
+    def _first_fault(self, signals: MotionSignals, wire_age_s: float) -> Fault | None:
         """The mechanism's comes first: it is nearer the cause, and may react more harshly."""
         watch, mechanical = self._state.watch, None
         watches_machine = self.status.powered and Watch.MACHINE in watch
         if watches_machine:
             wire_age_s = min(abs(wire_age_s), self._rig.trips.stale_s)
-            state = signals.state
-            mechanical = self._monitor.check(readings, state, target, self._homed, wire_age_s)
+            tick = signals.readings, signals.state, signals.target
+            mechanical = self._monitor.check(*tick, self._homed, wire_age_s)
         if not signals.are_finite:  # NaN exceeds no threshold, so it would pass every other rule
             harsher = mechanical if mechanical and mechanical.cut_power else None
             return harsher or Fault("a measurement is not finite")
@@ -225,8 +218,7 @@ class Supervisor:
 
     def _is_moving_now(self) -> bool:
         assert self._latest is not None
-        _, signals, target = self._latest
-        return target.phase > Phase.HOLDING or not signals.speed_m_s <= _STILL_M_S
+        return self._latest.target.phase > Phase.HOLDING or not self._latest.speed_m_s <= _STILL_M_S
 
     def _note_movement(self) -> None:
         if self._is_moving_now():
@@ -240,11 +232,11 @@ class Supervisor:
         if mode != self.status.mode:
             self._enter(mode)
 
-    def _end_if_due(self) -> None:
+    def _end_if_due(self, target: ControllerState) -> None:
         """A move ends on arrival, and a stop at rest. Either trips if it takes too long."""
         waited_s, moves = self._time_s - self._entered_s, self._state.moves
         if moves != Moves.NOTHING:
-            if self._has_arrived(moves) and self._latest and self._latest[2].phase == Phase.HOLDING:
+            if target.phase == Phase.HOLDING and self._has_arrived(moves):
                 self._enter(self._leads_to)
             elif waited_s > self._longest_move_s:
                 doing = "lowering" if moves == Moves.TO_BOARDING else "homing and pretensioning"
@@ -262,7 +254,7 @@ class Supervisor:
             raise LimitError("the gate is open: close it first")
         require_stable(self._rig, self._options)
         assert self._latest is not None
-        if self._options.law != "default" and not self._monitor.is_ready(self._latest[0]):
+        if self._options.law != "default" and not self._monitor.is_ready(self._latest.readings):
             require_stable(self._rig, self._options._changed(law="default"))  # it pretensions
         if not self.status.powered:
             self._monitor._restart()
@@ -273,9 +265,9 @@ class Supervisor:
 
     def _has_arrived(self, moves: Moves) -> bool:
         assert self._latest is not None
-        readings, signals, _ = self._latest
+        readings, pose = self._latest.readings, self._latest.pose
         goal = goal_pose(moves, self._mechanism).tolist()
-        near = all(abs(a - b) < _ARRIVED_M for a, b in zip(signals.pose, goal, strict=False))
+        near = all(abs(a - b) < _ARRIVED_M for a, b in zip(pose, goal, strict=False))
         return near and not self.status.moving and self._monitor.is_ready(readings)
 
     def _require(self, request: str) -> None:
@@ -296,7 +288,7 @@ class Supervisor:
         self, mode: Mode, cause: str = "", then: Mode = Mode.DISARMED, **changes: Any
     ) -> None:
         self._entered_s, self._leads_to = self._time_s, then
-        self._drift = Drift(self._rig.trips.drift_m)
+        self._drift = Drift(self._rig.trips.drift_m, self._monitor)
         if mode not in (Mode.STOPPING, Mode.FAULTED):
             self._homed = mode not in (Mode.DISARMED, Mode.HOMING)
         if mode == Mode.DISARMED:

@@ -8,7 +8,7 @@ from quake_description.arrays import Array
 from quake_description.cable import CableRig
 from quake_description.rig import GRAVITY_M_S2
 
-_CONTACTOR_S = 0.05  # from the supervisor's word to the loss of power
+_CUTTING_S = 0.1  # from a silence that has grown too long to the loss of power
 
 
 def end_stop_speeds_m_s(
@@ -34,7 +34,7 @@ def _after_holding(
     acceleration_m_s2: Array | float,
     stop_m_s2: float,
 ) -> Array:
-    held_s = rig.trips.stale_s + _CONTACTOR_S
+    held_s = rig.trips.stale_s + _CUTTING_S
     position_m = position_m + held_s * (velocity_m_s + held_s * acceleration_m_s2 / 2)
     velocity_m_s = velocity_m_s + held_s * acceleration_m_s2
     speed_m_s = np.hypot(*velocity_m_s.T)

@@ -33,13 +33,15 @@ class CableSignals:
 class SlackOrBrokenCable:
     """A slack cable steers nothing.
 
-    Slack from a heavy load leaves the other cables carrying more. If instead their sum falls, the
-    cable is gone. The tension is then released, or the opposite cable would fling the platform.
+    Slack from a heavy load leaves the other cables carrying more. If instead their sum falls with
+    every motor running, the cable is gone. The tension is then released, or the opposite cable
+    would fling the platform.
     """
 
     BROKEN_AFTER_S = 0.04
     BROKEN_BELOW = 0.8  # of the usual sum of the tensions
     USUAL_OVER_S = 0.5
+    IDLE_N_M = 1e-3
 
     def __init__(self, cables: int, least_n: float) -> None:
         self._least_n = least_n
@@ -64,7 +66,8 @@ class SlackOrBrokenCable:
             )
             self._carried_s = now_s
             return None
-        if total_n >= self.BROKEN_BELOW * self._usual_n:
+        a_motor_is_off = min(map(abs, signals.winch_torques_n_m)) < self.IDLE_N_M
+        if a_motor_is_off or total_n >= self.BROKEN_BELOW * self._usual_n:
             self._carried_s = now_s
         slack = [cable for cable, taut_s in enumerate(last_taut_s) if taut_s == earliest_s]
         cable = min(slack, key=signals.tensions_n.__getitem__)

@@ -18,8 +18,10 @@ from quake_description.signals import ControllerState, PlatformState, Readings
 _READY_SHARE = 0.8  # of the least tension, and of the pretension
 _UNKNOWN_SLACK_M = 0.04  # in a cable that has not been seen taut
 _MOST_SLACK_M = 0.5
+_CLEARLY_SHORT_M = 0.005
 
 _Rule = Callable[[_trips.CableSignals], Fault | None]
+_Moment = tuple[Readings, PlatformState]
 
 
 class Thresholds(NamedTuple):
@@ -68,7 +70,7 @@ class CableMonitor:
         self._lines_m, self._touch_n = cable_model(rig).lines_m, touch_n(rig)
         self._least_n = _READY_SHARE * rig.rope.min_tension_n
         self._mean_n = _READY_SHARE * rig.rope.pretension_n
-        self._last_taut: _trips.CableSignals | None = None
+        self._last_taut: _Moment | None = None
         self._restart()
 
     def _restart(self) -> None:
@@ -108,12 +110,20 @@ class CableMonitor:
         )
         if not self._rules:
             self._rules = _rules_by_priority(self._thresholds, len(self._lines_m))
-            self._rules += [] if self._tightened else self._take_up_rules(signals)
+            self._rules += [] if self._tightened else self._take_up_rules((readings, state))
         if self._tightened and min(signals.tensions_n) >= self._thresholds.slack_n:
-            self._last_taut = signals
+            self._last_taut = readings, state
         return first_fault(self._rules, signals)
 
-    def _take_up_rules(self, now: _trips.CableSignals) -> list[_Rule]:
+    def _explain(self, then: _Moment, now: _Moment) -> Fault | None:
+        """A cable that was taut, and is slack though it has to reach further, is not attached."""
+        unloaded = (then[0].tensions_n >= self._least_n) & (now[0].tensions_n < self._touch_n)
+        short_m = unloaded * (self._wound_and_spanned_m(now) - self._wound_and_spanned_m(then))
+        if short_m.max() > _CLEARLY_SHORT_M:
+            return Fault(f"cable {short_m.argmax() + 1} has broken or come loose")
+        return None
+
+    def _take_up_rules(self, now: _Moment) -> list[_Rule]:
         """A cable is as slack as its winch and its span together have given way since it was taut.
 
         The largest counts for all, since the yaw of a slack platform is not known well.
@@ -126,10 +136,10 @@ class CableMonitor:
         settings = slack_m, limits.disagreement_m, self._touch_n, limits.winch_m_per_rad
         return [_trips.EndlessSlack(cable, *settings).check for cable in range(len(self._lines_m))]
 
-    def _wound_and_spanned_m(self, signals: _trips.CableSignals) -> Array:
-        x_m, y_m, _, _, _, yaw_rad = signals.pose
-        spans_m, _ = inverse(self._lines_m, x_m, y_m, yaw_rad)
-        return spans_m + self._thresholds.winch_m_per_rad * np.array(signals.winches_rad)
+    def _wound_and_spanned_m(self, moment: _Moment) -> Array:
+        readings, state = moment
+        spans_m, _ = inverse(self._lines_m, *state.pose[[0, 1, 5]])
+        return spans_m + self._thresholds.winch_m_per_rad * readings.servo_position
 
     def _draw_wires_at_m(self, pose: list[float]) -> list[float]:
         x_m, y_m, z_m, _, _, yaw_rad = pose

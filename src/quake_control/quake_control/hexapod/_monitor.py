@@ -16,6 +16,11 @@ class HexapodMonitor:
     def _restart(self) -> None:
         self._stroke = Bound(self._rig.legs.stroke_m, self._rig.trips.overtravel_m)
 
+    def _explain(
+        self, then: tuple[Readings, PlatformState], now: tuple[Readings, PlatformState]
+    ) -> None:
+        return None
+
     def is_ready(self, readings: Readings) -> bool:
         """Legs need no pretension."""
         return True

@@ -161,7 +161,7 @@ class SupervisorNode(runtime.RigNode):
         if self._supervisor.status.powered and self._is_contested():
             self._supervisor.trip(Fault(_CONTESTED), from_a_device=True)
         elif on_time and self._supervisor.status.powered and (silent := self._silent()):
-            self._supervisor.trip(silent)
+            self._supervisor.trip(silent, from_a_device=True)
         if self._supervisor.status.mode != Mode.FAULTED:
             self._observed_s = now_s  # a stop begins at the fault, however long the silence was
         self._supervisor.go_without_measurements(now_s - self._observed_s)
