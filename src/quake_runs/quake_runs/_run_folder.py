@@ -1,12 +1,13 @@
 """The folder that a run leaves: `run.json`, `metrics.json`, `motion.csv` and `report.html`."""
 
+import contextlib
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from quake_control._outcome import Ending
+from quake_control._outcome import Ending, Outcome
 from quake_control.run_info import RunInfo
 from quake_description.arrays import Array
 from quake_description.errors import FaultError, InputError
@@ -18,12 +19,13 @@ from quake_runs._run_file import write_info as write_info
 from quake_runs.metrics import Metrics, measure_run
 
 _ROWS_AT_ONCE = 20_000
+_RECORDER_FAILED = "the recorder node failed"
 
 
 def read_back(folder: Path, info: RunInfo) -> tuple[Log, RunInfo]:
-    """What a run's recorder left.
+    """What a run's recorder left. A run that was played whole, but not recorded whole, is a fault.
 
-    If that is nothing, it raises `KeyboardInterrupt` for a stopped run, or else `FaultError`.
+    If it left nothing, it raises `KeyboardInterrupt` for a stopped run, or else `FaultError`.
     """
     from quake_runs._bags.log import read_run
 
@@ -32,7 +34,15 @@ def read_back(folder: Path, info: RunInfo) -> tuple[Log, RunInfo]:
     except (InputError, OSError) as error:
         if info.outcome == Ending.STOPPED:
             raise KeyboardInterrupt from None
-        raise FaultError(info.message or str(error)) from None
+        if info.outcome == Ending.DONE:
+            info = Outcome(Ending.FAULT, f"{_RECORDER_FAILED}: {error}").written_into(info)
+            with contextlib.suppress(OSError):
+                write_info(folder, info)
+        raise FaultError(info.message) from None
+    if info.outcome == Ending.DONE and recorded.outcome != Ending.DONE:
+        info = Outcome(Ending.FAULT, f"{_RECORDER_FAILED}; {recorded.message}").written_into(info)
+    elif recorded.message.startswith(info.message):
+        info = info.model_copy(update={"message": recorded.message})
     return log, info.model_copy(update={"source": recorded.source})
 
 

@@ -1,33 +1,33 @@
 """Streaming the messages out of any rosbag2, even one that a crash cut short."""
 
-import contextlib
 import re
-import sqlite3
 import struct
 from collections.abc import Iterable, Iterator
+from functools import partial
 from pathlib import Path
 from typing import Any
 
-from mcap.reader import NonSeekingReader
 from rosbags.serde import SerdeError
 
 from quake_description.errors import InputError
+from quake_description.schema import read_yaml
 from quake_graph.topics import Topic
+from quake_runs._bags.storage import Row, mcap_rows, sqlite_rows
 from quake_runs._bags.types import typestore
 
-_MCAP_MAGIC, _SQLITE_MAGIC = b"\x89MCAP0", b"SQLite"
-_QUERY = """
-    SELECT topics.name, topics.type, messages.timestamp, messages.data
-    FROM messages JOIN topics ON topics.id = messages.topic_id ORDER BY messages.id
-"""
+_READERS = {b"\x89MCAP0": mcap_rows, b"SQLite": sqlite_rows}
+_MAGIC_BYTES = 6
 
 
 class Bag:
-    """A run folder, a bag's folder, or one of its files. Its metadata is not needed."""
+    """A run folder, a bag's folder, or one of its files. Its metadata is not needed.
+
+    What is damaged is passed over. Once the bag has been read to its end, `losses` says what was.
+    """
 
     def __init__(self, path: Path) -> None:
         self.path = path
-        self.notes: list[str] = []
+        self.losses: list[str] = []
         folder = path / "bag" if (path / "bag").is_dir() else path
         if not folder.exists():
             raise InputError(f"{path}: no such run folder or bag")
@@ -36,24 +36,34 @@ class Bag:
             remedy = "Decompress it with `ros2 bag convert`" if any(folder.glob("*.zstd")) else ""
             raise InputError(f"{path}: holds no .mcap or .db3 file. {remedy}".strip())
         self._files = sorted(found, key=lambda f: [int(n) for n in re.findall(r"\d+", f.stem)])
+        self._metadata = folder / "metadata.yaml"
+
+    @property
+    def notes(self) -> list[str]:
+        return [f"{loss}; the rest was read" for loss in self.losses]
 
     def serialized(self, wanted: Iterable[Topic]) -> Iterator[tuple[Topic, int, bytes]]:
         """The wanted topics in any one namespace, in the order recorded, with the bag's times."""
         wanted = list(wanted)
         known: dict[str, Topic | None] = {}
+        count = 0
         for file in self._files:
             for name, type_name, time_ns, data in self._rows(file):
+                count += 1
                 if name not in known:
                     known[name] = self._match(name, type_name, wanted, known)
                 if topic := known[name]:
                     yield topic, time_ns, data
+        self._compare_with_the_metadata(count)
 
     def messages(self, wanted: Iterable[Topic]) -> Iterator[tuple[Topic, int, Any]]:
         for topic, time_ns, data in self.serialized(wanted):
             try:
-                yield topic, time_ns, typestore().deserialize_cdr(data, topic.type_name)
-            except (ValueError, IndexError, AssertionError, SerdeError, struct.error):
-                raise InputError(f"{self.path}: a message on {topic.name} is damaged") from None
+                message = typestore().deserialize_cdr(data, topic.type_name)
+            except (ValueError, TypeError, IndexError, AssertionError, SerdeError, struct.error):
+                self._lose(f"a message on {topic.name} is damaged")
+            else:
+                yield topic, time_ns, message
 
     def _match(
         self, name: str, type_name: str, wanted: list[Topic], known: dict[str, Topic | None]
@@ -65,23 +75,32 @@ class Bag:
                 return topic
         return None
 
-    def _rows(self, file: Path) -> Iterator[tuple[str, str, int, bytes]]:
+    def _rows(self, file: Path) -> Iterable[Row]:
         with file.open("rb") as stream:
-            magic = stream.read(len(_MCAP_MAGIC))
-            stream.seek(0)
-            if magic not in (_MCAP_MAGIC, _SQLITE_MAGIC):
-                raise InputError(f"{file}: not an MCAP or SQLite bag, or nothing was recorded")
-            try:
-                yield from _mcap_rows(stream) if magic == _MCAP_MAGIC else _sqlite_rows(file)
-            except Exception:  # each library has its own errors for a file that ends too soon
-                self.notes.append(f"{file.name} is cut short or damaged; what came before was read")
+            read = _READERS.get(stream.read(_MAGIC_BYTES))
+        on_damage = partial(self._lose, f"{file.name} is cut short or damaged")
+        if read:
+            return read(file, on_damage)
+        if len(self._files) == 1:
+            raise InputError(f"{file}: not an MCAP or SQLite bag, or nothing was recorded")
+        on_damage()
+        return ()
 
+    def _compare_with_the_metadata(self, count: int) -> None:
+        try:
+            stated = read_yaml(self._metadata)["rosbag2_bagfile_information"]
+            lacking = int(stated["message_count"]) - count
+            names = [Path(name).name for name in stated["relative_file_paths"]]
+        except (InputError, KeyError, TypeError, ValueError):
+            return
+        if lacking <= 0:
+            return
+        for name in names:
+            if not self._metadata.with_name(name).exists():
+                self._lose(f"{name} is missing")
+        if not self.losses:
+            self._lose(f"{lacking} of {count + lacking} messages are missing")
 
-def _mcap_rows(stream: Any) -> Iterator[tuple[str, str, int, bytes]]:
-    for schema, channel, message in NonSeekingReader(stream).iter_messages(log_time_order=False):
-        yield channel.topic, schema.name if schema else "", message.log_time, message.data
-
-
-def _sqlite_rows(file: Path) -> Iterator[tuple[str, str, int, bytes]]:
-    with contextlib.closing(sqlite3.connect(f"{file.absolute().as_uri()}?mode=ro", uri=True)) as db:
-        yield from db.execute(_QUERY)
+    def _lose(self, loss: str) -> None:
+        if loss not in self.losses:
+            self.losses.append(loss)

@@ -1,6 +1,7 @@
 """Writing a bag: MCAP, with the metadata that ROS 2 Jazzy reads."""
 
 import contextlib
+import zlib
 from pathlib import Path
 from typing import Any
 
@@ -14,11 +15,25 @@ from rosbags.interfaces import (
     QosTime,
 )
 from rosbags.rosbag2 import StoragePlugin, Writer
+from rosbags.rosbag2.storage_mcap import McapWriter
 
 from quake_graph.topics import Topic
 from quake_runs._bags.types import typestore
 
 _FOREVER = QosTime(2147483647, 4294967295)
+_CRC_AT = 33  # in a chunk's record: after its opcode, length, two times and size
+
+
+class _CheckedMcapWriter(McapWriter):
+    """Fills in each chunk's CRC. rosbags leaves it zero, so that no reader could see damage."""
+
+    def close_chunk(self) -> None:
+        start, crc = self.bio.tell(), zlib.crc32(self.chunk.bio.getvalue())
+        super().close_chunk()
+        end = self.bio.tell()
+        self.bio.seek(start + _CRC_AT)
+        self.bio.write(crc.to_bytes(4, "little"))
+        self.bio.seek(end)
 
 
 class BagWriter:
@@ -26,6 +41,7 @@ class BagWriter:
 
     def __init__(self, folder: Path) -> None:
         self._writer = Writer(folder, version=9, storage_plugin=StoragePlugin.MCAP)
+        self._writer.STORAGE_PLUGINS = {StoragePlugin.MCAP: _CheckedMcapWriter}
         self._writer.open()
         self._connections: dict[Topic, Connection] = {}
 
