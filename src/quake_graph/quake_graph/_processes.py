@@ -1,72 +1,93 @@
 """Starting and ending the nodes' processes without `launch`."""
 
+import contextlib
 import os
+import shutil
 import signal
 import subprocess
 import sys
 import tempfile
 import time
 from pathlib import Path
-from typing import Self
+from typing import IO, Self
 
 import yaml
 
 from quake_description import _problems
 from quake_description.errors import FaultError, QuakeError
 from quake_graph._node_spec import NodeSpec
-from quake_graph.claim import _ERROR_FILE_VARIABLE, PARENT_VARIABLE
+from quake_graph.claim import _ERROR_FILE_VARIABLE, PARENT_VARIABLE, scratch_path
 
 _GRACE_S = 6.0
+_FROZEN_S = 3.0
+_POLL_S = 0.02
 _LOG_LINES_SHOWN = 8
 
 
 class NodeProcesses:
     """Each node is in a process group of its own, so that Ctrl-C reaches only whoever started it.
 
-    A node that outlives its starter notices, stops the rig and exits.
+    A node that outlives its starter notices, stops the rig and exits. The nodes' parameters, logs
+    and errors are in files with no name, so none is left behind, whoever is killed.
     """
 
     def __init__(self, nodes: list[NodeSpec], namespace: str = "") -> None:
         self.processes: dict[str, subprocess.Popen[bytes]] = {}
         self._nodes, self._namespace = nodes, namespace
-        self._scratch = tempfile.TemporaryDirectory(prefix="quake-nodes-")
+        self._files = contextlib.ExitStack()
+        self._logs: dict[str, IO[bytes]] = {}
+        self._errors: dict[str, IO[bytes]] = {}
+        self._frozen_since_s: dict[str, float] = {}
 
     def __enter__(self) -> Self:
-        folder = Path(self._scratch.name)
-        environment = {
-            **os.environ,
-            PARENT_VARIABLE: str(os.getpid()),
-            "OPENBLAS_NUM_THREADS": "1",
-        }
-        for node in self._nodes:
-            parameters = folder / f"{node.name}.yaml"
-            text = yaml.safe_dump({"/**": {"ros__parameters": _quoted(node.parameters)}}, width=1e9)
-            parameters.write_text(text, encoding="utf-8")
-            command = [sys.executable, "-m", node.module, "--ros-args", "--params-file", parameters]
-            command += ["-r", f"__ns:=/{self._namespace.strip('/')}", "--disable-external-lib-logs"]
-            with (folder / f"{node.name}.log").open("w") as log:
-                self.processes[node.name] = subprocess.Popen(
-                    list(map(str, command)),
-                    env=environment | {_ERROR_FILE_VARIABLE: str(self._error_file(node.name))},
-                    stdin=subprocess.DEVNULL,
-                    stdout=log,
-                    stderr=log,
-                    # In a session of its own, its niceness would count for nothing.
-                    process_group=0,
-                )
+        with contextlib.ExitStack() as on_failure:
+            on_failure.push(self)
+            for node in self._nodes:
+                self.processes[node.name] = self._start(node)
+            on_failure.pop_all()
         return self
 
     def __exit__(self, *_: object) -> None:
         for process in self.processes.values():
             process.send_signal(signal.SIGINT)
         deadline_s = time.monotonic() + _GRACE_S
-        for process in self.processes.values():
-            try:
-                process.wait(max(deadline_s - time.monotonic(), 0))
-            except subprocess.TimeoutExpired:
-                process.kill()
-                process.wait()
-        self._scratch.cleanup()
+        while running := [each for each in self.processes.values() if each.poll() is None]:
+            for process in running:
+                # One that is frozen is not woken, as it would act on what it knew before.
+                if _is_frozen(process) or time.monotonic() > deadline_s:
+                    process.kill()
+            time.sleep(_POLL_S)
+        if "emulators" in self.processes:  # if they were killed, their ports are still there
+            shutil.rmtree(scratch_path(self._namespace), ignore_errors=True)
+        self._files.close()
+
+    def _start(self, node: NodeSpec) -> subprocess.Popen[bytes]:
+        parameters, log, error = (
+            self._files.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
+            for _ in range(3)
+        )
+        self._logs[node.name], self._errors[node.name] = log, error
+        text = yaml.safe_dump({"/**": {"ros__parameters": _quoted(node.parameters)}}, width=1e9)
+        _path(parameters).write_text(text, encoding="utf-8")
+        command = [sys.executable, "-m", node.module]
+        command += ["--ros-args", "--params-file", str(_path(parameters))]
+        command += ["-r", f"__ns:=/{self._namespace.strip('/')}", "--disable-external-lib-logs"]
+        environment = {
+            **os.environ,
+            PARENT_VARIABLE: str(os.getpid()),
+            _ERROR_FILE_VARIABLE: str(_path(error)),
+            "OPENBLAS_NUM_THREADS": "1",
+        }
+        return subprocess.Popen(
+            command,
+            env=environment,
+            stdin=subprocess.DEVNULL,
+            stdout=log,
+            stderr=log,
+            pass_fds=(parameters.fileno(), error.fileno()),
+            # In a session of its own, its niceness would count for nothing.
+            process_group=0,
+        )
 
     def first_ended(self) -> tuple[str, int] | None:
         """The name and exit status of a node that is no longer running."""
@@ -77,12 +98,16 @@ class NodeProcesses:
         """The error that ended a node, or else the end of its log."""
         if error := self._error(name):
             return str(error)
-        lines = (Path(self._scratch.name) / f"{name}.log").read_text(errors="replace").splitlines()
+        lines = _path(self._logs[name]).read_text(errors="replace").splitlines()
         return "\n".join(lines[-_LOG_LINES_SHOWN:])
 
     def _require_all(self) -> None:
-        """If a node has ended, raises the error that ended it, or else `FaultError`."""
+        """If a node has ended, raises the error that ended it, or else `FaultError`.
+
+        It raises `FaultError` too if a node stays frozen from one call to another seconds later.
+        """
         if not (ended := self.first_ended()):
+            self._require_none_frozen()
             return
         name, status = ended
         if error := self._error(name):
@@ -91,12 +116,33 @@ class NodeProcesses:
         said = "" if status == -signal.SIGKILL else self.last_words(name)
         raise FaultError(f"the {name} node {how}" + (f":\n{said}" if said else ""))
 
-    def _error(self, name: str) -> QuakeError | None:
-        path = self._error_file(name)
-        return _problems.from_json(path.read_text("ascii")) if path.exists() else None
+    def _require_none_frozen(self) -> None:
+        now_s = time.monotonic()
+        self._frozen_since_s = {
+            name: self._frozen_since_s.get(name, now_s)
+            for name, process in self.processes.items()
+            if _is_frozen(process)
+        }
+        for name, since_s in self._frozen_since_s.items():
+            if now_s - since_s > _FROZEN_S:
+                raise FaultError(f"the {name} node is frozen")
 
-    def _error_file(self, name: str) -> Path:
-        return Path(self._scratch.name) / f"{name}.json"
+    def _error(self, name: str) -> QuakeError | None:
+        text = _path(self._errors[name]).read_text("ascii")
+        return _problems.from_json(text) if text else None
+
+
+def _path(file: IO[bytes]) -> Path:
+    """Of a file with no name, in this process and in a child that is passed it."""
+    return Path(f"/proc/self/fd/{file.fileno()}")
+
+
+def _is_frozen(process: subprocess.Popen[bytes]) -> bool:
+    """Whether a signal has stopped it."""
+    try:
+        return bool(os.waitid(os.P_PID, process.pid, os.WSTOPPED | os.WNOHANG | os.WNOWAIT))
+    except ChildProcessError:  # it has just ended
+        return False
 
 
 class _Text(str):

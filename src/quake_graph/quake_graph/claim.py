@@ -1,7 +1,9 @@
 """One rig to a namespace: two graphs on the same topics would command each other's drives."""
 
-import fcntl
+import errno
+import hashlib
 import os
+import socket
 import tempfile
 from pathlib import Path
 from typing import IO
@@ -21,10 +23,14 @@ def scratch_path(namespace: str) -> Path:
 
 def claim(namespace: str) -> IO[str] | None:
     """Hold the namespace on this computer until the result is closed. None if it is taken."""
-    lock = scratch_path(namespace).with_suffix(".lock").open("a")
-    try:
-        fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-    except BlockingIOError:
-        lock.close()
-        return None
-    return lock
+    # An abstract socket's name goes with its process, however that ends, and leaves no file.
+    # Nothing listens on it. The name is hashed since it may be only 107 bytes long.
+    name = hashlib.sha256(os.fsencode(scratch_path(namespace).name)).hexdigest()
+    with socket.socket(socket.AF_UNIX) as holder:
+        try:
+            holder.bind(f"\0quake-{name}")
+        except OSError as error:
+            if error.errno != errno.EADDRINUSE:
+                raise
+            return None
+        return holder.makefile()  # which keeps the socket open
