@@ -16,7 +16,7 @@ from quake_control.run_info import RunInfo
 from quake_description.errors import FaultError, InputError, LimitError
 from quake_description.signals import Mode, Status
 from quake_runs._output import new_folder
-from quake_runs._run_file import write_info
+from quake_runs._run_file import concluded_info, under_way, write_info
 
 Progress = Callable[[float], bool | None]  # is told the time played, and says whether to stop
 _STOPPED = Outcome(Ending.STOPPED, BY_THE_OPERATOR)
@@ -58,8 +58,7 @@ def run(table: Table, folder: Path, progress: Progress, *, arm: bool = True) -> 
     Without `arm`, the operator must have armed the rig. A refusal raises `InputError` or
     `LimitError`, and leaves nothing. A rig that does not come up raises `FaultError`.
     """
-    with _unless_refused(folder):
-        write_info(folder, table.info)
+    with _unless_refused(folder), under_way(folder, table.info):
         try:
             with table.recording(folder / "bag", progress):
                 return _conclude(table, folder, play(table, progress, arm=arm))
@@ -67,6 +66,10 @@ def run(table: Table, folder: Path, progress: Progress, *, arm: bool = True) -> 
             return _conclude(table, folder, _STOPPED)
         except FaultError as error:
             _conclude(table, folder, Outcome(Ending.FAULT, str(error)))
+            raise
+        except Exception as error:
+            if not isinstance(error, InputError | LimitError) and not concluded_info(folder):
+                _conclude(table, folder, Outcome(Ending.FAULT, f"the command failed: {error!r}"))
             raise
 
 

@@ -15,7 +15,7 @@ from quake_description.options import RunOptions
 from quake_graph._processes import NodeProcesses
 from quake_graph.claim import claim
 from quake_runs import _sequence
-from quake_runs.nodes._client import RigClient, connect
+from quake_runs.nodes._client import RigClient, _Wait, connect
 from quake_runs.nodes._remote import Connection, RemoteTable
 
 _START_S = 180.0  # the first start on a computer compiles the inner loops
@@ -51,8 +51,14 @@ def running_rig(
         NodeProcesses(nodes, namespace or "") as processes,
     ):
         client.while_waiting = processes._require_all
-        names = [node.name for node in nodes]
-        client.wait(lambda: interrupted() or client.health.keys() >= set(names), _START_S)
+        names, wait = [node.name for node in nodes], _Wait()
+
+        def have_started() -> bool:
+            if (unheard := [name for name in names if name not in client.health]) and for_one_goal:
+                wait.explain(f"these nodes to start: {', '.join(unheard)}")
+            return interrupted() or not unheard
+
+        client.wait(have_started, _START_S)
         if not client.wait(lambda: interrupted() or not client.unready(names), _CONNECT_S):
             waiting = "\n  ".join(client.unready(names))
             raise FaultError(f"the rig did not become ready. See `quake doctor`.\n  {waiting}")

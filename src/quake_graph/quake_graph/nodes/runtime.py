@@ -10,6 +10,7 @@ import inspect
 import os
 import signal
 import sys
+import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
@@ -40,6 +41,7 @@ _REAL_TIME = os.sched_param(10)
 # Launch sends SIGTERM five seconds after SIGINT.
 _LONGEST_SHUTDOWN_S = 4.0
 _SHORTEST_SHUTDOWN_S = 0.1
+_HEALTH_S = 1.0
 _QUEUES_EMPTY_S = 0.5  # after a publisher has gone
 # A rig has one publisher of each, and so has a bag of a run while it is played.
 _FROM_ONE_SOURCE = (topics.RIG_STATUS, topics.SERVO_STATE, topics.CONTROLLER_STATE)
@@ -108,7 +110,8 @@ class RigNode(Node):
         self.listen(topics.RIG_STATUS, self._on_status_message, depth=10)
         self._faults = self.publisher(topics.RIG_FAULT, depth=10)
         self._diagnostics = self.publisher(topics.DIAGNOSTICS, depth=10)
-        self.create_timer(1.0, self.publish_health)
+        self._health_at_s = time.monotonic()
+        self.create_timer(_HEALTH_S, self.publish_health)
 
     def setting(self, name: str, default: Any) -> Any:
         return self.get_parameter(name).value if self.has_parameter(name) else default
@@ -156,9 +159,12 @@ class RigNode(Node):
         self._faults.publish(message_class(topics.RIG_FAULT)(cause=cause, cut_power=cut_power))
 
     def publish_health(self) -> None:
-        health = self.health()
+        health, self._health_at_s = self.health(), time.monotonic()
+        self._diagnose(DiagnosticStatus.ERROR if health.problem else DiagnosticStatus.OK, health)
+
+    def _diagnose(self, level: bytes, health: Health) -> None:
         entry = DiagnosticStatus(
-            level=DiagnosticStatus.ERROR if health.problem else DiagnosticStatus.OK,
+            level=level,
             name=self.get_fully_qualified_name(),
             message=health.problem or "OK",
             hardware_id=health.hardware_id or self.rig.name,
@@ -183,6 +189,9 @@ class RigNode(Node):
 
     def close(self) -> None:
         """Called last of all."""
+
+    def _awaits_rest(self) -> bool:
+        return self.status.moving
 
     def _on_status_message(self, message: Any) -> None:
         self.status_at_s = time.monotonic()
@@ -292,8 +301,9 @@ def run(make_node: Callable[[], RigNode]) -> None:
                 _set_priority(node.niceness)
             gc.freeze()  # so that no collection walks the libraries' objects within a tick
             try:
-                while not (signalled or node.finished) and parent in (0, os.getppid()):
-                    executor.spin_once(node.work())
+                with contextlib.nullcontext() if node.watched else _saying_when_busy(node):
+                    while not (signalled or node.finished) and parent in (0, os.getppid()):
+                        executor.spin_once(node.work())
                 node.begin_shutdown()
                 _spin_to_rest(executor, node)
             finally:
@@ -305,6 +315,25 @@ def run(make_node: Callable[[], RigNode]) -> None:
         if error_file := os.environ.get(_ERROR_FILE_VARIABLE):
             Path(error_file).write_text(_problems.to_json(error), encoding="ascii")
         sys.exit(error.exit_status)
+
+
+@contextlib.contextmanager
+def _saying_when_busy(node: RigNode) -> Iterator[None]:
+    """A thread speaks for a node that is in a long callback, so only a frozen one is silent."""
+    ended = threading.Event()
+
+    def speak() -> None:
+        while not ended.wait(_HEALTH_S):
+            if time.monotonic() - node._health_at_s > 2 * _HEALTH_S:
+                node._diagnose(DiagnosticStatus.WARN, Health("busy"))
+
+    thread = threading.Thread(target=speak, daemon=True)
+    thread.start()
+    try:
+        yield
+    finally:
+        ended.set()
+        thread.join()
 
 
 def _set_priority(niceness: int) -> None:
@@ -320,7 +349,7 @@ def _set_priority(niceness: int) -> None:
 def _spin_to_rest(executor: Executor, node: RigNode) -> None:
     began_s = moved_s = time.monotonic()
     while (now_s := time.monotonic()) < began_s + _LONGEST_SHUTDOWN_S:
-        moved_s = now_s if node.status.moving else moved_s
+        moved_s = now_s if node._awaits_rest() else moved_s
         if now_s > moved_s + _SHORTEST_SHUTDOWN_S + node.linger_s:
             break
         executor.spin_once(0.02)

@@ -2,6 +2,7 @@
 
 import contextlib
 import re
+import sys
 import time
 from collections.abc import Callable, Iterator
 from pathlib import Path
@@ -15,6 +16,7 @@ from rclpy.action import ActionClient
 from rclpy.node import Node
 from rclpy.parameter import Parameter
 from std_srvs.srv import Trigger
+from tqdm import tqdm
 
 from quake_control._outcome import Ending, Outcome
 from quake_control.plan import Request
@@ -27,6 +29,7 @@ from quake_seismic.builtin import DESCRIPTIONS
 
 SERVICES = ("home", "arm", "board", "stop", "disarm", "reset")
 _ANSWER_S = 10.0
+_LONG_WAIT_S = 10.0
 _REFUSALS = {error.exit_status: error for error in (InputError, LimitError)}
 
 
@@ -69,6 +72,19 @@ def _outcome_of(response: Any) -> Outcome:
         return Outcome(Ending.DONE)
     stopped = result.outcome == Ending.STOPPED
     return Outcome(Ending.STOPPED if stopped else Ending.FAULT, result.message)
+
+
+class _Wait:
+    """A wait that says once, on the terminal, what it is for, if it turns out to be long."""
+
+    def __init__(self) -> None:
+        self.began_s = time.monotonic()
+        self._was_explained = False
+
+    def explain(self, awaited: str) -> None:
+        if not self._was_explained and time.monotonic() - self.began_s > _LONG_WAIT_S:
+            self._was_explained = True
+            tqdm.write(f"Waiting for {awaited}", file=sys.stderr)
 
 
 class RigClient(Node):

@@ -13,11 +13,12 @@ from quake_control.run_info import RunInfo
 from quake_description.errors import FaultError, LimitError, QuakeError
 from quake_description.signals import Mode, Status
 from quake_runs._sequence import Progress
-from quake_runs.nodes._client import _ANSWER_S, RigClient, _outcome_of
+from quake_runs.nodes._client import _ANSWER_S, RigClient, _outcome_of, _Wait
 
 _SILENCE_S = 10.0  # only ends the wait: the rig's own watchdogs stop it far sooner
 _HELD_UP_S = 2.0  # as by Ctrl-Z: a silence while this process stood still is its own
 _HOMING_S = 90.0
+_PLANNING_S = 600.0
 _STOPPING_S = 12.0
 _REST_S = 4.0
 
@@ -26,7 +27,7 @@ class Connection(NamedTuple):
     """A client, and how the thread of a run may use it.
 
     `ask` makes a call that returns a future. `pause` lets messages arrive for a moment.
-    `require_nodes` raises a `QuakeError` if a node that this run started has ended.
+    `require_nodes` raises a `QuakeError` if a node that this run started has ended or is frozen.
     """
 
     client: RigClient
@@ -58,7 +59,8 @@ class RemoteTable:
         self._goal: Any = None
         self._result: Any = None
         self._announced_before: str | None = None  # set when the goal is sent
-        self._arming_ends_s = self._stopping_ends_s = float("inf")
+        self._stopping_ends_s = float("inf")
+        self._wait = _Wait()  # for arming, and then for the motion to begin
         self._paused_s = self._listening_since_s = time.monotonic()
 
     @contextlib.contextmanager
@@ -88,11 +90,11 @@ class RemoteTable:
         return self._client._stops != self._stops_before
 
     def arm(self) -> None:
-        self._arming_ends_s = time.monotonic() + _HOMING_S
+        self._wait = _Wait()
         self._await("supervisor", lambda: self._client.trigger("arm"), self._take_arming)
 
     def begin(self) -> None:
-        self._arming_ends_s = float("inf")
+        self._wait = _Wait()
         self._announced_before = self._client._announced
         self._await("player", lambda: self._client.send(self._request), self._take_goal)
 
@@ -112,6 +114,7 @@ class RemoteTable:
             if time.monotonic() > self._stopping_ends_s and not self._has_begun:
                 return Outcome(Ending.STOPPED, BY_THE_OPERATOR)  # the player is still reading
             self._require_life()
+            self._require_a_beginning()
         except FaultError as error:
             return self._abandon(str(error))
         return None
@@ -166,17 +169,39 @@ class RemoteTable:
             raise FaultError("the rig has gone silent")
         if self._goal and self._client.duration_s and is_silent(self._client._fed_s):
             raise FaultError("the player has gone silent")
-        if now_s > self._arming_ends_s:
-            raise FaultError("the rig could not be armed")
+        for name in ("player", "recorder"):  # nothing in the rig watches these
+            if is_silent(self._client.heard_at_s.get(name, now_s)):
+                raise FaultError(f"the {name} has gone silent")
         if now_s > self._stopping_ends_s:
             raise FaultError("the player did not end the motion")
+
+    def _require_a_beginning(self) -> None:
+        waited_s = time.monotonic() - self._wait.began_s
+        if self._announced_before is None:
+            self._wait.explain("the rig to home and arm")
+            if waited_s > _HOMING_S:
+                raise FaultError("the rig could not be armed")
+        elif not self._has_begun:
+            self._wait.explain("the player to read and check the motion")
+            if waited_s > _PLANNING_S:
+                raise FaultError(f"the player did not begin within {_PLANNING_S:g} s")
 
     def _abandon(self, cause: str) -> Outcome:
         """Bring the platform to rest, and add the supervisor's own cause if it has one."""
         self.stop()
-        deadline_s = time.monotonic() + _REST_S
-        while self.status.moving and time.monotonic() < deadline_s:
+        for awaited in self._awaited:
+            if awaited.node == "player":  # or, should it wake, it would play a run that is over
+                awaited.future.add_done_callback(self._cancel_if_accepted)
+        stopped_s = time.monotonic()
+        # A status from before the stop does not show that the platform is at rest now.
+        while time.monotonic() < stopped_s + _REST_S and (
+            self.status.moving or self._client.status_at_s < stopped_s
+        ):
             self._connection.pause()
         if self.status.mode == Mode.FAULTED:
             cause += f" ({self.status.cause})"
         return Outcome(Ending.FAULT, cause)
+
+    def _cancel_if_accepted(self, answer: Any) -> None:
+        if (goal := answer.result()).accepted:
+            self._connection.ask(goal.cancel_goal_async)

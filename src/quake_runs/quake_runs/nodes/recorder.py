@@ -1,17 +1,20 @@
 """The recorder node: every topic of the rig goes into the bag named by the parameter `bag`."""
 
+import contextlib
 import struct
+import time
 from collections.abc import Callable
 from pathlib import Path
 
-from rclpy.serialization import serialize_message
+from rclpy.serialization import deserialize_message, serialize_message
 
 from quake_description.errors import InputError
+from quake_description.signals import Mode
 from quake_graph import messages, topics
 from quake_graph.nodes import runtime
 from quake_graph.nodes._parameters import Parameter
 from quake_runs._bags.writing import BagWriter
-from quake_runs._run_file import concluded_info
+from quake_runs._run_file import KILLED, concluded_info, write_info
 
 _FLUSH_S = 0.4
 _FLUSH_NS = round(_FLUSH_S * messages.NS_PER_S)
@@ -35,9 +38,11 @@ class RecorderNode(runtime.RigNode):
             raise InputError(f"{folder}: exists already, and a bag is never overwritten")
         self._bag: BagWriter | None = BagWriter(folder)
         run_folder = self._value("run_folder")
-        is_under_way = run_folder and not concluded_info(Path(run_folder))
+        ended = concluded_info(Path(run_folder)) if run_folder else None
+        is_under_way = run_folder and (ended is None or ended.message == KILLED)
         self._run_folder = Path(run_folder) if is_under_way else None
         self._failure = ""
+        self._heard_s = -float("inf")
         self._last: dict[topics.Topic, bytes] = {}
         self._simulated_ns = self._flushed_ns = messages.SIMULATED_EPOCH_NS
         self._needed = [*topics.sensors(self.rig), topics.PLATFORM_STATE, topics.CONTROLLER_STATE]
@@ -53,8 +58,27 @@ class RecorderNode(runtime.RigNode):
         missing = [topic.name for topic in self._needed if topic not in self._last]
         return runtime.Health(self._failure or (f"waiting for {missing[0]}" if missing else ""))
 
+    def begin_shutdown(self) -> None:
+        """A rig that the killed command had only joined would play on with nobody watching."""
+        info = concluded_info(self._run_folder) if self._run_folder else None
+        plays_on = self.status.mode == Mode.PLAYING and not self._value("claimed")
+        if info and info.message == KILLED and plays_on:
+            self.report_fault(KILLED)
+
+    def _awaits_rest(self) -> bool:
+        """The status can be ahead of what is recorded, and is out of date if a node has died."""
+        state = self._last.get(topics.CONTROLLER_STATE)
+        if state and time.monotonic() - self._heard_s < self.linger_s:
+            kind = runtime.message_class(topics.CONTROLLER_STATE)
+            if deserialize_message(state, kind).index >= 0:
+                return True
+        return super()._awaits_rest()
+
     def close(self) -> None:
         if self._run_folder and (info := concluded_info(self._run_folder)):
+            if info.message == KILLED:
+                with contextlib.suppress(OSError):
+                    write_info(self._run_folder, info)
             message = runtime.message_class(topics.RUN_INFO)(data=info.model_dump_json())
             self._record(topics.RUN_INFO, serialize_message(message))
         self._guarded(lambda bag: bag.close())
@@ -67,6 +91,7 @@ class RecorderNode(runtime.RigNode):
             return  # a repeat, from the lockstep loop
         self._last[topic] = serialized
         if topic in self._stamped:
+            self._heard_s = time.monotonic()
             seconds, nanoseconds = _STAMP.unpack_from(serialized)
             time_ns = seconds * messages.NS_PER_S + nanoseconds
             self._simulated_ns = max(self._simulated_ns, time_ns)
