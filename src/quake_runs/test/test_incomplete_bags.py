@@ -140,6 +140,17 @@ def test_a_sound_file_that_lacks_messages_is_incomplete(rows, tmp_path, is_lost,
     assert seconds_read(file) == pytest.approx(read_s, abs=0.06)
 
 
+def test_an_impossible_value_shows_damage_where_there_is_no_checksum(quake, rows, tmp_path):
+    at = next(i for i, row in enumerate(rows) if row[0] == "/twin/truth" and row[2] > 3)
+    topic, kind, time_s, data = rows[at]
+    truth = typestore().deserialize_cdr(data, kind)
+    truth.acceleration = np.full(6, 1e300)
+    damaged = topic, kind, time_s, typestore().serialize_cdr(truth, kind)
+    file = write(tmp_path / "bag", [*rows[:at], damaged, *rows[at + 1 :]], SQLITE)
+    said = quake("report", file, "--out", tmp_path / "report").out
+    assert "Outcome: unknown: " in said and "(a value on twin/truth is damaged)" in said
+
+
 def test_the_metadata_tells_of_a_missing_file_or_message(rows, tmp_path):
     file = write(tmp_path / "bag", rows, SQLITE)
     with sqlite3.connect(file) as db:

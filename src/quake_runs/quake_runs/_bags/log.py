@@ -33,6 +33,7 @@ _SIGNALS: dict[type, list[Topic]] = {
     Truth: [topics.TWIN_TRUTH],
 }
 _VALUES_A_SETPOINT = 18
+_IMPOSSIBLE = 1e12  # in any of the signals' units
 _COUNTERS = ("phase", "stream", "index")
 
 
@@ -80,6 +81,16 @@ class _Series:
             step = values[place[between].astype(int) + 1] - taken[between]
             taken[between] += (step.T * (place[between] % 1)).T
         return taken
+
+    def clear_impossible(self) -> bool:
+        """Whether damage had left any number that no sensor gives. A failed one gives NaN."""
+        found = False
+        for column in self._columns.values():
+            values = np.frombuffer(column)
+            impossible = np.isfinite(values) & (np.abs(values) > _IMPOSSIBLE)
+            values[impossible] = 0
+            found |= bool(impossible.any())
+        return found
 
     def __contains__(self, name: str) -> bool:
         return name in self._columns
@@ -168,6 +179,9 @@ def _read(path: Path) -> _Contents:
             series[topic].add(messages.stamp_ns(message), messages.values(message, topic))
             if len(series[topic].stamps_ns) > MAX_TICKS:
                 raise InputError(f"{path}: over the limit of {MAX_TICKS} ticks. Split the bag")
+    for topic, numbers in series.items():
+        if numbers.clear_impossible():
+            contents.bag.losses.append(f"a value on {topic.name} is damaged")
     if len(series[topics.PLATFORM_STATE].stamps_ns) < 2:
         why = "".join(f" ({loss})" for loss in contents.bag.losses)
         raise InputError(f"{path}: has no {topics.PLATFORM_STATE.name}{why}, so nothing to report")
