@@ -4,8 +4,10 @@ import base64
 import contextlib
 import dataclasses
 import io
+import multiprocessing
 import os
 import signal
+import threading
 from pathlib import Path
 from typing import Any
 
@@ -26,6 +28,13 @@ _AXIS_COLOURS = {"x": "#1f77d0", "y": "#d98a00", "z": "#2a9d5c"}
 def begin() -> None:
     os.nice(15)
     signal.signal(signal.SIGINT, signal.SIG_IGN)
+    threading.Thread(target=_end_with_the_console, daemon=True).start()
+
+
+def _end_with_the_console() -> None:
+    if console := multiprocessing.parent_process():
+        console.join()
+        os._exit(1)
 
 
 def preview(request: Request, options: RunOptions) -> dict[str, Any]:
@@ -55,10 +64,15 @@ def finish_run(folder: Path) -> None:
     _run_folder.write_results(folder, *read_run(folder))
 
 
-def report(folder: Path, info: RunInfo) -> None:
-    """Of a run that has ended, unless it was stopped before anything was recorded."""
+def report(folder: Path, info: RunInfo) -> RunInfo:
+    """Of a run that has ended, unless it was stopped before anything was recorded.
+
+    What was recorded has the last word on the outcome.
+    """
     with contextlib.suppress(KeyboardInterrupt):
-        _run_folder.write_results(folder, *_run_folder.read_back(folder, info))
+        log, info = _run_folder.read_back(folder, info)
+        _run_folder.write_results(folder, log, info)
+    return info
 
 
 def _picture(motion: Motion, summary: Summary) -> str:

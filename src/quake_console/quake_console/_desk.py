@@ -73,7 +73,7 @@ class Desk:
                 info = await asyncio.to_thread(
                     _sequence.run, table, folder, stop_is_wanted, arm=False
                 )
-            await self._analyse(_analysis.report, folder, info)
+            info = await self._analyse(_analysis.report, folder, info)
             return info.message or f"played {info.source.name}"
         finally:
             self.activity = ""

@@ -8,7 +8,7 @@ from quake_control._felt import felt_m_s2, magnitudes
 from quake_control.interfaces import Demand
 from quake_control.mechanism import mechanism
 from quake_description.arrays import Array
-from quake_description.options import RunOptions
+from quake_description.options import CHOICES, RunOptions
 from quake_description.rig import Occupant, Rig
 from quake_seismic._numerics import fast_fft_size
 from quake_seismic.fidelity import _gain
@@ -56,7 +56,7 @@ class RiderLimits:
         if self._occupant == "specimen":
             return []
         return [
-            f"A drive fault at {demand.values.argmax() * motion.dt_s:.1f} s could carry the "
+            f"A fault at {demand.values.argmax() * motion.dt_s:.1f} s could carry the "
             f"platform into an end stop, at up to {demand.values.max():.2f} m/s"
             for demand in self._end_stop(motion.states, 1.0)
             if demand.values.any()
@@ -84,14 +84,18 @@ class RiderLimits:
 
     def _end_stop(self, states: Array, fraction: float) -> list[Demand]:
         """No ramp can be trusted after a drive's fault, so the room kept for one is not enough."""
-        holds_torque = self._options is None or self._options.drive_mode == "torque"
-        speeds_m_s = self._mechanism._end_stop_speeds_m_s(
-            states, self._stop_m_s2, holds_torque=holds_torque
-        )
-        if speeds_m_s is None:
+        modes = [self._options.drive_mode] if self._options else CHOICES["drive_mode"]
+        by_mode = [
+            self._mechanism._end_stop_speeds_m_s(
+                states, self._stop_m_s2, holds_torque=m == "torque"
+            )
+            for m in modes
+        ]
+        if by_mode[0] is None:
             return []
+        speeds_m_s = np.max(np.array(by_mode), axis=0)
         allowed_m_s = fraction * self._rig.limits.end_stop_m_s
-        return [Demand("speed at an end stop after a drive fault", "m/s", speeds_m_s, allowed_m_s)]
+        return [Demand("speed at an end stop after a fault", "m/s", speeds_m_s, allowed_m_s)]
 
     def _felt_m_s2(self, states: Array) -> Array:
         return magnitudes(felt_m_s2(self._rig, self._occupant, states)).max(axis=1)

@@ -108,8 +108,9 @@ def _learned_plan(request: Request, options: RunOptions) -> Plan:
     if header.payload_range_kg:
         _require_payload(str(path), header.payload_range_kg, options)
     target, corrected = (Motion(header.source.name, header.tick_s, s) for s in drive.states)
-    Limits(options.believed_rig, options.occupant).require(target)
-    Limits._of(options).require(corrected)
+    limits = Limits._of(options)
+    for motion in (target, corrected):
+        limits.require(motion)
     return Plan(target, corrected, info)
 
 

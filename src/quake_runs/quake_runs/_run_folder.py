@@ -39,7 +39,9 @@ def read_back(folder: Path, info: RunInfo) -> tuple[Log, RunInfo]:
             with contextlib.suppress(OSError):
                 write_info(folder, info)
         raise FaultError(info.message) from None
-    if info.outcome == Ending.DONE and recorded.outcome != Ending.DONE:
+    if recorded.outcome == Ending.FAULT and recorded.message.startswith(info.message):
+        info = Outcome.of(recorded).written_into(info)  # the rider may have felt too much
+    elif info.outcome == Ending.DONE and recorded.outcome != Ending.DONE:
         info = Outcome(Ending.FAULT, f"{_RECORDER_FAILED}; {recorded.message}").written_into(info)
     elif recorded.message.startswith(info.message):
         info = info.model_copy(update={"message": recorded.message})

@@ -37,6 +37,7 @@ class Metrics:
     spectrum_share_outside_band: float | None
     target: Summary
     achieved: Summary
+    message: str = ""
     felt_peak_m_s2: float | None = None
     occupant_limit_m_s2: float | None = None
     occupant_excess_m_s2: float | None = None
@@ -82,6 +83,7 @@ def measure_run(log: Log, info: RunInfo) -> Metrics:
         spectrum_share_outside_band=float(outside.mean()) if ratios.size else None,
         target=target,
         achieved=achieved,
+        message=info.message,
         felt_peak_m_s2=felt.peak_m_s2 if felt else None,
         occupant_limit_m_s2=felt.limit_m_s2 if felt else None,
         occupant_excess_m_s2=felt.excess_m_s2 if felt else None,

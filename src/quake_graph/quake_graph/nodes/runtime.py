@@ -38,8 +38,8 @@ from quake_graph.topics import Topic
 DEEP_QUEUE = 1000
 IN_THE_LOOP = -10
 _REAL_TIME = os.sched_param(10)
-# Launch sends SIGTERM five seconds after SIGINT.
-_LONGEST_SHUTDOWN_S = 4.0
+# Launch sends SIGTERM five seconds after SIGINT, which nodes bear, and SIGKILL five seconds later.
+_USUAL_SHUTDOWN_S = 4.0
 _SHORTEST_SHUTDOWN_S = 0.1
 _HEALTH_S = 1.0
 _QUEUES_EMPTY_S = 0.5  # after a publisher has gone
@@ -348,7 +348,8 @@ def _set_priority(niceness: int) -> None:
 
 def _spin_to_rest(executor: Executor, node: RigNode) -> None:
     began_s = moved_s = time.monotonic()
-    while (now_s := time.monotonic()) < began_s + _LONGEST_SHUTDOWN_S:
+    longest_s = max(_USUAL_SHUTDOWN_S, node.rig._longest_stop_s(node.occupant))
+    while (now_s := time.monotonic()) < began_s + longest_s:
         moved_s = now_s if node._awaits_rest() else moved_s
         if now_s > moved_s + _SHORTEST_SHUTDOWN_S + node.linger_s:
             break

@@ -19,6 +19,7 @@ from quake_graph import messages, topics
 from quake_graph.topics import Topic
 from quake_runs._bags import completeness
 from quake_runs._bags.reading import Bag
+from quake_runs._exposure import judged
 from quake_runs._run_file import concluded_info
 
 MAX_TICKS = 1_200_000
@@ -162,7 +163,8 @@ def read_run(path: Path, fallback: RunOptions | None = None) -> tuple[Log, RunIn
             "so the target is held where it was"
         )
     notes = [*info.source.notes, *(n for n in bag.notes + notes if n not in info.source.notes)]
-    return log, info.model_copy(update={"source": info.source.model_copy(update={"notes": notes})})
+    info = info.model_copy(update={"source": info.source.model_copy(update={"notes": notes})})
+    return log, judged(log, info)
 
 
 def _read(path: Path) -> _Contents:

@@ -11,6 +11,7 @@ from quake_control._outcome import BY_THE_OPERATOR, Ending, Outcome
 from quake_control.plan import Request
 from quake_control.run_info import RunInfo
 from quake_description.errors import FaultError, LimitError, QuakeError
+from quake_description.loading import parse_rig
 from quake_description.signals import Mode, Status
 from quake_runs._sequence import Progress
 from quake_runs.nodes._client import _ANSWER_S, RigClient, _outcome_of, _Wait
@@ -19,8 +20,8 @@ _SILENCE_S = 10.0  # only ends the wait: the rig's own watchdogs stop it far soo
 _HELD_UP_S = 2.0  # as by Ctrl-Z: a silence while this process stood still is its own
 _HOMING_S = 90.0
 _PLANNING_S = 600.0
-_STOPPING_S = 12.0
-_REST_S = 4.0
+_STOPPING_S = 8.0  # beyond the time for a stop
+_REST_S = 4.0  # or as long as the rig's stops may take
 
 
 class Connection(NamedTuple):
@@ -55,6 +56,8 @@ class RemoteTable:
         connect: Callable[[Path, Progress], AbstractContextManager[Connection]],
     ) -> None:
         self._request, self._planned, self._connect = request, planned, connect
+        rig, occupant = parse_rig(planned.rig, "the run's rig"), planned.options["occupant"]
+        self._rest_s = max(_REST_S, rig._longest_stop_s(occupant))
         self._awaited: list[_Awaited] = []
         self._goal: Any = None
         self._result: Any = None
@@ -100,7 +103,7 @@ class RemoteTable:
 
     def stop(self) -> None:
         """The goal is cancelled too, so that it cannot begin if the rig is armed again."""
-        self._stopping_ends_s = time.monotonic() + _STOPPING_S
+        self._stopping_ends_s = time.monotonic() + self._rest_s + _STOPPING_S
         self._connection.ask(lambda: self._client.trigger("stop"))
         if self._goal:
             self._connection.ask(self._goal.cancel_goal_async)
@@ -194,7 +197,7 @@ class RemoteTable:
                 awaited.future.add_done_callback(self._cancel_if_accepted)
         stopped_s = time.monotonic()
         # A status from before the stop does not show that the platform is at rest now.
-        while time.monotonic() < stopped_s + _REST_S and (
+        while time.monotonic() < stopped_s + self._rest_s and (
             self.status.moving or self._client.status_at_s < stopped_s
         ):
             self._connection.pause()
