@@ -23,5 +23,8 @@ def test_a_motion_plays_through_every_driver(start_play, rig_file, short_record)
 
 def test_faults_end_at_rest_with_their_cause_named(ros_domain):
     command = [sys.executable, CAMPAIGN, "emergency stop", "killed controller"]
+    command += ["--drive-mode=speed", "--situation=jogging-centre"]
     result = subprocess.run(command, capture_output=True, text=True)
-    assert result.returncode == 0 and result.stdout.count("\n") == 4, result.stdout + result.stderr
+    assert result.returncode == 0 and "2 of 2 strikes" in result.stdout, (
+        result.stdout + result.stderr
+    )

@@ -1,25 +1,31 @@
 """Each rule that stops a rig, struck just inside and just outside its threshold."""
 
 import math
+from dataclasses import replace
 
 import numpy as np
 import pytest
 
+from quake_control._silence import CAUSES, silence
 from quake_control.cable.kinematics import inverse
 from quake_control.cable.model import draw_wire_lines_m
+from quake_control.interfaces import Fault
 from quake_control.supervisor import Supervisor
+from quake_description.errors import LimitError
 from quake_description.options import RunOptions
 from quake_description.signals import ControllerState, Mode, Phase, PlatformState, Readings
+from quake_graph import topics
 
 
 class Bench:
     """An armed supervisor with a seated rider, and the signals of a sound rig at rest."""
 
-    def __init__(self, name="reference"):
-        options = RunOptions(rig=name, occupant="seated")
+    def __init__(self, name="reference", occupant="seated"):
+        options = RunOptions(rig=name, occupant=occupant)
         self.rig = options.stated_rig
         self.readings = Readings(0.0, *map(np.zeros, Readings.sizes(self.rig)))
         self.readings.tensions_n += 300
+        self.readings.servo_effort += 0.6
         self.state = PlatformState(0.0, *np.zeros((3, 6)), 0.0)
         self.target = ControllerState(0.0, Phase.HOLDING, 0, -1, *np.zeros((3, 6)))
         self.place(0, 0.0)
@@ -83,12 +89,12 @@ def overload(bench, share):
 
 
 def load_cell_frozen_for(bench, share):
-    bench.readings.servo_effort[3] = 500 * bench.rig.winch.metres_per_rad
+    bench.readings.servo_effort[3] += 500 * bench.rig.winch.metres_per_rad
     return bench.tick(0.3 * share)
 
 
 def load_cell_frozen_over(bench, share):
-    bench.readings.servo_effort[3] = 120 * share * bench.rig.winch.metres_per_rad
+    bench.readings.servo_effort[3] += 120 * share * bench.rig.winch.metres_per_rad
     return bench.tick(1.0)
 
 
@@ -132,6 +138,16 @@ def cable_lengths(bench, share):
     return bench.tick()
 
 
+def drift(bench, share):
+    bench.place(2, 0.01 * share)
+    return bench.tick()
+
+
+def tilt_error(bench, share):
+    bench.target.pose[4] = 0.05 * share
+    return bench.tick()
+
+
 def leg_overtravel(bench, share):
     bench.readings.servo_position[4] = -(bench.rig.legs.stroke_m + 0.02) * share
     return bench.tick()
@@ -156,6 +172,8 @@ def leg_overtravel(bench, share):
         ("reference", wire_at_speed, "the x draw wire disagree by 0.065 m"),
         ("reference", stale_wire, "the x draw wire disagree by 0.061 m"),
         ("reference", cable_lengths, "the cables' lengths disagree by 0.015 m"),
+        ("reference", drift, "the platform moved over 0.01 m while armed"),
+        ("hexapod", tilt_error, "0.050 m from its target"),
         ("hexapod", following_error, "from its target"),
         ("hexapod", leg_overtravel, "leg 5 is at -"),
     ],
@@ -177,8 +195,125 @@ def test_a_cable_that_stays_slack_is_broken_and_releases_the_rest(slack_s, broke
     assert status.release == ("; then cable 1 has broken" in status.cause) == broken
 
 
-def test_a_hexapod_that_loses_its_pose_cuts_the_power():
+@pytest.mark.parametrize("why", ["the others carry more", "a motor is off", "another was first"])
+def test_a_slack_cable_is_not_called_broken_if(why):
+    bench = Bench()
+    if why == "another was first":
+        bench.readings.tensions_n[2] = 0
+        bench.tick()
+    bench.readings.tensions_n[:] = 0, 300, 650 if why == "the others carry more" else 300, 300
+    bench.readings.servo_effort[1] *= why != "a motor is off"
+    status = [bench.tick() for _ in range(40)][-1]
+    assert "is slack" in status.cause and "broken" not in status.cause and not status.release
+
+
+@pytest.mark.parametrize("frequency_hz", [0.5, 2, 3])
+@pytest.mark.parametrize(("share", "trips"), [(0.98, False), (1.02, True)])
+@pytest.mark.parametrize("tick_s", [0.005, 0.01], ids=["every tick", "every other tick"])
+@pytest.mark.parametrize("axis", [0, 4], ids=["sway", "pitch"])
+def test_what_the_rider_feels_trips_at_the_limit(axis, tick_s, share, trips, frequency_hz):
+    """A pitch θ·sin ωt gives θ·(g + h·ω²) at a head that is h above the platform's centre."""
+    bench, omega = Bench("hexapod", "standing"), 2 * math.pi * frequency_hz
+    bench.target.phase = Phase.FOLLOWING
+    amplitude = share / (9.81 + 1.74 * omega**2 if axis else omega**2)
+    for time_s in np.arange(0, 6, tick_s):
+        wave = amplitude * min(time_s / 3, 1) * np.exp(1j * omega * time_s)
+        bench.place(axis, wave.imag)
+        bench.state.velocity[axis] = (1j * omega * wave).imag
+        bench.state.acceleration[0] = 0 if axis else -(omega**2) * wave.imag
+        status = bench.tick(tick_s)
+    place = "at the head" if axis else "on the deck"
+    cause = f"the acceleration {place} passed the standing occupant's limit of 1 m/s²"
+    assert status.cause == cause * trips
+
+
+def wait(bench, for_s):
+    for _ in range(round(for_s / 0.05)):
+        bench.tick(0.05)
+    return bench.supervisor.status
+
+
+@pytest.mark.parametrize(("request_", "doing"), [("home", "homing"), ("board", "lowering")])
+def test_a_move_that_never_arrives_trips(request_, doing):
+    bench = Bench()
+    bench.place(0, 0.008)
+    bench.tick()
+    getattr(bench.supervisor, request_)()
+    assert wait(bench, 59.9).mode.name.lower() == doing
+    assert wait(bench, 0.2).cause.startswith(doing)
+
+
+@pytest.mark.parametrize(("stop_m_s2", "allowed_s"), [(2.5, 2.51), (0.3, 5.36)])
+def test_a_stop_that_never_ends_cuts_the_power(rig_file, stop_m_s2, allowed_s):
+    bench = Bench(rig_file({"limits.stop_m_s2": stop_m_s2}))
+    bench.state.velocity[0] = 0.03
+    bench.supervisor.stop()
+    assert wait(bench, allowed_s - 0.1).mode == Mode.STOPPING
+    status = wait(bench, 0.2)
+    assert (status.cause, status.powered) == ("the platform did not come to rest", False)
+
+
+@pytest.mark.parametrize("name", ["reference", "hexapod"])
+def test_homing_may_start_past_the_travel_but_may_not_go_further_out(name):
+    def go(out_m):
+        bench.place(0, out_m)
+        bench.readings.servo_position[0] = out_m * (name == "hexapod")
+        return bench.tick()
+
+    bench = Bench(name)
+    bench.supervisor.trip(Fault("it has coasted"))
+    go(0.7)
+    wait(bench, 0.5)
+    bench.supervisor.reset()
+    bench.supervisor.home()
+    assert [go(out_m).mode for out_m in (0.7, 0.719, 0.66, 0.679)] == [Mode.HOMING] * 4
+    assert ", past its" in go(0.681).cause
+
+
+@pytest.mark.parametrize("slack_m", [0.0, 0.2])
+def test_homing_takes_up_no_more_slack_than_there_can_be(slack_m):
+    bench = Bench()
+    bench.supervisor.disarm()
+    rad_m = 1 / bench.rig.winch.metres_per_rad
+    bench.readings = replace(bench.readings, servo_position=np.array([0, -slack_m * rad_m, 0, 0]))
+    bench.readings.tensions_n = np.array([300, 0, 300, 300.0])
+    bench.tick()
+    bench.supervisor.home()
+    bench.tick()
+    bench.readings.servo_position[1] = 0.0149 * rad_m
+    assert bench.tick().mode == Mode.HOMING
+    bench.readings.servo_position[1] = 0.0151 * rad_m
+    assert bench.tick().cause.startswith("cable 2 has broken or come loose")
+
+
+def test_the_first_silent_topic_along_the_flow_is_named():
+    ages_s = dict.fromkeys(CAUSES, 0.0) | {topics.CONTROLLER_STATE: 0.2, topics.SERVO_STATE: 0.19}
+    assert silence(ages_s, 0.2) is None
+    assert silence(ages_s, 0.199) == ("the servo drives have gone silent", False, True)
+    assert silence(ages_s | {topics.SERVO_STATE: 0}, 0.199) == Fault(
+        CAUSES[topics.CONTROLLER_STATE]
+    )
+
+
+@pytest.mark.parametrize("field", ["rope_lengths_m", "tensions_n", "specific_force_m_s2"])
+def test_a_reading_that_is_not_a_number_trips(field):
+    bench = Bench()
+    getattr(bench.readings, field)[1] = math.nan
+    assert bench.tick().mode == Mode.FAULTED
+
+
+def test_a_platform_whose_speed_is_unknown_is_not_at_rest():
+    bench = Bench()
+    bench.state.velocity[0] = math.nan
+    assert wait(bench, 1).moving
+    with pytest.raises(LimitError, match="still moving"):
+        bench.supervisor.reset()
+
+
+@pytest.mark.parametrize("also_m", [0, 1])
+def test_a_hexapod_that_loses_its_pose_cuts_the_power(also_m):
     bench = Bench("hexapod")
+    bench.readings.servo_position[0] = also_m
     bench.state.residual_m = 1e-12
     status = bench.tick()
     assert "no nearby pose" in status.cause and not status.powered

@@ -34,8 +34,8 @@ class SlackOrBrokenCable:
     """A slack cable steers nothing.
 
     Slack from a heavy load leaves the other cables carrying more. If instead their sum falls with
-    every motor running, the cable is gone. The tension is then released, or the opposite cable
-    would fling the platform.
+    every motor running, and the first to go slack stays so, that one is gone. The tension is then
+    released, or the opposite cable would fling the platform.
     """
 
     BROKEN_AFTER_S = 0.04
@@ -46,7 +46,7 @@ class SlackOrBrokenCable:
     def __init__(self, cables: int, least_n: float) -> None:
         self._least_n = least_n
         self._last_taut_s = [math.nan] * cables
-        self._usual_n = self._carried_s = math.nan
+        self._usual_n = self._carried_s = self._all_taut_s = math.nan
 
     def check(self, signals: CableSignals) -> Fault | None:
         last_taut_s, now_s = self._last_taut_s, signals.time_s
@@ -64,7 +64,7 @@ class SlackOrBrokenCable:
             self._usual_n = (
                 self._usual_n + share * (total_n - self._usual_n) if settled else total_n
             )
-            self._carried_s = now_s
+            self._carried_s = self._all_taut_s = now_s
             return None
         a_motor_is_off = min(map(abs, signals.winch_torques_n_m)) < self.IDLE_N_M
         if a_motor_is_off or total_n >= self.BROKEN_BELOW * self._usual_n:
@@ -72,7 +72,7 @@ class SlackOrBrokenCable:
         slack = [cable for cable, taut_s in enumerate(last_taut_s) if taut_s == earliest_s]
         cable = min(slack, key=signals.tensions_n.__getitem__)
         tension_n = signals.tensions_n[cable]
-        if now_s - self._carried_s > self.BROKEN_AFTER_S:
+        if earliest_s == self._all_taut_s and now_s - self._carried_s > self.BROKEN_AFTER_S:
             cause = f"cable {cable + 1} has broken or come loose: {tension_n:.0f} N"
             return Fault(cause, release=True)
         return Fault(

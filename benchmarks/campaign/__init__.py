@@ -1,0 +1,1 @@
+"""The fault campaign: one procedure, for a rig in this process or on the emulators."""
