@@ -9,7 +9,6 @@ from campaign.faults import FAULTS, SITUATIONS, Situation, can_occur
 from campaign.in_process import InProcessRig
 
 from quake_control.limits import Limits
-from quake_control.plan import Request
 from quake_description.options import RunOptions
 from quake_description.signals import Mode
 

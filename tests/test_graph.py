@@ -10,7 +10,11 @@ from rosbags.highlevel import AnyReader
 
 from quake_bringup.nodes.session import running_rig
 from quake_description.options import RunOptions
+from quake_description.signals import Phase
+from quake_graph import messages, topics
 from quake_runs._bags.log import read_run
+from quake_runs._bags.reading import Bag
+from quake_runs.nodes._client import connect
 
 
 @pytest.mark.parametrize("rig", ["reference", "hexapod"])
@@ -68,3 +72,29 @@ def test_a_node_that_dies_ends_the_run_as_a_fault(start_play):
     written = json.loads((play.out / "run.json").read_text())
     assert (recorded.outcome, recorded.message) == ("fault", written["message"])
     assert written["outcome"] == "fault" and len(log) > 400
+
+
+@pytest.mark.parametrize("node", ["supervisor", "controller"])
+def test_with_a_node_of_the_loop_killed_the_twin_is_soon_at_rest(start_play, node):
+    play = start_play("sine-beat-x")
+    with connect() as client:
+        ticks = [-1]
+        client.listen(topics.CONTROLLER_STATE, lambda state: ticks.append(state.index))
+        assert client.wait(lambda: ticks[-1] >= 970, 200)
+        play.wait_until_moving()
+        play.nodes[node].kill()
+    status, said = play.finish()
+    assert (status, f"the {node} node was killed" in said) == (4, True)
+    log, _ = read_run(play.out)
+    speeds_m_s = np.linalg.norm(log.truth.velocity[:, :3], axis=1)
+    assert speeds_m_s.max() > 0.5 and speeds_m_s[-1] < 0.01
+    assert np.abs(log.truth.pose[:, 0]).max() < 0.5
+    if node == "supervisor":  # it plays on for a quarter of a second at most
+        supervised_ns = max(map(messages.stamp_ns, of(play.out, topics.RIG_STATUS)))
+        states = of(play.out, topics.CONTROLLER_STATE)
+        followed_ns = max(messages.stamp_ns(m) for m in states if m.phase == Phase.FOLLOWING)
+        assert followed_ns - supervised_ns < 0.3e9
+
+
+def of(folder, topic):
+    return [message for _, _, message in Bag(folder).messages([topic])]

@@ -47,7 +47,7 @@ FAULTS = [
 
 
 class Situation(NamedTuple):
-    """Unless at the centre, it is at the record's worst instant, or where a stop from there ends."""
+    """Off centre is at the record's worst instant, or where a stop from there ends."""
 
     mode: Mode
     at_centre: bool

@@ -1,5 +1,6 @@
 """What is checked, or asked, before nodes start or real hardware moves."""
 
+import contextlib
 import importlib.util
 import os
 import sys
@@ -30,5 +31,7 @@ def confirm(hardware: str, warning: str) -> None:
     print(
         printable(warning), "Clear the area, and keep the emergency stop at hand.", file=sys.stderr
     )
-    if not sys.stdin.isatty() or input("Type 'arm' to go on: ").strip().lower() != "arm":
-        raise LimitError("not armed: real hardware needs 'arm' typed at a terminal")
+    with contextlib.suppress(EOFError):
+        if sys.stdin.isatty() and input("Type 'arm' to go on: ").strip().lower() == "arm":
+            return
+    raise LimitError("not armed: real hardware needs 'arm' typed at a terminal")
