@@ -35,7 +35,8 @@ class RigidCableLaw:
         return Commands(readings.time_s, NOTHING, speeds_rad_s, *lift)
 
 
-plan = make_plan(Request(("el-centro-1940",), fit_by="scale"), OPTIONS)
+# Fitting leaves room for the default law's error. This law overshoots, and needs more.
+plan = make_plan(Request(("el-centro-1940",), scale=0.5), OPTIONS)
 for name, make_law in (("rigid cables", RigidCableLaw), ("default law", None)):
     log, info = Simulation(OPTIONS, make_law).play(plan)
     print(f"{info.outcome}, {name}: {measure_run(log, info).fidelity_error:.1%} (simulated)")

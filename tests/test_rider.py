@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 
 from quake_control import _trips
+from quake_control._consistency import AT_HOME, inconsistency
 from quake_control.drive import Drive, DriveHeader
 from quake_control.limits import Limits
 from quake_control.model import Model
@@ -18,8 +19,10 @@ from quake_description.log import stack
 from quake_description.options import RunOptions
 from quake_description.signals import Mode
 from quake_runs.headless import Simulation
+from quake_seismic.conditioning import condition
 from quake_seismic.fidelity import low_passed
 from quake_seismic.motion import Motion, eased
+from quake_seismic.record import Component, Record
 
 STANDING = ["--fit", "--trim", "--headless", "--drive-mode=speed", "--occupant=standing"]
 TOO_HEAVY = ["san-fernando-1971", *STANDING, "--rig=crossed", "--twin=payload_kg=200"]
@@ -125,12 +128,37 @@ def test_with_no_speed_allowed_at_an_end_stop_the_worst_stop_fits_in_the_travel(
     assert quake("check", *strict, "--occupant=specimen").status == 0
 
 
+def test_a_motion_at_the_very_limit_is_warned_of(quake):
+    said = [quake("check", "el-centro-1940", "--scale", scale).out for scale in (0.86, 0.88)]
+    assert ["own error may trip it" in each for each in said] == [False, True]
+
+
+@pytest.mark.parametrize("tick_s", [0.005, 0.02])
+def test_motions_that_agree_with_themselves_pass(tick_s):
+    """Noise up to the widest band, and steps of acceleration between the ticks."""
+    noise = np.random.default_rng(0).normal(size=3000)
+    record = Record("noise", (Component("x", "x", 0.002, noise),))
+    rough = condition(record, tick_s, (0.1, 0.25 / tick_s))
+    assert not inconsistency(
+        rough.scaled(10 / rough.peak_acceleration_m_s2).states, tick_s, AT_HOME
+    )
+    for start_s in np.linspace(0.1, 0.1 + tick_s, 7):
+        since_s = np.maximum(np.arange(50) * tick_s - start_s, 0)
+        states = np.zeros((50, 3, 6))
+        states[:, :, 0] = 2.5 * np.column_stack([since_s**2 / 2, since_s, since_s > 0])
+        assert not inconsistency(states, tick_s, AT_HOME)
+
+
 def spoiled(states, how):
     states = states.copy()
     if how == "a step in the pose":
         states[300:500, 0, 0] += 0.04
     elif how == "a small step in height":
         states[300:500, 0, 2] += 1e-4
+    elif how == "one wrong velocity":
+        states[400, 1, 0] += 0.1
+    elif how == "a chattering acceleration":
+        states[300:500, 2, 0] += 0.3 * (-1) ** np.arange(200)
     elif how == "no velocity":
         states[:, 1] = 0
     elif how == "half the acceleration":
@@ -139,6 +167,7 @@ def spoiled(states, how):
 
 
 SPOILS = ["a step in the pose", "a small step in height", "no velocity", "half the acceleration"]
+SPOILS += ["one wrong velocity", "a chattering acceleration"]
 
 
 @pytest.mark.parametrize("how", SPOILS)

@@ -44,10 +44,13 @@ class RiderLimits:
         spectrum = fft.rfft(motion.states, size, axis=0) * response[:, None]
         return fft.irfft(spectrum, size, axis=0)[: len(motion.states)]
 
-    def demands(self, states: Array, expected: Array | None, fraction: float) -> list[Demand]:
-        """Each allowance is `fraction` of the rig file's."""
+    def demands(
+        self, states: Array, expected: Array | None, fraction: float, *, fitting: bool
+    ) -> list[Demand]:
+        """Each allowance is `fraction` of the rig file's. Fitting keeps the expected error free."""
+        spare_m_s2 = self._rig.limits.expected_error_m_s2 if fitting and self._options else 0.0
         return [
-            self._acceleration(states, expected, fraction),
+            self._acceleration(states, expected, fraction * self._most_m_s2 - spare_m_s2),
             *self._stop_while_tilted(states, fraction),
             *self._end_stop(states, fraction),
         ]
@@ -55,22 +58,27 @@ class RiderLimits:
     def warnings(self, motion: Motion) -> list[str]:
         if self._occupant == "specimen":
             return []
-        return [
+        notes = [
             f"A fault at {demand.values.argmax() * motion.dt_s:.1f} s could carry the "
             f"platform into an end stop, at up to {demand.values.max():.2f} m/s"
             for demand in self._end_stop(motion.states, 1.0)
             if demand.values.any()
         ]
+        felt = self._acceleration(motion.states, self.expected(motion), self._most_m_s2)
+        if felt.values.max() > felt.allowed - self._rig.limits.expected_error_m_s2:
+            notes.append(
+                f"At {felt.values.max():.2f} m/s² this is so near the occupant's limit that the "
+                "rig's own error may trip it. Fitting leaves room for that"
+            )
+        return notes
 
-    def _acceleration(self, states: Array, expected: Array | None, fraction: float) -> Demand:
+    def _acceleration(self, states: Array, expected: Array | None, allowed_m_s2: float) -> Demand:
         """A person who is shaken or tilted harder than this may fall, or leave the seat."""
         values_m_s2 = self._felt_m_s2(states)
         if expected is not None:
             values_m_s2 = np.maximum(values_m_s2, self._felt_m_s2(expected))
-        if self._options:
-            values_m_s2 += self._rig.limits.expected_error_m_s2
         name = f"acceleration for a {self._occupant} occupant"
-        return Demand(name, "m/s²", values_m_s2, fraction * self._most_m_s2)
+        return Demand(name, "m/s²", values_m_s2, allowed_m_s2)
 
     def _stop_while_tilted(self, states: Array, fraction: float) -> list[Demand]:
         """A level stop keeps to the limit by itself. A tilted one has gravity added."""

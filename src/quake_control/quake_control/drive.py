@@ -57,6 +57,8 @@ def load_drive(path: str | Path, rig: Rig) -> Drive:
     path = drive_path(path)
     if not path.is_file():
         raise InputError(f"{path}: no such drive. `quake learn` writes one")
+    if not zipfile.is_zipfile(path):
+        raise InputError(f"{path}: not a drive from `quake learn`, or cut short")
     content = _read_member(path, "states.npy", _MAX_STATES_BYTES)
     header = validate(DriveHeader, read_json(path, "drive.json"), path)
     try:

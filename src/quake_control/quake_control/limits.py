@@ -62,7 +62,7 @@ class Limits:
 
     @classmethod
     def _of(cls, options: RunOptions, rig: Rig | None = None) -> Self:
-        """They also leave a rider room for the error to expect of this law and drive mode."""
+        """For a rider, they also allow for what this law and drive mode make of a motion."""
         rig = rig or options.believed_rig
         limits = cls(rig, options.occupant)
         limits._rider = RiderLimits(rig, options.occupant, options)
@@ -74,13 +74,15 @@ class Limits:
         usages = [_worst(demand, motion.dt_s) for demand in demands]
         return sorted(usages, key=lambda usage: -usage.share)
 
-    def largest_scale(self, motion: Motion, fraction: float = 1.0) -> float:
+    def largest_scale(
+        self, motion: Motion, fraction: float = 1.0, *, _fitting: bool = False
+    ) -> float:
         """The most that the motion can be multiplied by. 0 if no amplitude fits."""
         expected = self._rider.expected(motion)
 
         def share(scale: float) -> float:
             scaled = None if expected is None else expected * scale
-            demands = self._demands(motion.states * scale, scaled, fraction)
+            demands = self._demands(motion.states * scale, scaled, fraction, fitting=_fitting)
             return max(_worst(demand, motion.dt_s).share for demand in demands)
 
         # Most demands grow in proportion to the scale, so the first two guesses usually enclose
@@ -102,7 +104,7 @@ class Limits:
 
     def fitting_scale(self, motion: Motion) -> float:
         """`largest_scale` with the rig file's headroom. Raises `LimitError` if there is none."""
-        scale = self.largest_scale(motion, self._limits.fit_fraction)
+        scale = self.largest_scale(motion, self._limits.fit_fraction, _fitting=True)
         if scale == 0:
             worst = self.usage(motion.scaled(_AT_REST), self._limits.fit_fraction)[0]
             raise LimitError(f"{motion.name} fits at no scale: {worst}")
@@ -141,13 +143,15 @@ class Limits:
         broken = next((usage for usage in usages if not usage.share <= 1), None)
         return broken and replace(broken, time_s=first_s + broken.time_s)
 
-    def _demands(self, states: Array, expected: Array | None, fraction: float) -> list[Demand]:
+    def _demands(
+        self, states: Array, expected: Array | None, fraction: float, *, fitting: bool = False
+    ) -> list[Demand]:
         has_rider = self._occupant != "specimen"
         with np.errstate(all="ignore"):
             stops = rest_poses(states, self._limits.stopping_m_s2(self._occupant), _rider=has_rider)
             demands = self._mechanism.demands(states, stops, fraction)
             if has_rider:
-                demands += self._rider.demands(states, expected, fraction)
+                demands += self._rider.demands(states, expected, fraction, fitting=fitting)
         return demands
 
 
