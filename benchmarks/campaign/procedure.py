@@ -55,7 +55,11 @@ def reach(rig, situation: Situation, record: Record) -> None:
     mode = situation.mode
 
     def until(done, timeout_s=60):
-        assert rig.wait(done, timeout_s), f"{situation} was not reached: {rig.status}"
+        def has_tripped():
+            return rig.status.mode == Mode.FAULTED
+
+        rig.wait(lambda: done() or has_tripped(), timeout_s)
+        assert done(), f"{rig.status.mode.name.lower()} at tick {rig.index}: {rig.status.cause}"
 
     def become(request, wanted, for_s=0.0):
         rig.request(request)

@@ -28,6 +28,7 @@ _ARRIVED_M = 0.005
 _HOMING_S = 60.0
 _MOVE_TIMES_OF_THE_LONGEST_PATH = 2  # a move is of half that path, at half its top speed
 _LONGEST_CAUSE = 240
+_LETTING_GO_S = 1.0  # in which real drives switch off, and their cables go slack
 _STILL_M_S = 0.02
 _STILL_FOR_S = 0.2
 _STABLE_BELOW_1_S = 1e-6
@@ -81,7 +82,7 @@ class Supervisor:
         self._emergency_stop = False
         self._gate_open = False
         self._time_s = -math.inf
-        self._moved_s = -math.inf
+        self._moved_s = self._powered_s = -math.inf
         self.status = Status()
         self._enter(Mode.DISARMED)
         self.set_occupant(options.occupant)
@@ -189,7 +190,11 @@ class Supervisor:
             self._mirror_the_controller(target)
         if fault := self._first_fault(signals, wire_age_s):
             self.trip(fault)
-        if self.status.powered and Watch.DEADLINE in self._state.watch:
+        if self.status.powered:
+            self._powered_s = self._time_s
+        elif self.status.mode == Mode.HOMING and not self._is_letting_go():
+            self.status = replace(self.status, powered=True)
+        if Watch.DEADLINE in self._state.watch:
             self._end_if_due(target)
         return self.status
 
@@ -236,18 +241,18 @@ class Supervisor:
         """A move ends on arrival, and a stop at rest. Either trips if it takes too long."""
         waited_s, moves = self._time_s - self._entered_s, self._state.moves
         if moves != Moves.NOTHING:
-            if target.phase == Phase.HOLDING and self._has_arrived(moves):
+            if self.status.powered and target.phase == Phase.HOLDING and self._has_arrived(moves):
                 self._enter(self._leads_to)
             elif waited_s > self._longest_move_s:
                 doing = "lowering" if moves == Moves.TO_BOARDING else "homing and pretensioning"
                 self.trip(Fault(f"{doing} took over {self._longest_move_s:.0f} s"))
         elif self.status.moving:
-            if waited_s > self._longest_stop_s:
+            if waited_s > self._longest_stop_s and self.status.powered:
                 self.trip(Fault("the platform did not come to rest", cut_power=True))
-        elif waited_s > _STILL_FOR_S and self.status.mode == Mode.FAULTED:
-            self.status = replace(self.status, powered=False)
-        elif waited_s > _STILL_FOR_S:
+        elif waited_s > _STILL_FOR_S and self.status.mode != Mode.FAULTED:
             self._enter(self._leads_to)
+        elif waited_s > _STILL_FOR_S and self.status.powered:
+            self.status = replace(self.status, powered=False)
 
     def _go_home(self, then: Mode) -> None:
         if self._gate_open:
@@ -258,10 +263,17 @@ class Supervisor:
             require_stable(self._rig, self._options._changed(law="default"))  # it pretensions
         if not self.status.powered:
             self._monitor._restart()
-        if self._has_arrived(Moves.TO_THE_CENTRE):
+        if self._is_letting_go():
+            self._enter(Mode.HOMING, then=then)
+        elif self._has_arrived(Moves.TO_THE_CENTRE):
             self._enter(then, powered=True)
         else:
             self._enter(Mode.HOMING, then=then, powered=True)
+
+    def _is_letting_go(self) -> bool:
+        """Whether the drives went off so lately that the cables may yet go slack. Homing waits."""
+        is_recent = self._time_s - self._powered_s < _LETTING_GO_S
+        return is_recent and not self.status.powered and self._options.hardware != "twin"
 
     def _has_arrived(self, moves: Moves) -> bool:
         assert self._latest is not None
@@ -275,7 +287,7 @@ class Supervisor:
         if status.mode == Mode.FAULTED:
             raise LimitError(f"cannot {request}: {status.cause}. Mend that, then reset the fault")
         if request not in self._state.requests:
-            remedy = "stop" if status.powered else "home"
+            remedy = "home" if status.mode == Mode.DISARMED else "stop"
             raise LimitError(f"cannot {request} while {status.mode.name.lower()}: {remedy} first")
         if self._latest is None:
             raise LimitError(f"cannot {request}: no measurements have arrived yet")

@@ -20,8 +20,8 @@ from quake_graph import topics
 class Bench:
     """An armed supervisor with a seated rider, and the signals of a sound rig at rest."""
 
-    def __init__(self, name="reference", occupant="seated"):
-        options = RunOptions(rig=name, occupant=occupant)
+    def __init__(self, name="reference", occupant="seated", hardware="twin"):
+        options = RunOptions(name, hardware, occupant)
         self.rig = options.stated_rig
         self.readings = Readings(0.0, *map(np.zeros, Readings.sizes(self.rig)))
         self.readings.tensions_n += 300
@@ -284,6 +284,18 @@ def test_homing_takes_up_no_more_slack_than_there_can_be(slack_m):
     assert bench.tick().mode == Mode.HOMING
     bench.readings.servo_position[1] = 0.0151 * rad_m
     assert bench.tick().cause.startswith("cable 2 has broken or come loose")
+
+
+@pytest.mark.parametrize("stopped", [False, True])
+def test_homing_waits_for_drives_that_have_just_been_switched_off(stopped):
+    bench = Bench(hardware="emulated")
+    bench.supervisor.disarm()
+    bench.supervisor.arm()
+    assert (wait(bench, 0.9).mode, bench.supervisor.status.powered) == (Mode.HOMING, False)
+    if stopped:
+        bench.supervisor.stop()
+    status = wait(bench, 0.5)
+    assert (status.mode, status.powered) == (Mode.DISARMED if stopped else Mode.ARMED, not stopped)
 
 
 def test_the_first_silent_topic_along_the_flow_is_named():
