@@ -1,6 +1,5 @@
 """What `quake replay` and its launch file share: the recording's rig, and the nodes to start."""
 
-import atexit
 import math
 from pathlib import Path
 
@@ -37,7 +36,6 @@ def replay_nodes(path: Path, rig: Rig, namespace: str, speed: float, loop: bool)
     rig_file.unlink(missing_ok=True)
     with rig_file.open("x", encoding="utf-8") as file:
         yaml.safe_dump(rig.model_dump(mode="json"), file)
-    atexit.register(rig_file.unlink, missing_ok=True)
     shared = {"rig": str(rig_file), "replay": True}
     own = {"bag": str(path.absolute()), "speed": speed, "loop": loop}
     return [
