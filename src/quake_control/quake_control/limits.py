@@ -86,8 +86,11 @@ class Limits:
             return max(_worst(demand, motion.dt_s).share for demand in demands)
 
         # Most demands grow in proportion to the scale, so the first two guesses usually enclose
-        # the answer. Bisection settles the rest.
-        guess = min(1 / min(max(share(1.0), 1e-4), 1e9), _LARGEST_SCALE_SOUGHT)
+        # the answer. The speed at an end stop grows faster, hence a second step. Bisection settles
+        # the rest.
+        guess = 1.0
+        for _ in range(2):
+            guess = min(guess / min(max(share(guess), 1e-4), 1e9), _LARGEST_SCALE_SOUGHT)
         guesses = [guess * (1 + 0.4 * _SCALE_TOLERANCE), guess * (1 - 0.4 * _SCALE_TOLERANCE)]
         fits, fails = 0.0, math.inf
         while fails > fits * (1 + _SCALE_TOLERANCE):
