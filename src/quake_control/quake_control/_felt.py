@@ -22,11 +22,6 @@ def felt_m_s2(rig: Rig, occupant: Occupant, states: Array) -> Array:
     return _at_each(np.array(states), rig._rider_points_m(occupant), rig._weight_m_s2)
 
 
-def magnitudes(vectors: Array) -> Array:
-    """Along the last axis."""
-    return np.sqrt(np.einsum("...i,...i", vectors, vectors))
-
-
 @njit(cache=True)
 def _at_each(states: Array, points_m: Array, gravity_m_s2: float) -> Array:
     felt = np.empty((len(states), 1 + len(points_m), 3))

@@ -1,15 +1,17 @@
 """What a motion asks of a rider, beside what the rig file allows one."""
 
+from typing import get_args
+
 import numpy as np
 from numpy import fft
 
 from quake_control import ramps
-from quake_control._felt import felt_m_s2, magnitudes
+from quake_control._felt import felt_m_s2
 from quake_control.interfaces import Demand
-from quake_control.mechanism import mechanism
+from quake_control.mechanism import Mechanism
 from quake_description.arrays import Array
-from quake_description.options import CHOICES, RunOptions
-from quake_description.rig import Occupant, Rig
+from quake_description.options import RunOptions
+from quake_description.rig import DriveMode, Occupant, Rig
 from quake_seismic._numerics import fast_fft_size
 from quake_seismic.fidelity import _gain
 from quake_seismic.motion import Motion
@@ -21,9 +23,11 @@ _THROUGH_A_STOP = (0.25, 0.5, 0.75, 1.0)
 class RiderLimits:
     """Without the `options` of a run, the rig is taken to follow exactly, in either drive mode."""
 
-    def __init__(self, rig: Rig, occupant: Occupant, options: RunOptions | None) -> None:
+    def __init__(
+        self, rig: Rig, machine: Mechanism, occupant: Occupant, options: RunOptions | None
+    ) -> None:
         self._rig, self._occupant, self._options = rig, occupant, options
-        self._mechanism = mechanism(rig)
+        self._mechanism = machine
         self._most_m_s2 = rig.limits.occupant_m_s2(occupant)
         self._stop_m_s2 = rig.limits.stopping_m_s2(occupant)
 
@@ -92,12 +96,9 @@ class RiderLimits:
 
     def _end_stop(self, states: Array, fraction: float) -> list[Demand]:
         """No ramp can be trusted after a drive's fault, so the room kept for one is not enough."""
-        modes = [self._options.drive_mode] if self._options else CHOICES["drive_mode"]
+        modes = (self._options.drive_mode,) if self._options else get_args(DriveMode)
         by_mode = [
-            self._mechanism._end_stop_speeds_m_s(
-                states, self._stop_m_s2, holds_torque=m == "torque"
-            )
-            for m in modes
+            self._mechanism._end_stop_speeds_m_s(states, self._stop_m_s2, mode) for mode in modes
         ]
         if by_mode[0] is None:
             return []
@@ -106,4 +107,4 @@ class RiderLimits:
         return [Demand("speed at an end stop after a fault", "m/s", speeds_m_s, allowed_m_s)]
 
     def _felt_m_s2(self, states: Array) -> Array:
-        return magnitudes(felt_m_s2(self._rig, self._occupant, states)).max(axis=1)
+        return np.linalg.norm(felt_m_s2(self._rig, self._occupant, states), axis=2).max(axis=1)

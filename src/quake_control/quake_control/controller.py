@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable
 from dataclasses import replace
+from typing import get_args
 
 import numpy as np
 
@@ -12,7 +13,7 @@ from quake_control.limits import Limits
 from quake_control.mechanism import mechanism
 from quake_control.reference import Reference
 from quake_description.arrays import Array
-from quake_description.options import CHOICES, RunOptions
+from quake_description.options import RunOptions
 from quake_description.rig import Occupant, Rig
 from quake_description.signals import (
     NOTHING,
@@ -52,8 +53,7 @@ class Controller:
             lambda: machine.law(options.law, options.drive_mode, options.tick_s)
         )
         self._limits = {
-            occupant: Limits._of(options._changed(occupant=occupant), rig)
-            for occupant in CHOICES["occupant"]
+            occupant: Limits(rig, occupant, _options=options) for occupant in get_args(Occupant)
         }
         self._reach_m = machine.reach_m
         self._is_ready = machine.monitor().is_ready

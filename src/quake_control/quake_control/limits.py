@@ -55,18 +55,15 @@ class Usage:
 class Limits:
     """The limits of a rig with an occupant. A value that is not finite breaks its limit."""
 
-    def __init__(self, rig: Rig, occupant: Occupant) -> None:
+    def __init__(self, rig: Rig, occupant: Occupant, *, _options: RunOptions | None = None) -> None:
         self._limits, self._occupant = rig.limits, occupant
         self._mechanism = mechanism(rig)
-        self._rider = RiderLimits(rig, occupant, None)
+        self._rider = RiderLimits(rig, self._mechanism, occupant, _options)
 
     @classmethod
-    def _of(cls, options: RunOptions, rig: Rig | None = None) -> Self:
+    def _of(cls, options: RunOptions) -> Self:
         """For a rider, they also allow for what this law and drive mode make of a motion."""
-        rig = rig or options.believed_rig
-        limits = cls(rig, options.occupant)
-        limits._rider = RiderLimits(rig, options.occupant, options)
-        return limits
+        return cls(options.believed_rig, options.occupant, _options=options)
 
     def usage(self, motion: Motion, fraction: float = 1.0) -> list[Usage]:
         """How near the motion comes to each limit, or to a fraction of it. The nearest is first."""

@@ -33,7 +33,7 @@ class Mechanism(Protocol):
         """Achieved over wanted motion with the paper's law, for each frequency and axis."""
 
     def _end_stop_speeds_m_s(
-        self, states: Array, stop_m_s2: float, *, holds_torque: bool
+        self, states: Array, stop_m_s2: float, drive_mode: DriveMode
     ) -> Array | None:
         """After the worst fault at each tick. None if brakes stop it when the power goes."""
 

@@ -5,7 +5,6 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from quake_control._rider_limits import RiderLimits
 from quake_control.drive import load_drive
 from quake_control.limits import Limits
 from quake_control.mechanism import mechanism
@@ -76,7 +75,7 @@ def make_plan(request: Request, options: RunOptions) -> Plan:
 def warnings(motion: Motion, options: RunOptions) -> list[str]:
     """What to expect of this motion. On a twin, that is with the load where the twin has it."""
     rig = options.twin_rig if options.twin else options.believed_rig
-    rider = RiderLimits(options.believed_rig, options.occupant, options)
+    rider = Limits._of(options)._rider
     return mechanism(rig).warnings(motion.states, motion.dt_s) + rider.warnings(motion)
 
 

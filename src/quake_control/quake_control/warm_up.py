@@ -23,4 +23,4 @@ def warm_up(rig: Rig, options: RunOptions) -> None:
         target = controller.step(readings, state)[1]
     still = PlatformState(0.0, np.zeros(6), np.zeros(6), np.zeros(6), 0.0)
     supervisor.observe(readings, still, target)
-    Limits._of(with_rider, rig)._broken_by(np.ones((2, 3, 6)), 0.0, options.tick_s)
+    Limits(rig, "seated", _options=options)._broken_by(np.ones((2, 3, 6)), 0.0, options.tick_s)

@@ -43,7 +43,8 @@ def exposure(log: Log, info: RunInfo) -> Exposure | None:
     # No sensor gives the angles' accelerations, and a twin has them about other axes.
     states[:, 1, 3:] = np.gradient(np.unwrap(states[:, 0, 3:], axis=0), log.tick_s, axis=0)
     states[:, 2, 3:] = np.gradient(states[:, 1, 3:], log.tick_s, axis=0)
-    felt_m_s2 = _felt.magnitudes(low_passed(_felt.felt_m_s2(rig, occupant, states), log.tick_s))
+    vectors_m_s2 = low_passed(_felt.felt_m_s2(rig, occupant, states), log.tick_s)
+    felt_m_s2 = np.linalg.norm(vectors_m_s2, axis=2)
     at_places_m_s2 = felt_m_s2[tick := int(felt_m_s2.max(axis=1).argmax())]
     peak_m_s2 = float(at_places_m_s2.max())
     place = _felt.PLACES[np.argmax(at_places_m_s2 * _felt.NOTABLY_MORE >= peak_m_s2)]

@@ -11,7 +11,7 @@ from quake_control import ramps
 from quake_control.cable.model import CableModel, cable_model
 from quake_description.arrays import Array
 from quake_description.cable import CableRig
-from quake_description.rig import GRAVITY_M_S2
+from quake_description.rig import GRAVITY_M_S2, DriveMode
 
 _CUTTING_S = 0.1  # from a silence that has grown too long to the loss of power
 # Winches that keep their speeds stretch the cables, which then throw the platform on. This much
@@ -21,7 +21,7 @@ _RELEASING_S = 0.05  # for which a broken cable's pull is unopposed
 
 
 def end_stop_speeds_m_s(
-    rig: CableRig, states: Array, stop_m_s2: float, *, holds_torque: bool
+    rig: CableRig, states: Array, stop_m_s2: float, drive_mode: DriveMode
 ) -> Array:
     """How fast a fault at each tick would bring the platform to the edge of its travel, or 0.
 
@@ -30,7 +30,7 @@ def end_stop_speeds_m_s(
     """
     model, held_s = cable_model(rig), rig.trips.stale_s + _CUTTING_S
     position_m, velocity_m_s, acceleration_m_s2 = states[:, :, :2].transpose(1, 0, 2)
-    if holds_torque:
+    if drive_mode == "torque":
         moved_m, left_m_s = _at_constant_torque(model, velocity_m_s, acceleration_m_s2, held_s)
     else:
         moved_m, left_m_s = held_s * velocity_m_s, _THROWN * velocity_m_s

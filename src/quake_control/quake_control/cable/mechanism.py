@@ -42,10 +42,8 @@ class CableMechanism:
     ) -> np.ndarray:
         return linear._paper_response(self._rig, drive_mode, tick_s, frequencies_hz)
 
-    def _end_stop_speeds_m_s(self, states: Array, stop_m_s2: float, *, holds_torque: bool) -> Array:
-        return _coasting.end_stop_speeds_m_s(
-            self._rig, states, stop_m_s2, holds_torque=holds_torque
-        )
+    def _end_stop_speeds_m_s(self, states: Array, stop_m_s2: float, drive_mode: DriveMode) -> Array:
+        return _coasting.end_stop_speeds_m_s(self._rig, states, stop_m_s2, drive_mode)
 
     def estimator(self) -> CableEstimator:
         return CableEstimator(self._rig)

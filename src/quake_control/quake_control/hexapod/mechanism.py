@@ -58,7 +58,7 @@ class HexapodMechanism:
         feedback = (proportional + derivative * s) * np.exp(-s * late_s)
         return feedback / (np.diag(self._home_mass()) * s**2 + feedback)
 
-    def _end_stop_speeds_m_s(self, states: Array, stop_m_s2: float, *, holds_torque: bool) -> None:
+    def _end_stop_speeds_m_s(self, states: Array, stop_m_s2: float, drive_mode: DriveMode) -> None:
         return None
 
     def estimator(self) -> HexapodEstimator:
