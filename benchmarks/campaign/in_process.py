@@ -40,7 +40,7 @@ _SENSORS = {
 class InProcessRig:
     def __init__(self, options):
         self._rig, self._options = options.believed_rig, options
-        self._twin = Twin(options.twin_rig, options.tick_s, options.seed)
+        self._twin = Twin._of(options)
         self._controller = Controller(self._rig, options)
         self._supervisor = Supervisor(self._rig, options)
         self._estimator = mechanism(self._rig).estimator()

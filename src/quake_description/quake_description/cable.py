@@ -12,7 +12,7 @@ from pydantic import Field, model_validator
 from quake_description.arrays import Array
 from quake_description.devices import Devices
 from quake_description.harness import Cameras, Harness
-from quake_description.rig import Payload, Rig, Trips
+from quake_description.rig import Payload, Rig, Trips, _GearLoss
 from quake_description.schema import Count, NonNegative, Number, Point2, Point3, Positive, Section
 
 _RAD_S_PER_RPM = math.tau / 60
@@ -87,6 +87,7 @@ class Winch(Section):
     speed_loop_hz: Annotated[Number, Field(gt=0, le=100)]
     speed_integral_s: Positive
     speed_filter_s: NonNegative
+    gear_loss: _GearLoss = 0.06
 
     @property
     def metres_per_rad(self) -> float:
@@ -236,6 +237,10 @@ class CableRig(Rig):
     @property
     def _deck_top_m(self) -> Point3:
         return 0.0, 0.0, self.platform.deck_height_m
+
+    @property
+    def _gear_loss(self) -> float:
+        return self.winch.gear_loss
 
     @property
     def _seat_m(self) -> Point3:

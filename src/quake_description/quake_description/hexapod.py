@@ -6,7 +6,7 @@ import numpy as np
 from pydantic import Field
 
 from quake_description.arrays import Array
-from quake_description.rig import GRAVITY_M_S2, Rig
+from quake_description.rig import GRAVITY_M_S2, Rig, _GearLoss
 from quake_description.schema import NonNegative, Number, Point3, Positive, Section
 
 _DECK_HALF_THICKNESS_M = 0.04  # as it is drawn
@@ -49,6 +49,7 @@ class Legs(Section):
     force_lag_s: NonNegative
     dry_friction_n: NonNegative
     encoder_step_m: Positive
+    gear_loss: _GearLoss = 0.06
 
 
 class HexapodGains(Section):
@@ -87,6 +88,10 @@ class HexapodRig(Rig, Geometry):
     @property
     def _weight_m_s2(self) -> float:
         return self.gravity_m_s2
+
+    @property
+    def _gear_loss(self) -> float:
+        return self.legs.gear_loss
 
     @property
     def _seat_m(self) -> Point3:

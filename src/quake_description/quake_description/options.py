@@ -6,8 +6,10 @@ from typing import Any, Self
 
 from quake_description._choices import CHOICES, DriveMode, Hardware, LawName, Occupant
 from quake_description._model_file import Model, load_model, measured_rig
+from quake_description._twin_keys import twin_of
 from quake_description.errors import InputError
 from quake_description.loading import load_rig
+from quake_description.reality import Reality
 from quake_description.rig import Rig
 
 
@@ -82,19 +84,18 @@ class RunOptions:
         return measured_rig(self.stated_rig, self._model, self.payload_kg, str(self.model))
 
     @cached_property
+    def _twin(self) -> tuple[Rig, Reality]:
+        return twin_of(self.stated_rig, self.occupant, self.twin)
+
+    @property
     def twin_rig(self) -> Rig:
         """The rig that the twin simulates."""
-        keys = self.stated_rig.adjustable_keys
-        values: dict[str, object] = {}
-        for change in self.twin:
-            key, _, text = change.partition("=")
-            if key not in keys:
-                raise InputError(f"--twin {change}: the keys are {', '.join(keys)}")
-            try:
-                values[keys[key]] = float(text)
-            except ValueError:
-                raise InputError(f"--twin {change}: write {key}=NUMBER") from None
-        return self.stated_rig.changed(values, "--twin")
+        return self._twin[0]
+
+    @property
+    def twin_reality(self) -> Reality:
+        """What else the twin has. A `Twin` takes it as `reality`."""
+        return self._twin[1]
 
     @property
     def tick_s(self) -> float:

@@ -17,6 +17,7 @@ from quake_description.schema import NonNegative, Number, Point3, Positive, Sect
 GRAVITY_M_S2 = 9.81
 _SETTLING_S = 1.0
 
+_GearLoss = Annotated[Number, Field(ge=0, le=0.3)]
 Rate = Annotated[Number, Field(ge=10, le=20_000)]
 _Kind = TypeVar("_Kind", bound="Rig")
 
@@ -153,7 +154,7 @@ class Rig(Section):
     @property
     def adjustable_keys(self) -> dict[str, str]:
         """The keys of `--twin`, each with the dotted key of the rig file that it replaces."""
-        return {"payload_kg": "payload.mass_kg"}
+        return {"payload_kg": "payload.mass_kg", "delay_ticks": "loop.delay_ticks"}
 
     @property
     def fingerprint(self) -> str:
@@ -173,6 +174,11 @@ class Rig(Section):
     @property
     def _tension_stops_n(self) -> tuple[float, float, float]:
         """The least, the usual and the most that a cable may carry, on a rig that has cables."""
+        raise NotImplementedError
+
+    @property
+    def _gear_loss(self) -> float:
+        """The friction of a servo's gear, as a share of the force that it carries."""
         raise NotImplementedError
 
     @property

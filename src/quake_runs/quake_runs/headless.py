@@ -51,7 +51,7 @@ class Simulation:
 
     def __init__(self, options: RunOptions, make_law: Callable[[], Law] | None = None) -> None:
         rig = options.believed_rig
-        self.twin = Twin(options.twin_rig, options.tick_s, options.seed)
+        self.twin = Twin._of(options)
         self.controller = Controller(rig, options, make_law)
         self.supervisor = Supervisor(rig, options)
         self._estimator = mechanism(rig).estimator()

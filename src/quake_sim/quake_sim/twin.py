@@ -1,10 +1,12 @@
 """A twin of any kind of rig, stepped by control ticks."""
 
 from collections import deque
-from typing import Protocol
+from typing import Protocol, Self
 
 from quake_description.cable import CableRig
 from quake_description.hexapod import HexapodRig
+from quake_description.options import RunOptions
+from quake_description.reality import Reality
 from quake_description.rig import Rig
 from quake_description.signals import Commands, Mode, Readings, Status, Truth
 
@@ -26,25 +28,31 @@ class Plant(Protocol):
     def truth(self) -> Truth: ...
 
 
-def _make_plant(rig: Rig, seed: int) -> Plant:
+def _make_plant(rig: Rig, seed: int, reality: Reality | None) -> Plant:
     if isinstance(rig, CableRig):
         from quake_sim.cable.twin import CableTwin
 
-        return CableTwin(rig, seed)
+        return CableTwin(rig, seed, reality=reality)
     from quake_sim.hexapod.twin import HexapodTwin
 
-    return HexapodTwin(rig._as(HexapodRig, "this twin"), seed)
+    return HexapodTwin(rig._as(HexapodRig, "this twin"), seed, reality=reality)
 
 
 class Twin:
     """A plant behind a bus that delivers each command `loop.delay_ticks` late."""
 
-    def __init__(self, rig: Rig, tick_s: float, seed: int = 0) -> None:
-        self.plant = _make_plant(rig, seed)
+    def __init__(
+        self, rig: Rig, tick_s: float, seed: int = 0, *, reality: Reality | None = None
+    ) -> None:
+        self.plant = _make_plant(rig, seed, reality)
         self._tick_s = tick_s
         self._on_the_bus: deque[Commands | None] = deque([None] * rig.loop.delay_ticks)
         self._status: Status | None = None
         self._faulted_s = 0.0
+
+    @classmethod
+    def _of(cls, options: RunOptions) -> Self:
+        return cls(options.twin_rig, options.tick_s, options.seed, reality=options.twin_reality)
 
     def _obey(self, status: Status) -> None:
         """Switch the drives and the brake from now on, as a rig's safety module does."""

@@ -1,6 +1,6 @@
 """The cable table's equations of motion, compiled.
 
-The platform is a rigid body on the floor. Each winch is a mass on the end of an elastic cable that
+The platform is a rigid body on the floor, and parts of its load may ride on springs. Each winch is a mass on the end of an elastic cable that
 only pulls. Dry friction acts on velocity, so that a body really sticks. Each stepper is a rotor in
 the sinusoidal well of its field, and slips a tooth when overloaded.
 """
@@ -13,6 +13,8 @@ from numba import njit
 
 from quake_description.arrays import Array
 from quake_description.rig import GRAVITY_M_S2
+from quake_sim import _sway
+from quake_sim._friction import sliding_n
 
 # Rows of the platform's state: x and y of the centre of mass, and yaw.
 POSITION, VELOCITY, ACCELERATION = 0, 1, 2
@@ -43,11 +45,16 @@ _OVERSPEED_SHARE = 0.1  # the motor runs out of voltage this far above its top s
 
 
 class Body(NamedTuple):
+    """What is rigid in the plane. The rest of the load is `sprung_kg`, and acts at the seat."""
+
     mass_kg: float
     inertia_kg_m2: float
     friction: float
     friction_radius_m: float
     lifted_mass_kg: float
+    sprung_kg: float = 0.0
+    seat_m: tuple[float, float] = (0.0, 0.0)  # from the centre of mass
+    slope_n: tuple[float, float, float] = (0.0, 0.0, 0.0)  # gravity's force, and its moment (N m)
 
 
 class Cables(NamedTuple):
@@ -56,6 +63,7 @@ class Cables(NamedTuple):
     ea_n: float
     series_n_m: float
     damping_s: float
+    stiffening: float = 0.0  # what EA gains for each newton of tension
 
 
 class Winches(NamedTuple):
@@ -68,6 +76,11 @@ class Winches(NamedTuple):
     speed_gain_n_s_m: float
     speed_integral_s: float
     speed_filter_s: float
+    gear_loss: float = 0.0
+    stiction_ratio: float = 1.0
+    cogging_n: float = 0.0
+    cogging_rad_m: float = 0.0
+    cogging_phase_rad: float = 0.0  # of the first winch, and from each to the next
 
 
 class Screws(NamedTuple):
@@ -78,6 +91,7 @@ class Screws(NamedTuple):
     holding_n_m: float
     corner_rad_s: float
     teeth: float
+    bouncing_kg: tuple[float, float, float, float] = (0.0, 0.0, 0.0, 0.0)  # of `loads_kg`
 
 
 def _sag_rad(screws: Screws) -> Array:
@@ -130,11 +144,19 @@ def _drive_winches(
 
 
 @njit(cache=True)
+def _secant_ea_n(ea_n: float, stiffening: float, tension_n: float) -> float:
+    """Tension over strain, where the tangent is EA + β T: β T / ln(1 + β T / EA)."""
+    gained_n = stiffening * tension_n
+    return gained_n / math.log1p(gained_n / ea_n) if gained_n > 0.0 else ea_n
+
+
+@njit(cache=True)
 def _pull(cables: Cables, body: Array, winch: Array) -> tuple[float, float, float]:
     """Set the tensions, and return their force (N) and moment about the centre of mass (N m).
 
     T = max(δ + τ dδ/dt, 0) / (L₀ / EA + 1 / k) while the stretch δ = L − L₀ is positive. L is the
     span and L₀ the cable paid out (m), τ the damping time (s), and k the series stiffness (N/m).
+    EA is the rope's secant rigidity at the last step's tension.
     """
     cos = math.cos(body[POSITION, _YAW])
     sin = math.sin(body[POSITION, _YAW])
@@ -153,7 +175,8 @@ def _pull(cables: Cables, body: Array, winch: Array) -> tuple[float, float, floa
         if stretch_m > 0.0 and winch[INTACT, i]:
             closing_m_s = along_x * body[VELOCITY, _X] + along_y * body[VELOCITY, _Y]
             stretching_m_s = winch[VELOCITY, i] - closing_m_s - lever_m * body[VELOCITY, _YAW]
-            compliance_m_n = max(paid_out_m, 0.0) / cables.ea_n + 1.0 / cables.series_n_m
+            ea_n = _secant_ea_n(cables.ea_n, cables.stiffening, winch[TENSION, i])
+            compliance_m_n = max(paid_out_m, 0.0) / ea_n + 1.0 / cables.series_n_m
             tension_n = max(stretch_m + cables.damping_s * stretching_m_s, 0.0) / compliance_m_n
         winch[TENSION, i] = tension_n
         force_x_n += tension_n * along_x
@@ -164,12 +187,20 @@ def _pull(cables: Cables, body: Array, winch: Array) -> tuple[float, float, floa
 
 @njit(cache=True)
 def _accelerate_winches(winches: Winches, state: Array, step_s: float) -> None:
-    """m dv/dt = F − T − b v − F_dry sign(v), in N. Dry friction can stop v, but not reverse it."""
+    """m dv/dt = F + F_cog − T − b v − F_dry sign(v), in N.
+
+    Dry friction grows with the tension and towards rest. It can stop v, but not reverse it.
+    """
     average_share = step_s / (_SPEED_AVERAGE_S + step_s)
-    dry_loss_m_s = step_s * winches.dry_n / winches.mass_kg
     for i in range(state.shape[1]):
         speed_m_s = state[VELOCITY, i]
         net_n = state[FORCE, i] - state[TENSION, i] - winches.viscous_n_s_m * speed_m_s
+        if winches.cogging_n:
+            cog_rad = winches.cogging_rad_m * state[POSITION, i]
+            net_n += winches.cogging_n * math.sin(cog_rad + (i + 1) * winches.cogging_phase_rad)
+        running_n = winches.dry_n + winches.gear_loss * state[TENSION, i]
+        dry_n = sliding_n(running_n, winches.stiction_ratio, speed_m_s)
+        dry_loss_m_s = step_s * dry_n / winches.mass_kg
         speed_m_s += step_s * net_n / winches.mass_kg
         state[VELOCITY, i] = speed_m_s - _clip(speed_m_s, dry_loss_m_s)
         state[MEAN_SPEED, i] += average_share * (state[VELOCITY, i] - state[MEAN_SPEED, i])
@@ -177,12 +208,12 @@ def _accelerate_winches(winches: Winches, state: Array, step_s: float) -> None:
 
 @njit(cache=True)
 def _accelerate_body(
-    body: Body, state: Array, wrench: tuple[float, float, float], lift_m_s2: float, step_s: float
+    body: Body, state: Array, wrench: tuple[float, float, float], lifting_n: float, step_s: float
 ) -> None:
     """m dv/dt = F − μ W v / s in N, and I dω/dt = M − μ W r² ω / s in N m.
 
     The casters resist sliding and spinning together, on an ellipsoidal limit surface: the slip is
-    s = √(|v|² + r² ω²) in m/s. They carry W = m g + m_lifted d²z/dt².
+    s = √(|v|² + r² ω²) in m/s. They carry the weight W, and what lifts the deck.
     """
     force_x_n, force_y_n, moment_n_m = wrench
     speed_x_m_s = state[VELOCITY, _X] + step_s * force_x_n / body.mass_kg
@@ -191,7 +222,7 @@ def _accelerate_body(
     rim_m_s = body.friction_radius_m * spin_rad_s
     slip_m_s = math.sqrt(speed_x_m_s**2 + speed_y_m_s**2 + rim_m_s**2)
     if slip_m_s > 0.0:
-        weight_n = max(body.mass_kg * GRAVITY_M_S2 + body.lifted_mass_kg * lift_m_s2, 0.0)
+        weight_n = max((body.mass_kg + body.sprung_kg) * GRAVITY_M_S2 + lifting_n, 0.0)
         drag_kg = step_s * body.friction * weight_n / slip_m_s
         kept_share = max(1.0 - drag_kg / body.mass_kg, 0.0)
         speed_x_m_s *= kept_share
@@ -222,18 +253,27 @@ def _field(
 
 @njit(cache=True)
 def _accelerate_screws(
-    screws: Screws, state: Array, goal: Array, fraction: float, period_s: float, step_s: float
+    screws: Screws,
+    state: Array,
+    goal: Array,
+    timing: tuple[float, float, float],
+    bounce_m_s2: float,
 ) -> float:
     """J dω/dt = T_motor − T_weight − T_friction − T_brake, in N m. Returns the deck's m/s².
 
     T_motor = T₀ sin(N (θ_field − θ)) + c (ω_field − ω) for N teeth, within the pull-out torque
     T₀ = T_holding / √(1 + (ω / ω_corner)²). Friction is T_weight (1 / η − 1) against the motion.
+
+    `timing` is the share of the period that has passed, the period and the step (s). What is on
+    springs weighs on a screw as its acceleration `bounce_m_s2` says, and is none of its inertia.
     """
+    fraction, period_s, step_s = timing
     total_rad_s2 = 0.0
     for i in range(4):
         field_rad, field_rad_s = _field(state, goal, i, fraction, period_s)
         speed_rad_s = state[VELOCITY, i]
-        inertia_kg_m2 = screws.inertia_kg_m2 + screws.loads_kg[i] * screws.metres_per_rad**2
+        rigid_kg = screws.loads_kg[i] - screws.bouncing_kg[i]
+        inertia_kg_m2 = screws.inertia_kg_m2 + rigid_kg * screws.metres_per_rad**2
 
         holding_n_m = state[POWERED, i] * screws.holding_n_m
         pull_out_n_m = holding_n_m / math.sqrt(1.0 + (speed_rad_s / screws.corner_rad_s) ** 2)
@@ -242,7 +282,8 @@ def _accelerate_screws(
         damping_n_m = _STEPPER_DAMPING_RATIO * critical_n_m_s * (field_rad_s - speed_rad_s)
         motor_n_m = _clip(well_n_m + damping_n_m, pull_out_n_m)
 
-        weight_n_m = screws.loads_kg[i] * GRAVITY_M_S2 * screws.metres_per_rad
+        weight_n = screws.loads_kg[i] * GRAVITY_M_S2 + screws.bouncing_kg[i] * bounce_m_s2
+        weight_n_m = weight_n * screws.metres_per_rad
         smooth_sign = speed_rad_s / math.sqrt(speed_rad_s**2 + _SCREW_FRICTION_SPEED_RAD_S**2)
         friction_n_m = weight_n_m * (1.0 / screws.efficiency - 1.0) * smooth_sign
         rate_rad_s2 = (motor_n_m - weight_n_m - friction_n_m) / inertia_kg_m2
@@ -254,6 +295,20 @@ def _accelerate_screws(
         state[VELOCITY, i] += step_s * rate_rad_s2
         total_rad_s2 += rate_rad_s2
     return total_rad_s2 / 4 * screws.metres_per_rad
+
+
+@njit(cache=True)
+def _sway_load(
+    body: Body, state: Array, lift_m_s: float, parts: Array, step_s: float
+) -> tuple[float, float, float, float]:
+    """Move the sprung parts on. Returns their force in x, y and z (N), and its moment (N m)."""
+    cos, sin = math.cos(state[POSITION, _YAW]), math.sin(state[POSITION, _YAW])
+    arm_x_m = cos * body.seat_m[_X] - sin * body.seat_m[_Y]
+    arm_y_m = sin * body.seat_m[_X] + cos * body.seat_m[_Y]
+    x_m_s = state[VELOCITY, _X] - state[VELOCITY, _YAW] * arm_y_m
+    y_m_s = state[VELOCITY, _Y] + state[VELOCITY, _YAW] * arm_x_m
+    x_n, y_n, z_n = _sway.step(parts, (x_m_s, y_m_s, lift_m_s), step_s)
+    return x_n, y_n, z_n, arm_x_m * y_n - arm_y_m * x_n
 
 
 @njit(cache=True)
@@ -277,14 +332,18 @@ def advance(
     outside: Array,
     period_s: float,
     steps: int,
+    parts: Array | None = None,
 ) -> None:
     """Integrate over `period_s` by leapfrog: half a drift, a change of speed, half a drift.
 
     The `_p` arguments are constants. `body`, `winch` and `screw` are states, changed in place.
     `winch_command` is in m/s where `speed_mode` is set, and otherwise in N. `screw_goal` is each
     field's angle and speed at the end. `outside` is a force (N) and moment (N m) on the body.
+    `parts` are the load's sprung parts, changed in place.
     """
     step_s = period_s / steps
+    bouncing_kg = sum(screws_p.bouncing_kg)
+    sway_x_n = sway_y_n = sway_z_n = sway_n_m = 0.0
     for step in range(steps):
         _drift(body, 0.5 * step_s)
         _drift(winch, 0.5 * step_s)
@@ -292,10 +351,21 @@ def advance(
         _drive_winches(winches_p, winch, winch_command, speed_mode, step_s)
         force_x_n, force_y_n, moment_n_m = _pull(cables_p, body, winch)
         _accelerate_winches(winches_p, winch, step_s)
-        fraction = (step + 0.5) / steps
-        lift_m_s2 = _accelerate_screws(screws_p, screw, screw_goal, fraction, period_s, step_s)
-        wrench = (force_x_n + outside[_X], force_y_n + outside[_Y], moment_n_m + outside[_YAW])
-        _accelerate_body(body_p, body, wrench, lift_m_s2, step_s)
+        if parts is not None:
+            lift_m_s = screw[VELOCITY].mean() * screws_p.metres_per_rad
+            sway_x_n, sway_y_n, sway_z_n, sway_n_m = _sway_load(
+                body_p, body, lift_m_s, parts, step_s
+            )
+        bounce_m_s2 = -sway_z_n / bouncing_kg if bouncing_kg else 0.0
+        timing = (step + 0.5) / steps, period_s, step_s
+        lift_m_s2 = _accelerate_screws(screws_p, screw, screw_goal, timing, bounce_m_s2)
+        wrench = (
+            force_x_n + sway_x_n + outside[_X] + body_p.slope_n[_X],
+            force_y_n + sway_y_n + outside[_Y] + body_p.slope_n[_Y],
+            moment_n_m + sway_n_m + outside[_YAW] + body_p.slope_n[_YAW],
+        )
+        lifting_n = body_p.lifted_mass_kg * lift_m_s2 - sway_z_n
+        _accelerate_body(body_p, body, wrench, lifting_n, step_s)
         _drift(body, 0.5 * step_s)
         _drift(winch, 0.5 * step_s)
         _drift(screw, 0.5 * step_s)

@@ -8,6 +8,7 @@ from numba import njit
 
 from quake_description.arrays import Array
 from quake_description.rig import GRAVITY_M_S2
+from quake_sim._delay import delayed
 from quake_sim.cable.physics import ACCELERATION, FORCE, MEAN_SPEED, POSITION, TENSION, VELOCITY
 
 # A drive finds its speed from the counts in this window.
@@ -27,6 +28,8 @@ class Sensors(NamedTuple):
     wires_m: Array  # for x and y: anchor and attachment
     wire_z_home_m: float
     wire_step_m: float
+    load_cell_gains: tuple[float, ...] = (1.0,)  # repeated over the cells
+    downhill: tuple[float, float] = (0.0, 0.0)  # the share of gravity along x and y
 
 
 @njit(cache=True)
@@ -81,7 +84,8 @@ def sample(p: Sensors, body: Array, winch: Array, screw: Array, noise: Array) ->
         speed_rad_s = winch[MEAN_SPEED, i] / p.winch_m_per_rad
         out[speeds + i] = _quantise(speed_rad_s, p.winch_count_rad / _SPEED_WINDOW_S)
         out[torques + i] = winch[FORCE, i] * p.winch_m_per_rad
-        out[load_cells + i] = winch[TENSION, i] + noise[_IMU_CHANNELS + i]
+        gain = p.load_cell_gains[i % len(p.load_cell_gains)]
+        out[load_cells + i] = gain * winch[TENSION, i] + noise[_IMU_CHANNELS + i]
     for i in range(_SCREWS):
         out[steppers + i] = _quantise(screw[POSITION, i], p.screw_count_rad)
 
@@ -94,12 +98,28 @@ def sample(p: Sensors, body: Array, winch: Array, screw: Array, noise: Array) ->
         out[wires + axis] = _quantise(math.hypot(span_x_m, span_y_m), p.wire_step_m)
     out[wires + _Z] = _quantise(p.wire_z_home_m + deck[POSITION, _Z], p.wire_step_m)
 
-    # The IMU reads specific force and rates of turn, in the deck's own axes.
-    out[imu + _X] = cos * deck[ACCELERATION, _X] + sin * deck[ACCELERATION, _Y]
-    out[imu + _Y] = -sin * deck[ACCELERATION, _X] + cos * deck[ACCELERATION, _Y]
-    out[imu + _Z] = deck[ACCELERATION, _Z] + GRAVITY_M_S2
-    for axis in (_ROLL, _PITCH, _YAW):
-        out[imu + axis] = deck[VELOCITY, axis]
-    for i in range(_IMU_CHANNELS):
-        out[imu + i] += noise[i]
+    for i, value in enumerate(_inertial(p, deck)):
+        out[imu + i] = value + noise[i]
     return out
+
+
+@njit(cache=True)
+def _inertial(p: Sensors, deck: Array) -> Array:
+    """What an exact IMU reads: specific force and rates of turn, in the deck's own axes."""
+    cos, sin = math.cos(deck[POSITION, _YAW]), math.sin(deck[POSITION, _YAW])
+    x_m_s2 = deck[ACCELERATION, _X] - GRAVITY_M_S2 * p.downhill[_X]
+    y_m_s2 = deck[ACCELERATION, _Y] - GRAVITY_M_S2 * p.downhill[_Y]
+    out = deck[VELOCITY].copy()
+    out[_X] = cos * x_m_s2 + sin * y_m_s2
+    out[_Y] = -sin * x_m_s2 + cos * y_m_s2
+    out[_Z] = deck[ACCELERATION, _Z] + GRAVITY_M_S2
+    return out
+
+
+@njit(cache=True)
+def _imu_lag(
+    p: Sensors, body: Array, screw: Array, line: Array, delay_s: float, time_s: float
+) -> Array:
+    """What a late IMU reads, less what a prompt one would."""
+    now = _inertial(p, deck_motion(p, body, screw))
+    return delayed(line, now, time_s, delay_s) - now

@@ -12,6 +12,7 @@ from typing import Any, Self
 from quake_description.cable import CableRig
 from quake_description.devices import Devices, Link
 from quake_description.errors import InputError
+from quake_description.reality import Reality
 from quake_sim.emulators import canopen, modbus_devices, streams
 from quake_sim.emulators.machine import Machine
 from quake_sim.emulators.modbus import Line, Slave
@@ -30,9 +31,11 @@ def _do_all(steps: list[Callable[[], None]]) -> None:
 class Bench:
     """A context manager that serves the devices from a thread, with their ports in `folder`."""
 
-    def __init__(self, rig: CableRig, folder: Path, seed: int = 0) -> None:
+    def __init__(
+        self, rig: CableRig, folder: Path, seed: int = 0, *, reality: Reality | None = None
+    ) -> None:
         assert rig.devices is not None
-        self.machine, self.loop, self.folder = Machine(rig, seed), Loop(), folder
+        self.machine, self.loop, self.folder = Machine(rig, seed, reality=reality), Loop(), folder
         self.devices: dict[str, list[Any]] = {}
         self._wires: dict[str, Wire] = {}
         self._wires_of: dict[str, list[Wire]] = {}

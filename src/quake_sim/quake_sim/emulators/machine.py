@@ -6,6 +6,7 @@ import time
 import numpy as np
 
 from quake_description.cable import CableRig
+from quake_description.reality import Reality
 from quake_description.signals import Readings
 from quake_sim.cable.twin import CableTwin
 
@@ -84,9 +85,9 @@ class Screw:
 class Machine:
     """It starts as a rig that was just switched off: at home, and about to lose its tension."""
 
-    def __init__(self, rig: CableRig, seed: int) -> None:
+    def __init__(self, rig: CableRig, seed: int, *, reality: Reality | None = None) -> None:
         assert rig.devices is not None
-        self.rig, self.twin = rig, CableTwin(rig, seed)
+        self.rig, self.twin = rig, CableTwin(rig, seed, reality=reality)
         self.winches = [Winch(self, *pair) for pair in enumerate(rig.devices.servos.directions)]
         self.screws = [Screw(self, *pair) for pair in enumerate(rig.devices.steppers.directions)]
         self.supplied = True

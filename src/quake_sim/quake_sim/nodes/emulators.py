@@ -24,7 +24,8 @@ class EmulatorsNode(runtime.RigNode):
         super().__init__("emulators")
         rig = self.options.twin_rig._as(CableRig, "emulation")
         sys.setswitchinterval(0.001)
-        self._bench = Bench(rig, scratch_path(self.get_namespace()), self.options.seed)
+        folder, reality = scratch_path(self.get_namespace()), self.options.twin_reality
+        self._bench = Bench(rig, folder, self.options.seed, reality=reality)
         self._truth = runtime.Outlet(self, [topics.TWIN_TRUTH])
         self._wall_offset_ns = time.time_ns() - time.monotonic_ns()
         self._bench.loop.every(_TRUTH_S, self._publish_truth)

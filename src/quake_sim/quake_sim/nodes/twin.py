@@ -28,8 +28,8 @@ class TwinNode(runtime.RigNode):
     def __init__(self) -> None:
         super().__init__("twin")
         options = self.options
-        Twin(options.twin_rig, options.tick_s).plant.advance(options.tick_s)  # loads compiled code
-        self._twin = Twin(options.twin_rig, options.tick_s, options.seed)
+        Twin._of(options).plant.advance(options.tick_s)  # loads compiled code
+        self._twin = Twin._of(options)
         self._twin._obey(self.status)
         self._repeats, self._is_cut = 0, False
         self._real_time = self._value("real_time")
