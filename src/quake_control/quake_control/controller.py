@@ -7,8 +7,9 @@ from typing import get_args
 
 import numpy as np
 
+from quake_control._load_check import LoadCheck
 from quake_control._states import STATES, Moves, gentle_speed_m_s, goal_pose
-from quake_control.interfaces import NOW, Caution, Law, _Preparer
+from quake_control.interfaces import NOW, Caution, Law, _Preparer, _Weigher
 from quake_control.limits import Limits
 from quake_control.mechanism import mechanism
 from quake_control.reference import Reference
@@ -58,6 +59,8 @@ class Controller:
         self._reach_m = machine.reach_m
         self._is_ready = machine.monitor().is_ready
         self._law: Law | None = None
+        self._options = options
+        self._load_check: LoadCheck | None = None
         self._preparer: _Preparer | None = None
         self._parked_rad: Array | None = None
         self._coasting = range(0)  # the samples of a stream that may pass with the drives off
@@ -76,12 +79,15 @@ class Controller:
         self._gentle_m_s = gentle_speed_m_s(self._rig, self._machine, self._occupant)
         self.reference.stop_m_s2 = self._rig.limits.stopping_m_s2(self._occupant)
         self.reference._has_rider = self._occupant != "specimen"
+        is_boarded = before.mode == Mode.BOARDING != status.mode
+        if is_boarded or status.occupant != before.occupant:
+            self._board()
         if status.mode != before.mode:
             self._parked_rad = None
             if before.powered and self._moves != Moves.ON_REQUEST:
                 self.reference.stop(status.cause or f"the rig is {status.mode.name.lower()}")
         if before.powered and not status.powered:
-            self._law = self._preparer = self._parked_rad = None
+            self._law = self._preparer = self._parked_rad = self._load_check = None
             if (index := self.reference.index) >= 0:
                 ticks = round(self._rig._longest_stop_s(self._occupant) / self._tick_s)
                 self._coasting = range(index, index + ticks)
@@ -112,6 +118,8 @@ class Controller:
         if reference.phase == Phase.HOLDING:
             ticks = 1
             self._start_what_is_due()
+        elif self._load_check and (broken := self._load_check.broken(reference)):
+            reference.stop(broken)
         window = reference.advance(ticks, self._reach_m)
         if self._law:
             commands = self._law.command(window, readings, state, self._caution)
@@ -142,6 +150,17 @@ class Controller:
         stated = self._status.occupant
         return stated if stated in ("seated", "specimen") else "standing"  # type: ignore[return-value]
 
+    @property
+    def _weighed_kg(self) -> float | None:
+        """The payload, once the law has moved it enough to tell."""
+        return self._load_check and self._load_check.weighed_kg
+
+    def _board(self) -> None:
+        """Another load may be aboard, so what was learned of the last is void."""
+        if isinstance(self._law, _Weigher):
+            self._law._board(self._occupant)
+            self._load_check = LoadCheck(self._law, self._rig, self._occupant, self._options)
+
     def _engage(self, readings: Readings, state: PlatformState) -> None:
         """Start the law from where the platform is. Homing first makes the mechanism ready."""
         if self._preparer is None:
@@ -153,6 +172,7 @@ class Controller:
             return
         if self._preparer is None:
             self._law = self._make_law()
+            self._board()
         pose = state.pose.copy()
         if not self._rig.has_rotations:
             pose[3:] = 0  # it is never asked to turn, whatever yaw it happens to have

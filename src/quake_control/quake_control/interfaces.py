@@ -1,11 +1,16 @@
 """The seams between the controller and a kind of rig."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from enum import IntEnum
-from typing import NamedTuple, Protocol
+from typing import TYPE_CHECKING, Any, NamedTuple, Protocol, runtime_checkable
 
 from quake_description.arrays import Array
+from quake_description.rig import Occupant
 from quake_description.signals import Commands, ControllerState, PlatformState, Readings
+
+if TYPE_CHECKING:
+    from quake_control._loop import Feedback, Plant
 
 NOW = 1  # the present tick's place in a window
 WINDOW_TICKS = 8
@@ -43,6 +48,43 @@ class _Preparer(Law, Protocol):
 
     @property
     def has_tightened(self) -> bool: ...
+
+
+class _Case(NamedTuple):
+    """A loop with one load. A `degraded` one has lost a sensor, and need only stay stable."""
+
+    plant: "Plant"
+    feedback: "Feedback"
+    degraded: bool = False
+
+
+class _Weight(NamedTuple):
+    """A payload's mass, and its standard uncertainty."""
+
+    mass_kg: float
+    sigma_kg: float
+
+
+@runtime_checkable
+class _Weigher(Protocol):
+    """A law that learns its load as it moves it."""
+
+    def _board(self, occupant: Occupant) -> None:
+        """Forget the load, since another may be aboard."""
+
+    def _weigh(self) -> _Weight | None:
+        """None until the estimate is credible."""
+
+
+class _Loops(Protocol):
+    """A law's feedback, linearised and split into independent loops, over the population."""
+
+    @property
+    def ranges(self) -> dict[str, tuple[float, float]]:
+        """The default law's gains, and between what they are sought."""
+
+    def cases(self, gains: Mapping[str, Any]) -> list[_Case]:
+        """`gains` are the rig file's, or others."""
 
 
 class Estimator(Protocol):

@@ -4,7 +4,7 @@ from typing import Protocol
 
 import numpy as np
 
-from quake_control.interfaces import Demand, Estimator, Law, Monitor, _Preparer
+from quake_control.interfaces import Demand, Estimator, Law, Monitor, _Loops, _Preparer
 from quake_description.arrays import Array
 from quake_description.cable import CableRig
 from quake_description.hexapod import HexapodRig
@@ -43,6 +43,8 @@ class Mechanism(Protocol):
 
     def growth_rate_1_s(self, name: LawName, drive_mode: DriveMode, tick_s: float) -> float:
         """Of the least stable motion of the closed loop. Negative is stable."""
+
+    def _loops(self, name: LawName, drive_mode: DriveMode, tick_s: float) -> _Loops: ...
 
     def monitor(self) -> Monitor: ...
 

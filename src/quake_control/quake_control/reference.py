@@ -139,6 +139,12 @@ class Reference:
         window = self._rows[:, start : start + WINDOW_TICKS]
         return Window(window[_TARGET], window[_DRIVE])
 
+    def _ahead(self, first_index: int, most: int) -> Array:
+        """Up to `most` drives of the stream from this sample, as far as they have arrived."""
+        assert self._stream_start is not None
+        start = self._stream_start + first_index - self._first
+        return self._rows[_DRIVE, start : min(start + most, self._ends - self._first)]
+
     def _refuse(self, cause: str) -> None:
         """Give the stream up, even if none of it has been taken."""
         self.stop(cause)

@@ -9,6 +9,7 @@ from typing import Annotated, Literal, Self
 import numpy as np
 from pydantic import Field, model_validator
 
+from quake_description._bodies import Sway
 from quake_description.arrays import Array
 from quake_description.devices import Devices
 from quake_description.harness import Cameras, Harness
@@ -26,6 +27,14 @@ class SeatedPayload(Payload):
     offset_bearing_deg: Number
     height_m: Positive
     gyration_radius_m: NonNegative
+    sprung_kg: NonNegative = 0.0
+    mode_hz: Annotated[Number, Field(ge=0.05, le=30)] = 2.0
+    mode_damping: Annotated[Number, Field(ge=0, le=2)] = 0.02
+
+    @property
+    def _sways(self) -> list[Sway]:
+        sprung_kg = min(self.sprung_kg, self.mass_kg)
+        return [Sway(sprung_kg, self.mode_hz, self.mode_damping)] if sprung_kg else []
 
     @property
     def offset_xy_m(self) -> Array:
@@ -88,6 +97,7 @@ class Winch(Section):
     speed_integral_s: Positive
     speed_filter_s: NonNegative
     gear_loss: _GearLoss = 0.06
+    cogs_per_turn: Count = 24
 
     @property
     def metres_per_rad(self) -> float:
@@ -167,6 +177,8 @@ class Gains(Section):
     tension: Number
     prediction: Number
     speed_kp_1_s: NonNegative
+    tension_rate_s: Number = 0.0
+    observer_hz: NonNegative = 0.0
 
 
 class CableRig(Rig):

@@ -60,6 +60,7 @@ class HexapodGains(Section):
     kp_1_s2: NonNegative
     kd_1_s: NonNegative
     ki_1_s3: NonNegative
+    observer_hz: NonNegative = 0.0
 
 
 class HexapodRig(Rig, Geometry):

@@ -221,6 +221,10 @@ class Rig(Section):
     def _drum_angles_rad(self, servo_position: Array) -> dict[str, float]:
         return {}
 
+    def _carrying(self, payload_kg: float) -> Self:
+        payload = self.payload.model_copy(update={"mass_kg": payload_kg})
+        return self.model_copy(update={"payload": payload})
+
     def _as(self, kind: type[_Kind], purpose: str) -> _Kind:
         """For what only one kind of rig can do. Raises `InputError`."""
         if not isinstance(self, kind):

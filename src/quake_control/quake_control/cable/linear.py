@@ -5,8 +5,9 @@ import math
 import numpy as np
 from scipy.linalg import block_diag, eigh
 
-from quake_control import stability
+from quake_control import _loop, stability
 from quake_control.cable import dynamics
+from quake_control.cable._loops import CableLoops
 from quake_control.cable.kinematics import inverse
 from quake_control.cable.model import cable_model
 from quake_description.arrays import Array
@@ -46,7 +47,11 @@ def growth_rate_1_s(rig: CableRig, tick_s: float, drive_mode: DriveMode, *, pape
     """Of the loop at home, with no help from dry friction. Negative is stable."""
     if drive_mode == "speed":
         return _speed_mode_growth_1_s(rig, tick_s)
-    return _torque_mode_growth_1_s(rig, tick_s, paper=paper)
+    if paper:
+        return _paper_growth_1_s(rig, tick_s)
+    loops = CableLoops(rig, "default", drive_mode, tick_s, as_stated=True)
+    cases = [case for case in loops.cases(rig.gains.model_dump()) if not case.degraded]
+    return max(_loop.growth_rate_1_s(case.plant, case.feedback) for case in cases)
 
 
 def _paper_response(
@@ -93,7 +98,7 @@ def _speed_mode_growth_1_s(rig: CableRig, tick_s: float) -> float:
     return float(np.log(np.abs(np.roots(polynomial)).max()) / tick_s)
 
 
-def _torque_mode_growth_1_s(rig: CableRig, tick_s: float, *, paper: bool) -> float:
+def _paper_growth_1_s(rig: CableRig, tick_s: float) -> float:
     """The coordinates are the platform's freedoms, then the winches' positions.
 
     `stretch`, `winches` and `tension` are the matrices that take the coordinates to each of those.
@@ -108,13 +113,9 @@ def _torque_mode_growth_1_s(rig: CableRig, tick_s: float, *, paper: bool) -> flo
     winches = np.hstack([np.zeros((count, free)), np.eye(count)])
     tension = dynamics.stiffness_n_m(model, lengths_m)[:, None] * stretch
     platform = dynamics.mass_matrix(model)[:free, :free]
-    if paper:
-        spread = np.linalg.pinv(structure)
-        inertia = spread @ (platform + model.winch_kg * structure @ structure.T) @ spread.T
-        feedback = -np.kron([gains.paper_kp_1_s2, gains.paper_kd_1_s], inertia @ winches)
-    else:
-        feedback = -model.winch_kg * np.kron([gains.winch_kp_1_s2, gains.winch_kd_1_s], winches)
-        feedback += gains.tension * np.kron([1, rig.rope.damping_s], tension)
+    spread = np.linalg.pinv(structure)
+    inertia = spread @ (platform + model.winch_kg * structure @ structure.T) @ spread.T
+    feedback = -np.kron([gains.paper_kp_1_s2, gains.paper_kd_1_s], inertia @ winches)
     stiffness = stretch.T @ tension
     return stability.growth_rate_1_s(
         mass=block_diag(platform, model.winch_kg * np.eye(count)),
@@ -123,5 +124,4 @@ def _torque_mode_growth_1_s(rig: CableRig, tick_s: float, *, paper: bool) -> flo
         inputs=winches.T,
         feedback=feedback,
         timing=(tick_s, rig.loop.delay_ticks, rig.winch.torque_lag_s),
-        echo=0.0 if paper else gains.prediction,
     )

@@ -5,6 +5,7 @@ import math
 import numpy as np
 
 from quake_control.cable import _coasting, demands, linear
+from quake_control.cable._loops import CableLoops
 from quake_control.cable._pretension import Pretensioner
 from quake_control.cable.estimator import CableEstimator
 from quake_control.cable.kinematics import inverse
@@ -53,6 +54,9 @@ class CableMechanism:
 
     def growth_rate_1_s(self, name: LawName, drive_mode: DriveMode, tick_s: float) -> float:
         return linear.growth_rate_1_s(self._rig, tick_s, drive_mode, paper=name == "paper")
+
+    def _loops(self, name: LawName, drive_mode: DriveMode, tick_s: float) -> CableLoops:
+        return CableLoops(self._rig, name, drive_mode, tick_s)
 
     def monitor(self) -> CableMonitor:
         return CableMonitor(self._rig)

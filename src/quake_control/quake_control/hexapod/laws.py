@@ -1,45 +1,21 @@
-"""The control laws of a hexapod."""
+"""The control laws of a hexapod, behind the `Law` seam."""
 
 import math
-from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 
-from quake_control.hexapod import algebra, dynamics
+from quake_control import _losses
+from quake_control.hexapod import _default_law, _paper_law, dynamics
+from quake_control.hexapod._law_terms import Settings as Settings
+from quake_control.hexapod._law_terms import Tick
 from quake_control.hexapod.dynamics import HexapodModel, hexapod_model
-from quake_control.hexapod.kinematics import inverse
-from quake_control.interfaces import NOW, WINDOW_TICKS, Caution, Window
+from quake_control.interfaces import NOW, WINDOW_TICKS, Caution, Window, _Weight
 from quake_description.arrays import Array
 from quake_description.hexapod import HexapodRig
+from quake_description.rig import Occupant
 from quake_description.signals import NOTHING, Commands, PlatformState, Readings
 
-_CREEP_M_S = 1e-5
-
-
-class Settings(NamedTuple):
-    paper: bool
-    tick_s: float
-    lead_ticks: float  # to the middle of the time in which a command's force acts
-    most_n: float
-    gains: Array  # rows of proportional, derivative and integral gain
-
-
-class _Memory(NamedTuple):
-    """What a law keeps between ticks, for each of the six freedoms."""
-
-    error_integral: Array
-    held_wrench: Array  # what held the platform when the law took over, beyond the model
-
-
-class _Tick(NamedTuple):
-    """What a law is given at one tick."""
-
-    first: bool
-    target: Array
-    drive: Array
-    measured: Array  # rows of pose and velocity, and zeros
-    efforts_n: Array
+_MOST_DOUBT = 0.01  # of the platform's mass, in a weight that is given
 
 
 def feedback_gains(rig: HexapodRig, *, paper: bool) -> Array:
@@ -66,100 +42,71 @@ class HexapodLaw:
             most_n=rig.legs.max_force_n,
             gains=feedback_gains(rig, paper=paper),
         )
-        self._memory = _Memory(error_integral=np.zeros(6), held_wrench=np.zeros(6))
-        self._started = False
+        self._memory = _memory(rig, self._model, tick_s)
+        self._payload_kg = rig.payload.mass_kg
+        self._last_s: float | None = None
 
     def command(
         self, window: Window, readings: Readings, state: PlatformState, caution: Caution
     ) -> Commands:
-        tick = _Tick(
-            first=not self._started,
+        last_s, self._last_s = self._last_s, readings.time_s
+        tick = Tick(
+            first=last_s is None,
+            is_next=last_s is not None and readings.time_s - last_s < 1.5 * self._settings.tick_s,
+            cautious=caution != Caution.NONE,
             target=window.target,
             drive=window.drive,
-            measured=np.array([state.pose, state.velocity, np.zeros(6)]),
+            extensions_m=readings.servo_position,
             efforts_n=readings.servo_effort,
         )
-        forces_n = _step(self._model, self._settings, self._memory, tick)
-        self._started = True
+        if self._settings.paper:
+            measured = np.array([state.pose, state.velocity, np.zeros(6)])
+            held = self._memory.held
+            forces_n = _paper_law.step(self._model, self._settings, held, tick, measured)
+        else:
+            forces_n = _default_law.step(self._model, self._settings, self._memory, tick)
         return Commands(readings.time_s, forces_n, NOTHING, NOTHING, NOTHING)
 
+    def _board(self, occupant: Occupant) -> None:
+        """The weight shows as a bias in each leg's loss."""
+        losses = self._memory.losses
+        losses.covariance[:, _losses.BIAS] = losses.doubt[_losses.BIAS]
+        losses.covariance[:, :, _losses.BIAS] = losses.doubt[_losses.BIAS]
 
-@njit(cache=True)
-def _between(states: Array, ticks: float) -> Array:
-    """The state at a fractional tick, by linear interpolation."""
-    first = int(ticks)
-    return states[first] + (ticks - first) * (states[first + 1] - states[first])
-
-
-@njit(cache=True)
-def _step(model: HexapodModel, settings: Settings, memory: _Memory, tick: _Tick) -> Array:
-    """The legs' forces f (N), for the feedback u.
-
-    The paper's law is Jᵀ·f = u + held, at the measured pose. The default law is
-    Jᵀ·f = M·(ẍ + u) + N + held, at the setpoint for which the force will act, plus friction.
-    """
-    position_m, rotation, velocity, _ = dynamics.spatial(model, tick.measured)
-    _, jacobian = inverse(model.joints_m, position_m, rotation)
-    wanted_m, wanted_rotation, wanted_velocity, _ = dynamics.spatial(model, tick.drive[NOW])
-    shift_m = algebra.add(algebra.vector(wanted_m), algebra.vector(position_m), -1.0)
-    error = shift_m + _turn_rad(rotation, wanted_rotation)
-    feedback = np.empty(6)
-    for i in range(6):
-        proportional, derivative, integral = algebra.vector(settings.gains[:, i])
-        memory.error_integral[i] += settings.tick_s * error[i]
-        feedback[i] = proportional * error[i] + integral * memory.error_integral[i]
-        feedback[i] += derivative * (wanted_velocity[i] - velocity[i])
-
-    if tick.first:
-        modelled = np.zeros(6)
-        if not settings.paper:
-            modelled = dynamics.wrench(model, position_m, rotation, np.zeros(6), np.zeros(6))
-        for i in range(6):
-            memory.held_wrench[i] = _dot_over_legs(jacobian[:, i], tick.efforts_n) - modelled[i]
-
-    if settings.paper:
-        forces_n = dynamics.leg_forces(jacobian, feedback + memory.held_wrench)
-    else:
-        ahead = _between(tick.drive, NOW + settings.lead_ticks)
-        position_m, rotation, velocity, acceleration = dynamics.spatial(model, ahead)
-        _, jacobian = inverse(model.joints_m, position_m, rotation)
-        needed = dynamics.wrench(model, position_m, rotation, velocity, acceleration + feedback)
-        forces_n = dynamics.leg_forces(jacobian, needed + memory.held_wrench)
-        _add_friction(model, forces_n, jacobian, tick.target, NOW + settings.lead_ticks)
-
-    for i in range(6):
-        if math.isfinite(forces_n[i]):
-            forces_n[i] = min(max(forces_n[i], -settings.most_n), settings.most_n)
-        else:
-            forces_n[i] = tick.efforts_n[i]  # at a singularity, keep the force that the leg has
-    return forces_n
+    def _weigh(self) -> _Weight | None:
+        """Only legs that have slid both ways tell weight from friction."""
+        memory, gravity_m_s2 = self._memory, self._model.gravity_m_s2
+        variances_n2 = memory.losses.covariance[:, _losses.BIAS, _losses.BIAS]
+        sigma_n = np.abs(memory.lifting) @ np.sqrt(np.maximum(variances_n2, 0))
+        if self._settings.paper or not sigma_n < _MOST_DOUBT * self._model.mass_kg * gravity_m_s2:
+            return None
+        payload_kg = self._payload_kg + _default_law.unmodelled_n(memory) / gravity_m_s2
+        if not math.isfinite(payload_kg):
+            return None
+        return _Weight(max(payload_kg, 0.0), float(sigma_n / gravity_m_s2))
 
 
-@njit(cache=True)
-def _turn_rad(rotation: Array, wanted: Array) -> algebra.Vector:
-    """½·Σ rⱼ × wⱼ over the columns: the rotation vector from one to the other, while small."""
-    turn = (0.0, 0.0, 0.0)
-    for j in range(3):
-        across = algebra.cross(algebra.vector(rotation[:, j]), algebra.vector(wanted[:, j]))
-        turn = algebra.add(turn, across, 0.5)
-    return turn
-
-
-@njit(cache=True)
-def _dot_over_legs(a: Array, b: Array) -> float:
-    first_three = algebra.dot(algebra.vector(a), algebra.vector(b))
-    return first_three + algebra.dot(algebra.vector(a, 3), algebra.vector(b, 3))
-
-
-@njit(cache=True)
-def _add_friction(
-    model: HexapodModel, forces_n: Array, jacobian: Array, target: Array, middle_ticks: float
-) -> None:
-    """Friction's mean over a tick, f_dry·(v₀ + v₁)/(|v₀| + |v₁|), as a leg's speed changes."""
-    _, _, first_velocity, _ = dynamics.spatial(model, _between(target, middle_ticks - 0.5))
-    _, _, last_velocity, _ = dynamics.spatial(model, _between(target, middle_ticks + 0.5))
-    before = dynamics.leg_speeds(jacobian, first_velocity)
-    after = dynamics.leg_speeds(jacobian, last_velocity)
-    for i in range(6):
-        sliding = (before[i] + after[i]) / (abs(before[i]) + abs(after[i]) + _CREEP_M_S)
-        forces_n[i] += model.friction_n * sliding
+def _memory(rig: HexapodRig, model: HexapodModel, tick_s: float) -> _default_law.Memory:
+    (at_home,), (jacobian,) = dynamics.leg_loads(model, np.zeros((1, 3, 6)))
+    legs, holding_n = rig.legs, float(np.abs(at_home[2]).mean())
+    prior = _losses.Prior(
+        dry_n=legs.dry_friction_n,
+        gear_loss=legs.gear_loss,
+        viscous_n_s_m=0.0,
+        usual_load_n=holding_n,
+        mass_kg=model.mass_kg / 2,
+        bias_n=0.02 * legs.max_force_n,
+        noise_n=0.005 * legs.max_force_n,
+        cogging_n=0.0,
+        cog_rad_m=0.0,
+        observer_hz=rig.gains.observer_hz,
+    )
+    return _default_law.Memory(
+        history=np.zeros((3, 3, 6)),
+        integral=np.zeros(6),
+        held=np.zeros(6),
+        home_legs_m=at_home[0].copy(),
+        lifting=jacobian[:, 2].copy(),
+        force_taps=_default_law.force_taps(legs.force_lag_s, tick_s),
+        losses=_losses.losses_of(prior, 6, rig, tick_s),
+    )

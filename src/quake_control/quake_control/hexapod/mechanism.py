@@ -4,8 +4,9 @@ import math
 
 import numpy as np
 
-from quake_control import stability
+from quake_control import _loop
 from quake_control.hexapod import _demands, dynamics
+from quake_control.hexapod._loops import HexapodLoops
 from quake_control.hexapod._monitor import HexapodMonitor
 from quake_control.hexapod.estimator import HexapodEstimator
 from quake_control.hexapod.kinematics import condition, inverse
@@ -68,21 +69,12 @@ class HexapodMechanism:
         return HexapodLaw(self._rig, tick_s, paper=name == "paper")
 
     def growth_rate_1_s(self, name: LawName, drive_mode: DriveMode, tick_s: float) -> float:
-        """The integral is left out: it is slow, and stable if ki < kp·kd."""
-        proportional, derivative, integral = feedback_gains(self._rig, paper=name == "paper")
-        if (integral > 0.5 * proportional * derivative).any():
-            return math.inf
-        mass = self._home_mass() if name == "paper" else np.eye(6)
-        feedback = -np.hstack([np.diag(proportional), np.diag(derivative)])
-        no_force = np.zeros((6, 6))
-        return stability.growth_rate_1_s(
-            mass=mass,
-            damping=no_force,
-            stiffness=no_force,
-            inputs=np.eye(6),
-            feedback=feedback,
-            timing=(tick_s, self._rig.loop.delay_ticks, self._rig.legs.force_lag_s),
-        )
+        loops = HexapodLoops(self._rig, name, tick_s, as_stated=True)
+        cases = loops.cases(self._rig.gains.model_dump())
+        return max(_loop.growth_rate_1_s(case.plant, case.feedback) for case in cases)
+
+    def _loops(self, name: LawName, drive_mode: DriveMode, tick_s: float) -> HexapodLoops:
+        return HexapodLoops(self._rig, name, tick_s)
 
     def monitor(self) -> HexapodMonitor:
         return HexapodMonitor(self._rig)

@@ -15,7 +15,6 @@ _LONGEST_STEP_S = 0.00025
 _STEP_PHASE_RAD = 0.3  # of the fastest vibration, for each integration step
 _NOISE_BLOCK = 1024
 _FULL_STEPS_A_TOOTH = 4
-_COGS_A_TURN = 24  # of a motor with twelve slots and eight poles
 _MOST_CELLS = 8
 # The mean distance from the centre of nine casters in a grid, over the grid's side.
 _CASTER_RADIUS_RATIO = (2 + 2 * math.sqrt(2)) / 9
@@ -73,7 +72,7 @@ def winches(rig: CableRig, reality: Reality, seed: int) -> physics.Winches:
         gear_loss=reality.gear_loss,
         stiction_ratio=reality.stiction_ratio,
         cogging_n=reality.cogging_n,
-        cogging_rad_m=_COGS_A_TURN / winch.metres_per_rad,
+        cogging_rad_m=winch.cogs_per_turn / winch.metres_per_rad,
         cogging_phase_rad=np.random.default_rng([seed, 1]).uniform(0, math.tau),
     )
 
