@@ -29,6 +29,8 @@ _POINTS = 4  # at which a tick's mean is taken
 _FORGETTING_S = 600.0
 _CREDIBLE_SIGMAS = 5.0
 _WAKING_S, _RESTING_S = 0.02, 0.2
+_PACE_S = 0.05  # a plan's pace is its speed, and what that gains in this time
+_OWN_SPEED_SHARE, _OWN_SPEED_PACE_M_S, _OBSERVER_PACE_M_S = 0.5, 0.004, 0.0005
 
 
 class Prior(NamedTuple):
@@ -116,18 +118,27 @@ def expected_n(losses: Losses, servo: int, stroke: Stroke) -> float:
 
 
 @njit(cache=True)
-def compensation_n(losses: Losses, servo: int, stroke: Stroke, is_driven: bool) -> float:
-    """The force to add to this tick's command.
+def compensation_n(
+    losses: Losses, servo: int, planned: Stroke, gains_m_s: tuple[float, float], is_driven: bool
+) -> float:
+    """The force to add to this tick's command. `gains_m_s` are how much faster than planned the
+    servo is expected to be, as the stroke begins and ends.
 
-    It fades when the setpoint rests. Against stiction, it would make the servo hunt.
+    Against stiction, feedback makes a servo hunt. So the expected speeds and the observer count for
+    less as the plan slows to a creep, and everything fades once the setpoint rests.
     """
     observer = losses.observers[servo]
     share = min(losses.tick_s / (_WAKING_S if is_driven else _RESTING_S), 1.0)
     observer[_ACTIVE] += share * (is_driven - observer[_ACTIVE])
+    from_m, before, after, load_n = planned
+    pace_m_s = abs(before + after) / 2 + _PACE_S * abs(after - before) / losses.tick_s
+    own = _OWN_SPEED_SHARE * pace_m_s**2 / (pace_m_s**2 + _OWN_SPEED_PACE_M_S**2)
+    stroke = Stroke(from_m, before + own * gains_m_s[0], after + own * gains_m_s[1], load_n)
     for column in range(len(observer) - 1, _FED, -1):
         observer[column] = observer[column - 1]
     observer[_FED] = observer[_ACTIVE] * expected_n(losses, servo, stroke)
-    return observer[_FED] + observer[_ACTIVE] * observer[_MISSED]
+    observed = pace_m_s**2 / (pace_m_s**2 + _OBSERVER_PACE_M_S**2)
+    return observer[_FED] + observer[_ACTIVE] * observed * observer[_MISSED]
 
 
 @njit(cache=True)

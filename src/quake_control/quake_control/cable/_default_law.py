@@ -17,15 +17,9 @@ from quake_control.cable.kinematics import inverse
 from quake_control.cable.model import CableModel
 from quake_control.interfaces import NOW, Caution
 from quake_description.arrays import Array
-from quake_description.rig import GRAVITY_M_S2
 
 _OFFSET_S = 0.7  # how quickly the load cells correct the pretension
 _START_S = 0.5  # how quickly the law takes over from wherever it finds the rig
-_REVERSAL_S = 0.006
-_CREEP_M_S = 1e-4
-# Of a winch's error of speed, in the speed that its friction is expected at. With all of it, noise
-# would switch the friction to and fro. With none, a winch that lags would be pushed the wrong way.
-_OWN_SPEED_SHARE = 0.5
 
 # What the law keeps between ticks, with a record for each winch.
 MEMORY = np.dtype(
@@ -71,6 +65,8 @@ def step(
     forces_n = _load_forces_n(model, learned.load, tick, NOW + settings.delay_ticks + 3)
     paths_m, paths_n = _winch_paths(model, tick, forces_n)
     fading = 1 - settings.tick_s / _START_S
+    velocity = tick.target[NOW + settings.delay_ticks, 1]
+    is_driven = bool(velocity[0] or velocity[1])
     command = np.empty(len(paths_m))
     for i in range(len(command)):
         kept = memory[i]
@@ -90,9 +86,11 @@ def step(
             command[i] = _feedforward_m_s(settings, kept, path, force_n, tick.first)
             command[i] += settings.speed_kp_1_s * error_m
         else:
-            is_driven = bool(stroke.from_m_s or stroke.to_m_s) and tick.target[NOW, 1].any()
-            feedback_n, stroke = _feedback_n(model, settings, kept, path, tick, error_m, stroke)
-            loss_n = _losses.compensation_n(learned.losses, i, stroke, is_driven)
+            feedback_n, gains_m_s = _feedback_n(model, settings, kept, path, tick, error_m)
+            waiting_s = settings.tick_s * settings.delay_ticks
+            from_m = stroke.from_m + waiting_s * gains_m_s[0]
+            stroke = Stroke(from_m, stroke.from_m_s, stroke.to_m_s, stroke.load_n)
+            loss_n = _losses.compensation_n(learned.losses, i, stroke, gains_m_s, is_driven)
             command[i] = force_n + feedback_n + loss_n
     return to_motor(model, settings, command)
 
@@ -113,22 +111,14 @@ def _learn_offsets(model: CableModel, offsets_m: Array, tick: Tick, share: float
 @njit(cache=True)
 def _load_forces_n(model: CableModel, load: _load.Load, tick: Tick, ticks: int) -> Array:
     """Along x and y at each tick. While the platform rolls, the load cells refine the model."""
-    headings = np.empty((ticks, 2))
-    for at in range(ticks):
-        # Friction opposes the motion that will result, which is the target's.
-        state = tick.target[at]
-        blur_m_s = _REVERSAL_S * math.hypot(state[2, 0], state[2, 1]) + _CREEP_M_S
-        speed_m_s = math.sqrt(state[1, 0] ** 2 + state[1, 1] ** 2 + blur_m_s**2)
-        pressing = 1 + model.lifted_kg / model.mass_kg * state[2, 2] / GRAVITY_M_S2
-        for axis in range(2):
-            headings[at, axis] = pressing * state[1, axis] / speed_m_s
-    terms = _load.terms_ahead(load, tick.drive, headings, tick.missed_ticks)
-    rolls = math.hypot(headings[NOW, 0], headings[NOW, 1]) > 0.5
-    if rolls and tick.caution == Caution.NONE:
+    lifted_share = model.lifted_kg / model.mass_kg
+    if tick.caution == Caution.NONE:
         _, structure = inverse(model.lines_m, tick.pose[0], tick.pose[1], tick.pose[5])
-        pulled_n = np.sum(structure[0] * tick.tensions_n), np.sum(structure[1] * tick.tensions_n)
-        _load.learn(load, terms[NOW], pulled_n)
-    return _load.forces_n(load, terms)
+        x_n = y_n = 0.0
+        for i, tension_n in enumerate(tick.tensions_n):
+            x_n, y_n = x_n + structure[0, i] * tension_n, y_n + structure[1, i] * tension_n
+        _load.watch(load, lifted_share, tick, (x_n, y_n))
+    return _load.forces_n(load, lifted_share, tick, ticks)
 
 
 @njit(cache=True)
@@ -208,17 +198,11 @@ def _feedforward_n(model: CableModel, settings: Settings, path: _Path) -> float:
 
 @njit(cache=True)
 def _feedback_n(
-    model: CableModel,
-    settings: Settings,
-    kept: np.void,
-    path: _Path,
-    tick: Tick,
-    error_m: float,
-    planned: Stroke,
-) -> tuple[float, Stroke]:
+    model: CableModel, settings: Settings, kept: np.void, path: _Path, tick: Tick, error_m: float
+) -> tuple[float, tuple[float, float]]:
     """u = m_w·(kp·e + kd·ė) + k_T·ΔT + τ_T·ΔṪ − k_u·u_last, for the surplus of tension ΔT (N).
 
-    It also gives the stroke that the winch will then make, which is where its friction acts.
+    It also gives how much faster than planned the winch will be, as u begins and ends to act.
     """
     tick_s = settings.tick_s
     error_m_s = _speed_m_s(path.wound_m, NOW, tick_s) - kept["speed_m_s"]
@@ -235,12 +219,7 @@ def _feedback_n(
     first_m_s = waiting_s * (kept["feedback_n"] - surplus_n) / model.winch_kg - error_m_s
     last_m_s = first_m_s + tick_s * (feedback_n - surplus_n) / model.winch_kg
     kept["feedback_n"], kept["surplus_n"] = feedback_n, surplus_n
-    return feedback_n, Stroke(
-        planned.from_m + waiting_s * (first_m_s - error_m_s) / 2,
-        planned.from_m_s + _OWN_SPEED_SHARE * first_m_s,
-        planned.to_m_s + _OWN_SPEED_SHARE * last_m_s,
-        planned.load_n,
-    )
+    return feedback_n, (first_m_s, last_m_s)
 
 
 @njit(cache=True)

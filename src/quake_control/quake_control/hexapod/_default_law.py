@@ -19,7 +19,6 @@ from quake_description.arrays import Array
 
 # Takes the errors of this tick and the two before to their rate, times the tick.
 RATE_TAPS = (1.5, -2.0, 0.5)
-_OWN_SPEED_SHARE = 0.5  # of a leg's error of speed, in the speed that its friction is expected at
 _ERRORS, _EXTENSIONS, _EFFORTS = range(3)
 
 
@@ -77,11 +76,11 @@ def step(model: HexapodModel, settings: Settings, memory: Memory, tick: Tick) ->
     after = _leg_speeds(model, jacobian, _between(tick.target, middle + 0.5))
     is_driven = tick.target[NOW, 1].any()
     for leg in range(6):
-        own_m_s = -_OWN_SPEED_SHARE * rates_m_s[leg]
-        stroke = Stroke(0.0, before[leg] + own_m_s, after[leg] + own_m_s, abs(forces_n[leg]))
+        stroke = Stroke(0.0, before[leg], after[leg], abs(forces_n[leg]))
+        gains_m_s = -rates_m_s[leg], -rates_m_s[leg]
         if tick.cautious:
             _losses.distrust(memory.losses, leg)
-        forces_n[leg] += _losses.compensation_n(memory.losses, leg, stroke, is_driven)
+        forces_n[leg] += _losses.compensation_n(memory.losses, leg, stroke, gains_m_s, is_driven)
     return limited(settings, forces_n, tick.efforts_n)
 
 
