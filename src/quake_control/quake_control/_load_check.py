@@ -24,12 +24,14 @@ class LoadCheck:
         self._limits: Limits | None = None
         self._checked_kg = rig.payload.mass_kg
         self._index = self._checked_to = 0
+        self._wait_s = 0.0
 
     def broken(self, reference: Reference) -> str:
         """Why the motion must stop, if it must. To be called at each tick."""
-        index = reference.index
-        if reference.phase != Phase.FOLLOWING or 0 <= index - self._index < _EVERY_S / self._tick_s:
+        self._wait_s -= self._tick_s
+        if self._wait_s > 0 or reference.phase != Phase.FOLLOWING:
             return ""
+        self._wait_s, index = _EVERY_S, reference.index
         if index < self._index:
             self._checked_to = 0
         self._index = index

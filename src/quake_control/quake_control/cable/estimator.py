@@ -7,6 +7,7 @@ import numpy as np
 from numba import njit
 
 from quake_control import inertial
+from quake_control._compiled import Kernel, plain
 from quake_control.cable import dynamics
 from quake_control.cable.kinematics import forward, inverse
 from quake_control.cable.model import CableModel, cable_model, draw_wire_lines_m
@@ -76,6 +77,7 @@ class CableEstimator:
             slow=np.zeros(1, _SLOW),
             offsets_m=np.zeros(len(rig.cables)),
         )
+        self._update = Kernel(_update)
         self._first_s: float | None = None
         self._last_s = 0.0
 
@@ -85,16 +87,16 @@ class CableEstimator:
         dt_s = max(readings.time_s - self._last_s, 1e-4)
         age_s = readings.time_s - self._first_s
         sample = _Sample(
-            dt_s,
-            age_s,
-            readings.servo_position,
-            readings.tensions_n,
-            readings.stepper_position_rad,
-            readings.rope_lengths_m,
-            readings.specific_force_m_s2,
-            readings.angular_velocity_rad_s,
+            float(dt_s),
+            float(age_s),
+            plain(readings.servo_position),
+            plain(readings.tensions_n),
+            plain(readings.stepper_position_rad),
+            plain(readings.rope_lengths_m),
+            plain(readings.specific_force_m_s2),
+            plain(readings.angular_velocity_rad_s),
         )
-        motion, residual_m = _update(self._model, self._sensors, self._memory, sample)
+        motion, residual_m = self._update(self._model, self._sensors, self._memory, sample)
         self._last_s = readings.time_s
         return PlatformState(readings.time_s, motion[0], motion[1], motion[2], residual_m)
 

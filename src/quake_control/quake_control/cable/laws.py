@@ -1,11 +1,13 @@
 """The control laws of a cable table, behind the `Law` seam."""
 
 import math
+from typing import Any
 
 import numpy as np
 from numba import njit
 
 from quake_control import _losses
+from quake_control._compiled import Kernel, plain
 from quake_control.cable import _default_law, _load, _paper_law
 from quake_control.cable._law_terms import Settings as Settings
 from quake_control.cable._law_terms import Tick, late_share
@@ -48,11 +50,14 @@ class CableLaw:
             tension_rate_s=gains.tension_rate_s,
             late_share=late_share(rig, tick_s, drive_mode),
         )
-        self._rig, self._paper = rig, paper
-        self._memory = np.zeros(len(rig.cables), _default_law.MEMORY)
-        self._offsets_m = np.zeros(len(rig.cables))
-        losses = _losses.losses_of(_winch_prior(rig, drive_mode), len(rig.cables), rig, tick_s)
-        self._learned = _default_law.Learned(losses, _load.load_of(rig, "specimen", tick_s))
+        self._rig = rig
+        self._step = Kernel(_paper_law.step if paper else _default_law.step)
+        self._learned: _default_law.Learned | None = None
+        self._kept: tuple[Any, ...] = (np.zeros(len(rig.cables)),)
+        if not paper:
+            losses = _losses.losses_of(_winch_prior(rig, drive_mode), len(rig.cables), rig, tick_s)
+            self._learned = _default_law.Learned(losses, _load.load_of(rig, "specimen", tick_s))
+            self._kept = np.zeros(len(rig.cables), _default_law.MEMORY), self._learned
         self._last_s: float | None = None
         self._lift_rad_m = 1 / rig.screws.metres_per_rad
         self._arrival = NOW + rig.loop.delay_ticks + 1
@@ -66,30 +71,28 @@ class CableLaw:
             last_s is None,
             min(max(ticks - 1, 0), _MOST_MISSED_TICKS),
             int(caution),
-            window.target,
-            window.drive,
-            readings.servo_position,
-            readings.servo_velocity,
-            readings.servo_effort,
-            readings.tensions_n,
-            state.pose,
+            plain(window.target),
+            plain(window.drive),
+            plain(readings.servo_position),
+            plain(readings.servo_velocity),
+            plain(readings.servo_effort),
+            plain(readings.tensions_n),
+            plain(state.pose),
         )
-        if self._paper:
-            servo = _paper_law.step(self._model, self._settings, self._offsets_m, tick)
-        else:
-            kept = self._memory, self._learned
-            servo = _default_law.step(self._model, self._settings, *kept, tick)
+        servo = self._step(self._model, self._settings, *self._kept, tick)
         lift_rad, lift_rad_s = _lift(window.drive, self._arrival, self._lift_rad_m)
         if self._settings.speed_mode:
             return Commands(readings.time_s, NOTHING, servo, lift_rad, lift_rad_s)
         return Commands(readings.time_s, servo, NOTHING, lift_rad, lift_rad_s)
 
     def _board(self, occupant: Occupant) -> None:
-        load = _load.load_of(self._rig, occupant, self._settings.tick_s)
-        self._learned = self._learned._replace(load=load)
+        if self._learned:
+            load = _load.load_of(self._rig, occupant, self._settings.tick_s)
+            self._learned = self._learned._replace(load=load)
+            self._kept = self._kept[0], self._learned
 
     def _weigh(self) -> _Weight | None:
-        return _load.weight(self._learned.load, self._rig)
+        return _load.weight(self._learned.load, self._rig) if self._learned else None
 
 
 def _winch_prior(rig: CableRig, drive_mode: DriveMode) -> _losses.Prior:

@@ -352,7 +352,9 @@ def advance(
         force_x_n, force_y_n, moment_n_m = _pull(cables_p, body, winch)
         _accelerate_winches(winches_p, winch, step_s)
         if parts is not None:
-            lift_m_s = screw[VELOCITY].mean() * screws_p.metres_per_rad
+            lift_m_s = 0.0
+            for i in range(4):
+                lift_m_s += screw[VELOCITY, i] * screws_p.metres_per_rad / 4
             sway_x_n, sway_y_n, sway_z_n, sway_n_m = _sway_load(
                 body_p, body, lift_m_s, parts, step_s
             )

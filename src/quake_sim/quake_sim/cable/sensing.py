@@ -117,9 +117,21 @@ def _inertial(p: Sensors, deck: Array) -> Array:
 
 
 @njit(cache=True)
-def _imu_lag(
-    p: Sensors, body: Array, screw: Array, line: Array, delay_s: float, time_s: float
+def _sample_late(
+    p: Sensors,
+    body: Array,
+    winch: Array,
+    screw: Array,
+    line: Array,
+    delay_s: float,
+    noise: Array,
+    time_s: float,
 ) -> Array:
-    """What a late IMU reads, less what a prompt one would."""
-    now = _inertial(p, deck_motion(p, body, screw))
-    return delayed(line, now, time_s, delay_s) - now
+    """`sample`, with the IMU's exact values passed through a delay line."""
+    out = sample(p, body, winch, screw, noise)
+    if delay_s:
+        imu = out[-_IMU_CHANNELS:]
+        late = delayed(line, imu - noise[:_IMU_CHANNELS], time_s, delay_s)
+        for i in range(_IMU_CHANNELS):
+            imu[i] = late[i] + noise[i]
+    return out

@@ -62,12 +62,12 @@ class CableTwin:
         inputs = self._winch_command, self._speed_mode, self._screw_goal, self._outside
         constant = *self._parameters, *state, *inputs
         self._advance = _bound(physics.advance, constant, 0.0, 0, parts)
-        self._sample = _bound(sensing.sample, (self._sensors, *state), self._outside)
         deck = self._sensors, self._body, self._screw
         self._deck_motion = _bound(sensing.deck_motion, deck)
         line = delay_line(sensing._inertial(self._sensors, self._deck_motion()))
-        self._lag_at = _bound(sensing._imu_lag, (*deck, line, reality.imu_delay_s), 0.0)
-        self._imu_is_late, self._imu_lag = reality.imu_delay_s > 0, np.zeros(6)
+        late = self._sensors, *state, line, reality.imu_delay_s
+        self._no_noise, self._is_sampled = np.zeros(6 + self._count), True
+        self._sample = _bound(sensing._sample_late, late, self._no_noise, 0.0)
         self.harness: Specimen | None = None
         self._harness_s = 0.0
         if rig.harness and rig.harness.attached:
@@ -84,7 +84,7 @@ class CableTwin:
         if servo.size != self._count:
             raise ValueError(f"{servo.size} commands for {self._count} winches")
         self._speed_mode.fill(speed_mode)
-        self._winch_command[:] = servo * self._shaft_to_cable(speed_mode)
+        np.multiply(servo, self._shaft_to_cable(speed_mode), self._winch_command)
         self._screw_goal[physics.POSITION] = commands.stepper_position_rad
         self._screw_goal[physics.VELOCITY] = commands.stepper_velocity_rad_s
 
@@ -92,11 +92,12 @@ class CableTwin:
         """Let any length of time pass."""
         if self._coasting:
             self._coast()
+        if not self._is_sampled:  # the IMU's delay needs its past, whether that was read or not
+            self._sample(self._no_noise, self.time_s)
         steps = max(math.ceil(dt_s / self._step_s - 1e-9), 1)
         self._advance(float(dt_s), steps, self._parts)
         self.time_s += dt_s
-        if self._imu_is_late:
-            self._imu_lag = self._lag_at(self.time_s)
+        self._is_sampled = False
         if self.harness and self.time_s - self._harness_s > _HARNESS_STEP_S:
             x_y_yaw = self.truth().pose[[0, 1, 5]]
             self.harness.advance(self.time_s - self._harness_s, x_y_yaw)
@@ -105,8 +106,8 @@ class CableTwin:
 
     def read(self) -> Readings:
         """Sample every sensor, with fresh noise."""
-        values = self._sample(next(self._noise))
-        values[-6:] += self._imu_lag
+        values = self._sample(next(self._noise), self.time_s)
+        self._is_sampled = True
         cables = self._count
         return Readings(
             self.time_s,
