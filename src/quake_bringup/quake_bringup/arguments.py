@@ -72,7 +72,7 @@ def add_rig(parser: ArgumentParser) -> None:
     add("--hardware", choices=CHOICES["hardware"], default="twin", help="default: twin")
     add("--headless", action="store_true", help="run the twin in one process, with no ROS")
     add("--namespace", metavar="NAME", help="of the nodes")
-    text = "change the twin but not the controller: payload_kg, payload_offset_m, cable_ea_n, …"
+    text = "change the twin but not the controller: matched=1, draw=N, rider, payload_kg, …"
     add("--twin", action="append", default=[], metavar="KEY=VALUE", help=text)
 
 

@@ -27,6 +27,7 @@ _COMMANDS = {
     "console": "serve the operator's web page",
     "report": "analyse a run or a bag, or compare two",
     "replay": "republish a recording for RViz and the console",
+    "tune": "find gains for a rig file, and state their margins",
     "identify": "measure the rig's parameters and its frequency response",
     "learn": "refine the learned drive for one motion over several runs",
     "workspace": "map where a rig can go, and how hard",

@@ -2,7 +2,7 @@
 
 from quake_control.interfaces import _Weigher
 from quake_control.limits import Limits
-from quake_control.reference import Reference
+from quake_control.reference import Reference, Stream
 from quake_description._model_file import payload_range_kg
 from quake_description.options import RunOptions
 from quake_description.rig import Occupant, Rig
@@ -23,7 +23,8 @@ class LoadCheck:
         self._tick_s = options.tick_s
         self._limits: Limits | None = None
         self._checked_kg = rig.payload.mass_kg
-        self._index = self._checked_to = 0
+        self._stream: Stream | None = None
+        self._checked_to = 0
         self._wait_s = 0.0
 
     def broken(self, reference: Reference) -> str:
@@ -32,16 +33,17 @@ class LoadCheck:
         if self._wait_s > 0 or reference.phase != Phase.FOLLOWING:
             return ""
         self._wait_s, index = _EVERY_S, reference.index
-        if index < self._index:
-            self._checked_to = 0
-        self._index = index
+        if reference.stream is not self._stream:
+            self._stream, self._checked_to = reference.stream, 0
         self._take_the_weight()
         first = max(self._checked_to, index)
         if self._limits is None or (first - index) * self._tick_s > _AHEAD_S:
             return ""
         stretch = reference._ahead(first, round(_AT_ONCE_S / self._tick_s))
         self._checked_to = first + len(stretch)
-        usage = len(stretch) and self._limits._broken_by(stretch, first * self._tick_s, self._tick_s)
+        usage = len(stretch) and self._limits._broken_by(
+            stretch, first * self._tick_s, self._tick_s
+        )
         if not usage:
             return ""
         return (
@@ -52,7 +54,7 @@ class LoadCheck:
     def _take_the_weight(self) -> None:
         if (weight := self._law._weigh()) is None:
             return
-        self.weighed_kg, stated_kg = weight.mass_kg, self._rig.payload.mass_kg
+        self.weighed_kg, stated_kg = round(weight.mass_kg, 0), self._rig.payload.mass_kg
         doubt_kg = _SIGMAS * weight.sigma_kg
         sure_kg = min(max(stated_kg, weight.mass_kg - doubt_kg), weight.mass_kg + doubt_kg)
         low_kg, high_kg = payload_range_kg(self._checked_kg)

@@ -51,7 +51,9 @@ def shortfall(found: Margins, tick_s: float) -> str:
 def warnings(rig: Rig, options: RunOptions) -> list[str]:
     if short := shortfall(margins(rig, options), options.tick_s):
         remedy = "Lower them" if options.law == "paper" else "`quake tune` finds better ones"
-        return [f"The {options.law} law's gains in {options.drive_mode} mode leave {short}. {remedy}"]
+        return [
+            f"The {options.law} law's gains in {options.drive_mode} mode leave {short}. {remedy}"
+        ]
     return []
 
 
@@ -62,7 +64,9 @@ def tuned_gains(rig: Rig, options: RunOptions) -> dict[str, float]:
     loops, stated = _loops(rig, options), rig.model_dump()["gains"]
 
     def gains(values: np.ndarray) -> dict[str, float]:
-        return {key: float(f"{v:.{_FIGURES}g}") for key, v in zip(loops.ranges, values, strict=True)}
+        return {
+            key: float(f"{v:.{_FIGURES}g}") for key, v in zip(loops.ranges, values, strict=True)
+        }
 
     def cost(values: np.ndarray) -> float:
         return _cost(loops, stated | dict(zip(loops.ranges, values, strict=True)))

@@ -12,6 +12,7 @@ from quake_control.interfaces import Demand
 from quake_control.mechanism import mechanism
 from quake_control.ramps import rest_poses
 from quake_description import _problems
+from quake_description._bodies import RIDER_RANGE_KG
 from quake_description.arrays import Array
 from quake_description.errors import LimitError
 from quake_description.options import RunOptions
@@ -56,6 +57,7 @@ class Limits:
     """The limits of a rig with an occupant. A value that is not finite breaks its limit."""
 
     def __init__(self, rig: Rig, occupant: Occupant, *, _options: RunOptions | None = None) -> None:
+        self._rig, self._options = rig, _options
         self._limits, self._occupant = rig.limits, occupant
         self._mechanism = mechanism(rig)
         self._rider = RiderLimits(rig, self._mechanism, occupant, _options)
@@ -108,6 +110,9 @@ class Limits:
         if scale == 0:
             worst = self.usage(motion.scaled(_AT_REST), self._limits.fit_fraction)[0]
             raise LimitError(f"{motion.name} fits at no scale: {worst}")
+        for other in self._for_other_riders():
+            if not other.usage(motion.scaled(scale))[0].share <= 1:
+                scale = other.largest_scale(motion) or scale  # weighing stops what cannot fit
         return scale
 
     def require(self, motion: Motion) -> None:
@@ -135,6 +140,14 @@ class Limits:
             excess=str(worst),
             largest_scale=scale,
         )
+
+    def _for_other_riders(self) -> list["Limits"]:
+        """The lightest and the heaviest, unless today's rider has a stated mass."""
+        options = self._options
+        if self._occupant == "specimen" or options is None or options.payload_kg is not None:
+            return []
+        rigs = map(self._rig._carrying, RIDER_RANGE_KG)
+        return [Limits(rig, self._occupant, _options=options) for rig in rigs]
 
     def _broken_by(self, stretch: Array, first_s: float, tick_s: float) -> Usage | None:
         """A limit that a part of a stream breaks, of those that can be judged from a part."""

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from quake_control import _margins
 from quake_control.drive import load_drive
 from quake_control.limits import Limits
 from quake_control.mechanism import mechanism
@@ -76,7 +77,8 @@ def warnings(motion: Motion, options: RunOptions) -> list[str]:
     """What to expect of this motion. On a twin, that is with the load where the twin has it."""
     rig = options.twin_rig if options.twin else options.believed_rig
     rider = Limits._of(options)._rider
-    return mechanism(rig).warnings(motion.states, motion.dt_s) + rider.warnings(motion)
+    notes = mechanism(rig).warnings(motion.states, motion.dt_s) + rider.warnings(motion)
+    return notes + _margins.warnings(options.believed_rig, options)
 
 
 def _info(source: MotionInfo, options: RunOptions, errors: list[float] | None = None) -> RunInfo:
@@ -90,7 +92,11 @@ def _learned_plan(request: Request, options: RunOptions) -> Plan:
     header, model = drive.header, drive.model
     if (model.law, model.drive_mode) != (options.law, options.drive_mode):
         raise InputError(f"{path}: learned with --law {model.law} --drive-mode {model.drive_mode}")
-    info = _info(header.source, options, header.learning_errors)
+    notes = _margins.warnings(options.believed_rig, options)
+    if model.format_version == 1 and model.law == "default" and header.payload_range_kg:
+        notes.append("This drive corrects errors that today's law no longer makes. Learn it again")
+    notes = list(dict.fromkeys(header.source.notes + notes))
+    info = _info(header.source.model_copy(update={"notes": notes}), options, header.learning_errors)
     if info.model_parameters != model.parameters or header.tick_s != options.tick_s:
         raise InputError(f"{path}: learned with its own model. Give this file as the model too")
     if request.sources:

@@ -54,6 +54,7 @@ class RunInfo(Section):
     stream: int = 0
     model_parameters: dict[str, float] = Field(default_factory=dict)
     learning_errors: list[float] = Field(default_factory=list)
+    weighed_payload_kg: float | None = None
     rig: dict[str, Any]
 
     @classmethod

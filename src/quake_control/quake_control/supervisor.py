@@ -8,6 +8,7 @@ import math
 from dataclasses import replace
 from typing import Any
 
+from quake_control._loop import STABLE_BELOW_1_S
 from quake_control._states import STATES, Moves, State, Watch, gentle_speed_m_s, goal_pose
 from quake_control._trips import CommonTrips, Drift, MotionSignals
 from quake_control.interfaces import Fault
@@ -31,7 +32,6 @@ _LONGEST_CAUSE = 240
 _LETTING_GO_S = 1.0  # in which real drives switch off, and their cables go slack
 _STILL_M_S = 0.02
 _STILL_FOR_S = 0.2
-_STABLE_BELOW_1_S = 1e-6
 _RATES_TO_SUGGEST_HZ = (100, 150, 200, 300, 500, 1000, 2000)
 _ARMED_MODES: dict[int, Mode] = {
     Phase.FOLLOWING: Mode.PLAYING,
@@ -48,7 +48,7 @@ def require_stable(rig: Rig, options: RunOptions) -> None:
 
     def is_stable(period_s: float) -> bool:
         growth_1_s = machine.growth_rate_1_s(options.law, options.drive_mode, period_s)
-        return growth_1_s < _STABLE_BELOW_1_S
+        return growth_1_s < STABLE_BELOW_1_S
 
     if is_stable(tick_s):
         return
@@ -59,11 +59,12 @@ def require_stable(rig: Rig, options: RunOptions) -> None:
             break
     if options.drive_mode == "torque" and rig.loop.speed_rate_hz:
         remedies.append("use --drive-mode speed")
+    remedy = "Run `quake tune`" if options.law == "default" else "Lower the gains"
     late_ms = 1000 * tick_s * (rig.loop.delay_ticks + 0.5)
     raise LimitError(
         f"{options.drive_mode} mode would be unstable at {1 / tick_s:g} Hz: with commands "
         f"{late_ms:.3g} ms late, the {options.law} law's gains feed the rig's vibration. "
-        f"Lower the gains, or {', or '.join(remedies) or 'the delay'}"
+        f"{remedy}, or {', or '.join(remedies) or 'lower the delay'}"
     )
 
 

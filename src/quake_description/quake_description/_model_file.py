@@ -37,7 +37,7 @@ class AxisResponse(Section):
 class Model(Section):
     """The response is that of the closed loop, with this law, drive mode and these parameters."""
 
-    format_version: Literal[1] = 1
+    format_version: Literal[1, 2] = 2
     rig_name: str
     rig_fingerprint: str
     law: LawName

@@ -25,9 +25,13 @@ def new_folder(path: Path) -> Path:
     return path
 
 
-def new_file(path: Path) -> Path:
+def require_new(path: Path) -> None:
     if path.exists():
         raise InputError(f"{path}: exists already, and is never overwritten. Name another")
+
+
+def new_file(path: Path) -> Path:
+    require_new(path)
     path.parent.mkdir(parents=True, exist_ok=True)
     return path
 

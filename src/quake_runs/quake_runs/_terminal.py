@@ -58,9 +58,12 @@ def conclude(folder: Path, log: Log, info: RunInfo) -> int:
 def summary(info: RunInfo, metrics: Metrics) -> str:
     cause = f": {info.message}" if info.message else ""
     label = "Fidelity error (simulated)" if metrics.simulated else "Fidelity error"
+    weighed = (
+        "" if (kg := info.weighed_payload_kg) is None else f"\nPayload, as weighed: {kg:.0f} kg"
+    )
     return (
         f"Outcome: {info.outcome}{cause}\n"
         f"{label}: {percent(metrics.fidelity.error)}, "
         f"unfiltered {percent(metrics.fidelity.unfiltered_error)}; "
-        f"peak position error {1000 * metrics.peak_position_error_m:.1f} mm"
+        f"peak position error {1000 * metrics.peak_position_error_m:.1f} mm{weighed}"
     )

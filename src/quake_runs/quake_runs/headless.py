@@ -136,6 +136,8 @@ class _InProcess:
             if target.index >= 0:
                 self._ticks.append(tick)
             elif self._ticks or target.stop_cause:
+                weighed = {"weighed_payload_kg": self._simulation.controller._weighed_kg}
+                self.info = self.info.model_copy(update=weighed)
                 ended = Outcome.judged(status, target.stop_cause, stop_was_asked=self.was_stopped)
                 return Outcome.of(judged(self.log(), ended.written_into(self.info)))
         return None

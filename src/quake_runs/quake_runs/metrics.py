@@ -19,8 +19,8 @@ SPECTRUM_FROM_S = 0.25
 class Metrics:
     """The achieved motion is a twin's true one where there is a twin, and else the measured one.
 
-    `spectrum_ratio` is the least and the most of achieved over target, from 0.25 to 10 s. The last
-    three are of what the rider felt below 5 Hz, and None with nobody aboard.
+    `spectrum_ratio` is the least and the most of achieved over target, from 0.25 to 10 s. What the
+    rider felt is below 5 Hz, and None with nobody aboard. So is a load that was not weighed.
     """
 
     format_version: int
@@ -41,6 +41,7 @@ class Metrics:
     felt_peak_m_s2: float | None = None
     occupant_limit_m_s2: float | None = None
     occupant_excess_m_s2: float | None = None
+    weighed_payload_kg: float | None = None
 
 
 def achieved_motion(log: Log) -> PlatformState | Truth:
@@ -87,4 +88,5 @@ def measure_run(log: Log, info: RunInfo) -> Metrics:
         felt_peak_m_s2=felt.peak_m_s2 if felt else None,
         occupant_limit_m_s2=felt.limit_m_s2 if felt else None,
         occupant_excess_m_s2=felt.excess_m_s2 if felt else None,
+        weighed_payload_kg=info.weighed_payload_kg,
     )

@@ -224,8 +224,14 @@ def _stepped(
     steps: Array, i: int, u: float, rate: float, before: float, after: float
 ) -> tuple[float, float]:
     return (
-        steps[i, 0, 0] * u + steps[i, 0, 1] * rate + steps[i, 0, 2] * before + steps[i, 0, 3] * after,
-        steps[i, 1, 0] * u + steps[i, 1, 1] * rate + steps[i, 1, 2] * before + steps[i, 1, 3] * after,
+        steps[i, 0, 0] * u
+        + steps[i, 0, 1] * rate
+        + steps[i, 0, 2] * before
+        + steps[i, 0, 3] * after,
+        steps[i, 1, 0] * u
+        + steps[i, 1, 1] * rate
+        + steps[i, 1, 2] * before
+        + steps[i, 1, 3] * after,
     )
 
 

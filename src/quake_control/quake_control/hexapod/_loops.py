@@ -52,7 +52,9 @@ class HexapodLoops:
         """After a fault, the observer is not used."""
         if self._paper:
             pairs = -np.repeat([gains["paper_kp"], gains["paper_kd"], (0, 0)], 3, axis=1)
-            feedbacks = [(Feedback(taps[:, None], np.ones(1)), False) for taps in (pairs / self._masses).T]
+            feedbacks = [
+                (Feedback(taps[:, None], np.ones(1)), False) for taps in (pairs / self._masses).T
+            ]
         else:
             blind = self._pid(gains)
             feedbacks = [(blind.plus(self._observer(gains)), False), (blind, True)]

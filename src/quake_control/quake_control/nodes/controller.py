@@ -33,6 +33,8 @@ class ControllerNode(runtime.RigNode):
         self._controller = Controller(rig, self.options)
         self._commands = runtime.Outlet(self, topics.commands(rig))
         self._state = runtime.Outlet(self, [topics.CONTROLLER_STATE])
+        self._payload = self.publisher(topics.WEIGHED_PAYLOAD, depth=1)
+        self._weighed_kg: float | None = None
         self._holding = self.in_lockstep and self._value("hold_until_goal")
         self._waiting: tuple[int, dict[topics.Topic, Any]] | None = None
         self._withheld: tuple[Any, int] | None = None
@@ -116,6 +118,12 @@ class ControllerNode(runtime.RigNode):
             self._withheld = commands, stamp_ns
         else:
             self._commands.send(commands, stamp_ns)
+        if self._weighed_kg != (weighed_kg := self._controller._weighed_kg):
+            self._weighed_kg = weighed_kg
+            if weighed_kg is not None:
+                self._payload.publish(
+                    runtime.message_class(topics.WEIGHED_PAYLOAD)(data=weighed_kg)
+                )
         self._state.send(state, stamp_ns)
         self._last_ns, self._ticks, self._stepped_s = stamp_ns, self._ticks + 1, time.monotonic()
 

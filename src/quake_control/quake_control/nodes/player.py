@@ -1,5 +1,6 @@
 """The player node: it checks a goal's motion against the limits, and streams it ahead."""
 
+import math
 import time
 from dataclasses import dataclass, field
 from typing import Any
@@ -38,11 +39,14 @@ class _Run:
     index: int = -1
     cancelled: bool = False
     stop_was_asked: bool = False
+    weighed_kg: float | None = None
     given_up_s: float | None = None  # when the controller first said so
 
     @property
     def info(self) -> RunInfo:
-        return self.plan.info.model_copy(update={"stream": self.stream})
+        return self.plan.info.model_copy(
+            update={"stream": self.stream, "weighed_payload_kg": self.weighed_kg}
+        )
 
 
 class _DeferringServer(ActionServer):
@@ -65,6 +69,7 @@ class PlayerNode(runtime.RigNode):
         self._run: _Run | None = None
         self._state: Any = None
         self.listen(topics.CONTROLLER_STATE, self._on_state)
+        self.listen(topics.WEIGHED_PAYLOAD, self._on_weight)
         self.create_timer(_FEEDBACK_S, self._watch)
         self._server = _DeferringServer(
             self,
@@ -186,6 +191,10 @@ class PlayerNode(runtime.RigNode):
             self._send_ahead(run)
         elif run.index >= 0 or state.stop_cause:
             self._judge(run, state.stop_cause)
+
+    def _on_weight(self, message: Any) -> None:
+        if self._run and math.isfinite(message.data):
+            self._run.weighed_kg = message.data
 
     def _send_ahead(self, run: _Run) -> None:
         total, tick_s = len(run.plan.target.states), self.options.tick_s

@@ -8,7 +8,7 @@ from typing import Any
 from rcl_interfaces.msg import SetParametersResult
 from std_srvs.srv import Trigger
 
-from quake_control import _silence
+from quake_control import _margins, _silence
 from quake_control.interfaces import Fault
 from quake_control.supervisor import Supervisor
 from quake_control.warm_up import warm_up
@@ -50,6 +50,7 @@ class SupervisorNode(runtime.RigNode):
         self._published_s = self._watched_s = self._observed_s = time.monotonic()
         self._last_ns = self._published_ns = 0
         self._closing = False
+        self._cautions = _margins.warnings(rig, self.options)
         self._sensors = topics.sensors(rig)
         pacing = [topics.SERVO_STATE, topics.PLATFORM_STATE, topics.CONTROLLER_STATE]
         depth = runtime.DEEP_QUEUE if self.in_lockstep else 5
@@ -96,6 +97,8 @@ class SupervisorNode(runtime.RigNode):
                 if name in ("home", "arm", "board"):
                     self._require_a_whole_graph()
                 getattr(self._supervisor, name)()
+                for caution in self._cautions if name == "arm" else ():
+                    self.get_logger().warning(caution)
                 response.success = True
                 response.message = self._supervisor.status.mode.name.lower()
             except LimitError as error:

@@ -182,6 +182,9 @@ def _result_table(runs: Mapping[str, Metrics]) -> list[list[str]]:
             f"Spectrum over the target's, {SPECTRUM_FROM_S} to 10 s": span(m.spectrum_ratio, ".2f"),
             "Share of it outside the band": percent(m.spectrum_share_outside_band),
             "Cable tension (N)": span(m.tension_range_n, ".0f"),
+            "Payload, as weighed (kg)": "–"
+            if (kg := m.weighed_payload_kg) is None
+            else f"{kg:.0f}",
             "Peak yaw (°)": f"{math.degrees(m.peak_yaw_rad):.2f}",
         }
         for m in runs.values()

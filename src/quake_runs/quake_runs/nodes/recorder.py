@@ -49,7 +49,7 @@ class RecorderNode(runtime.RigNode):
         self._stamped = {*self._needed, *topics.commands(self.rig), topics.TWIN_TRUTH}
         others = [topics.SETPOINT, topics.JOINT_STATES, topics.RUN_INFO, topics.RIG_STATUS]
         others += [topics.RIG_FAULT, topics.INTERLOCKS, topics.JOG, topics.RIG_INFO]
-        others += [topics.HARNESS, topics.TWIN_HARNESS, topics.GIMBAL_STATE]
+        others += [topics.HARNESS, topics.TWIN_HARNESS, topics.GIMBAL_STATE, topics.WEIGHED_PAYLOAD]
         for topic in [*self._stamped, *others, topics.DIAGNOSTICS]:
             self.listen(topic, self._recorder(topic), 5 * runtime.DEEP_QUEUE, raw=True)
         self.create_timer(_FLUSH_S, self._flush)
