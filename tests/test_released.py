@@ -95,8 +95,11 @@ def test_a_run_folder_replays(stored, ros_domain):
 
 def test_a_drive_plays_and_still_matches_its_rig_file(quake, stored, tmp_path):
     load_drive(stored / "drive.npz", load_rig(str(stored / "rigs" / "reference.yaml")))
-    result = quake("play", "--drive", stored / "drive.npz", "--headless", "--out", tmp_path)
-    assert result.status == 0, result.err
+    words = "play", "--drive", stored / "drive.npz", "--headless"
+    assert quake(*words, "--out", tmp_path / "with a rider").status == 0
+    tmp_path /= "as it was learned"
+    result = quake(*words, "--twin=matched=1", "--occupant=specimen", "--out", tmp_path)
+    assert (result.status, "Learn it again" in result.out) == (0, True), result.err
     assert len(read(tmp_path / "run.json")["learning_errors"]) == 2
     assert read(tmp_path / "metrics.json")["fidelity_error"] < 0.02
 

@@ -25,7 +25,8 @@ from quake_seismic.motion import Motion, eased
 from quake_seismic.record import Component, Record
 
 STANDING = ["--fit", "--trim", "--headless", "--drive-mode=speed", "--occupant=standing"]
-TOO_HEAVY = ["san-fernando-1971", *STANDING, "--rig=crossed", "--twin=payload_kg=200"]
+OVERLOADED = ["--twin=payload_kg=200", "--twin=rider=rigid", "--twin=cable_ea_n=60e3"]
+TOO_HEAVY = ["san-fernando-1971", *STANDING, "--rig=crossed", *OVERLOADED]
 
 
 def true_peak_m_s2(folder):
@@ -64,7 +65,7 @@ def test_an_excess_stands_in_the_outcome_the_metrics_and_the_report(
         ("san-fernando-1971", ["--law=paper"], 0.284),
         ("el-centro-1940", ["--law=paper"], 0.794),
         ("loma-prieta-1989", [*STANDING, "--law=paper"], 0),
-        ("loma-prieta-1989", [*STANDING, "--law=paper", "--rig=crossed"], 0),
+        ("loma-prieta-1989", [*STANDING, "--law=paper", "--rig=crossed", "--twin=matched=1"], 0),
     ],
 )
 def test_fitting_leaves_room_for_the_laws_error(quake, tmp_path, source, options, released_scale):

@@ -23,6 +23,7 @@ _CENTRE_M = 0.02
 _INTO_A_STOP_S = 0.05
 _SHOWS_WITHIN_S = 1.5
 _STILL_M_S = 0.005
+_FILTER_EDGE_S = 0.1
 _REST_S = 0.3
 
 
@@ -161,6 +162,7 @@ def _judged(truth, struck_s, fault, options):
     times_s, poses, velocities, accelerations = map(np.array, zip(*truth, strict=True))
     after = times_s >= struck_s
     felt_m_s2 = np.linalg.norm(low_passed(accelerations, np.median(np.diff(times_s))), axis=1)
+    felt_m_s2[times_s > times_s[-1] - _FILTER_EDGE_S] = 0  # at its end, the filter removes nothing
     outside = (np.abs(poses) > rig.travel_m).any(axis=1) & after
     end_stop_m_s = float(np.linalg.norm(velocities[outside.argmax()])) * outside.any()
     moved_m = np.linalg.norm(poses[after] - poses[after][0], axis=1).max()

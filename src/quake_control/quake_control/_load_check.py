@@ -1,4 +1,4 @@
-"""The limit check again, ahead of the motion as it plays, with the load that the law has weighed."""
+"""The limit check again, ahead of the motion as it plays, with the load as it is weighed."""
 
 from quake_control.interfaces import _Weigher
 from quake_control.limits import Limits

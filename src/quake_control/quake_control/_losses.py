@@ -161,7 +161,7 @@ def distrust(losses: Losses, servo: int) -> None:
 
 @njit(cache=True)
 def learn(losses: Losses, servo: int, stroke: Stroke, lost_n: float, change_n: float) -> None:
-    """From a tick in which the motor's force changed by `change_n`. One that sticks says nothing."""
+    """From a tick in which the motor's force changed by `change_n`. Sticking says nothing."""
     before, after = stroke.from_m_s, stroke.to_m_s
     if not (before * after > 0 and min(abs(before), abs(after)) > _SLIDING_M_S):
         return

@@ -68,6 +68,11 @@ class RiderLimits:
             for demand in self._end_stop(motion.states, 1.0)
             if demand.values.any()
         ]
+        if self._options and self._options.law == "paper":
+            notes.append(
+                "The paper's law takes a rider to be rigid and the drives to have no dry friction. "
+                "Its errors may trip the occupant's limit"
+            )
         felt = self._acceleration(motion.states, self.expected(motion), self._most_m_s2)
         if felt.values.max() > felt.allowed - self._rig.limits.expected_error_m_s2:
             notes.append(

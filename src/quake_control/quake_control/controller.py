@@ -153,7 +153,7 @@ class Controller:
     @property
     def _weighed_kg(self) -> float | None:
         """The payload, once the law has moved it enough to tell."""
-        return self._load_check and self._load_check.weighed_kg
+        return self._load_check.weighed_kg if self._load_check else None
 
     def _board(self) -> None:
         """Another load may be aboard, so what was learned of the last is void."""

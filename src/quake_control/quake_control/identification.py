@@ -1,11 +1,15 @@
 """Measuring a rig: a gentle excitation, and what its response says of any kind of rig."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from dataclasses import replace
 
 import numpy as np
 from scipy import fft, signal
+from scipy.interpolate import make_interp_spline
+from scipy.ndimage import minimum_filter1d
 
+from quake_control._estimates import Estimate, linear_fit
 from quake_control.model import AxisResponse
 from quake_description.arrays import Array
 from quake_description.log import Log
@@ -20,6 +24,9 @@ _RMS_M_S2 = 0.17
 _CIRCLE_M = 0.07
 _CIRCLE_HZ = 0.2
 _SEGMENT_S = 4.0
+_WIDE_HZ, _FRICTION_HZ = (0, 12.0), (0.05, 6.0)
+_STICTION_M_S = (0.01,)
+_SETTLING_S = 0.1  # around a reversal
 
 
 def excitation(tick_s: float) -> Motion:
@@ -44,6 +51,16 @@ def excitation(tick_s: float) -> Motion:
     states[:, :, 1] += circle.imag
     history = (f"Made noise from {_EXCITED_HZ[0]:g} to {_EXCITED_HZ[1]:g} Hz over a slow circle",)
     return Motion("identification", tick_s, eased(states, tick_s, _EASE_S), history)
+
+
+def _fitted(motion: Motion, largest_scale: Callable[[Motion], float]) -> Motion:
+    """A rig with little travel along one axis is still shaken fully along the others."""
+    states = motion.states.copy()
+    for axis in range(3):
+        alone = replace(motion, states=motion.states * np.eye(6)[axis])
+        states[:, :, axis] *= min(largest_scale(alone), 1.0)
+    motion = replace(motion, states=states)
+    return motion.scaled(min(largest_scale(motion), 1.0))
 
 
 def in_band(
@@ -76,11 +93,59 @@ def fit_in_band(
     return coefficients.tolist()
 
 
-def command_delay_s(rig: Rig, log: Log, drive_mode: DriveMode) -> float:
-    """From sending a command to its arrival: the slope of the phase of the drives' answer.
+def _friction(
+    lost_n: Array, motor_n: Array, load_n: Array, position_m: Array, tick_s: float
+) -> tuple[Estimate, Estimate]:
+    """The servos' dry friction and gear loss, from lost = (F_dry + g·load)·sign(q̇) + other terms.
 
-    The delay is −Σ ω·φ / Σ ω² for the phases φ (rad), less the time that the answer itself takes.
+    Those take up stiction, viscous friction, inertia, a load cell's gain, and that the motor's
+    force is not sampled at the instant that it acts.
     """
+    speed_m_s = np.gradient(position_m, tick_s, axis=0)
+    way, usual_n = np.tanh(speed_m_s / 2e-4), float(np.mean(load_n))
+    slow = [way * np.maximum(1 - np.abs(speed_m_s) / top, 0) for top in _STICTION_M_S]
+    rates = [in_band(position_m, tick_s, _WIDE_HZ, 2), in_band(motor_n, tick_s, _WIDE_HZ, 1)]
+    terms = [way, way * load_n, speed_m_s, load_n, *slow, *rates]
+    sliding = minimum_filter1d(np.abs(speed_m_s), round(_SETTLING_S / tick_s), axis=0) > 0.01
+    lost_n, *terms = (sliding * in_band(each, tick_s, _FRICTION_HZ) for each in (lost_n, *terms))
+    dry_n, gear, *_ = linear_fit(lost_n, terms)
+    running_n = max(dry_n.value + gear.value * usual_n, 0.0)
+    return (
+        dry_n.judged(0.02 * running_n, 0.15 * running_n + 1, 0, np.inf),
+        gear.judged(0.02 * running_n / max(usual_n, 1.0), 0.015, 0, 0.3),
+    )
+
+
+def _imu_delay_s(log: Log) -> float:
+    """Behind the encoders, at frequencies at which those give the acceleration well."""
+    by_encoders = in_band(log.measured.pose[:, :3], log.tick_s, _WIDE_HZ, 2)
+    return max(_delay_s(by_encoders, log.measured.acceleration[:, :3], log).value, 0.0)
+
+
+def _prompt_m_s2(log: Log) -> Array:
+    """The IMU's acceleration along x, y and z, with its delay taken out."""
+    felt_m_s2, times_s = log.measured.acceleration[:, :3], np.arange(len(log)) * log.tick_s
+    later_s = np.minimum(times_s + _imu_delay_s(log), times_s[-1])
+    return make_interp_spline(times_s, np.nan_to_num(felt_m_s2), k=5)(later_s)
+
+
+def _delay_s(sent: Array, answer: Array, log: Log) -> Estimate:
+    """The slope of the answer's phase φ (rad): −Σ ω·φ / Σ ω²."""
+    frequencies_hz, cross = signal.csd(sent, answer, 1 / log.tick_s, nperseg=_segment(log), axis=0)
+    used = (frequencies_hz > 0.4) & (frequencies_hz < 2.5)
+    omegas = math.tau * frequencies_hz[used]
+    phases = np.angle(cross.sum(axis=1)[used])
+    delay_s = float(-(omegas @ phases) / (omegas @ omegas))
+    return Estimate(delay_s, float(np.std(phases + omegas * delay_s) / np.linalg.norm(omegas)))
+
+
+def command_delay_s(rig: Rig, log: Log, drive_mode: DriveMode) -> float:
+    """From sending a command to its arrival."""
+    return _command_delay_s(rig, log, drive_mode).value
+
+
+def _command_delay_s(rig: Rig, log: Log, drive_mode: DriveMode) -> Estimate:
+    """That of the drives' answer, less the time that the answer itself takes."""
     if drive_mode == "torque":
         # What acted during a tick is read at its end.
         sent = log.commands.servo_effort
@@ -90,11 +155,8 @@ def command_delay_s(rig: Rig, log: Log, drive_mode: DriveMode) -> float:
         sent = log.commands.servo_velocity[:-1]
         answer = np.diff(log.readings.servo_position, axis=0)
         own_s = rig.model_dump()["winch"]["speed_filter_s"]
-    frequencies_hz, cross = signal.csd(sent, answer, 1 / log.tick_s, nperseg=_segment(log), axis=0)
-    used = (frequencies_hz > 0.4) & (frequencies_hz < 2.5)
-    omegas = math.tau * frequencies_hz[used]
-    phases = np.angle(cross.sum(axis=1)[used])
-    return max(float(-(omegas @ phases) / (omegas @ omegas)) - own_s, 0.0)
+    delay_s, sigma_s, _ = _delay_s(sent, answer, log)
+    return Estimate(max(delay_s - own_s, 0.0), sigma_s, log.tick_s / 4)
 
 
 def frequency_response(log: Log) -> tuple[list[float], dict[str, AxisResponse]]:
@@ -103,7 +165,7 @@ def frequency_response(log: Log) -> tuple[list[float], dict[str, AxisResponse]]:
     G = P_uy/P_uu and γ² = |P_uy|²/(P_uu·P_yy), from the spectra of the target u and the IMU y.
     """
     driven = log.target.acceleration[:, :3]
-    felt = log.measured.acceleration[:, :3]
+    felt = _prompt_m_s2(log)
     welch = {"fs": 1 / log.tick_s, "nperseg": _segment(log), "axis": 0}
     frequencies_hz, cross = signal.csd(driven, felt, **welch)
     used = (frequencies_hz > 0) & (frequencies_hz <= _highest_hz(log.tick_s))

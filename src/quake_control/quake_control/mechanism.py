@@ -4,6 +4,7 @@ from typing import Protocol
 
 import numpy as np
 
+from quake_control._estimates import Estimate
 from quake_control.interfaces import Demand, Estimator, Law, Monitor, _Loops, _Preparer
 from quake_description.arrays import Array
 from quake_description.cable import CableRig
@@ -61,6 +62,9 @@ class Mechanism(Protocol):
 
     def identify(self, log: Log) -> dict[str, float]:
         """Values for keys of the rig file, from a run that excited every axis."""
+
+    def _estimates(self, log: Log) -> dict[str, Estimate]:
+        """The same with their uncertainties, and with those that the run does not determine."""
 
 
 def mechanism(rig: Rig) -> Mechanism:

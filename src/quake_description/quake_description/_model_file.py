@@ -23,6 +23,11 @@ Parameter = Literal[
     "winch.dry_friction_n",
     "legs.dry_friction_n",
     "loop.delay_ticks",
+    "winch.gear_loss",
+    "legs.gear_loss",
+    "payload.sprung_kg",
+    "payload.mode_hz",
+    "payload.mode_damping",
 ]
 
 
@@ -35,7 +40,11 @@ class AxisResponse(Section):
 
 
 class Model(Section):
-    """The response is that of the closed loop, with this law, drive mode and these parameters."""
+    """The response is that of the closed loop, with this law, drive mode and these parameters.
+
+    `uncertainties` are standard deviations. A key that has one but is no parameter was measured too
+    poorly to be used. Version 1 has none.
+    """
 
     format_version: Literal[1, 2] = 2
     rig_name: str
@@ -43,7 +52,9 @@ class Model(Section):
     law: LawName
     drive_mode: DriveMode
     parameters: dict[Parameter, int | float]
+    uncertainties: dict[Parameter, float] = Field(default_factory=dict)
     delay_s: float = 0.0
+    imu_delay_s: float = 0.0
     frequencies_hz: list[float] = Field(default_factory=list)
     responses: dict[Literal["x", "y", "z"], AxisResponse] = Field(default_factory=dict)
 
@@ -106,10 +117,14 @@ def load_model(path: str | Path, rig: Rig) -> Model:
 def measured_rig(rig: Rig, model: Model, payload_kg: float | None, origin: str) -> Rig:
     """`rig` with the model's parameters. `payload_kg` is today's load, if it was stated."""
     values: dict[str, float] = dict(model.parameters.items())
+    if model.format_version == 1:  # its dry friction has the gear's loss in it
+        dry = [key for key in values if key.endswith(".dry_friction_n")]
+        values |= {key.replace("dry_friction_n", "gear_loss"): 0.0 for key in dry}
     if payload_kg is not None and "payload.mass_kg" in values:
         # Within this, the measured load is the stated one, and the more exact of the two.
         low_kg, high_kg = payload_range_kg(values["payload.mass_kg"])
         if not low_kg <= payload_kg <= high_kg:
+            values = {key: v for key, v in values.items() if not key.startswith("payload.")}
             values["payload.mass_kg"] = payload_kg
     return rig.changed(values, origin)
 

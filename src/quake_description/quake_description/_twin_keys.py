@@ -11,6 +11,7 @@ from quake_description.schema import validate
 
 _MOST_DRAWS = 10**9
 _WHOLE = {"matched": 1, "draw": _MOST_DRAWS, "delay_ticks": 3}  # each from 0 to this
+_OF_A_SPECIMEN = ("specimen_kg", "specimen_hz", "specimen_damping")
 _OF_CABLES = ("cogging_n", "load_cell_gain", "rope_stiffening")
 
 
@@ -35,7 +36,10 @@ def twin_of(rig: Rig, occupant: Occupant, pairs: Sequence[str]) -> tuple[Rig, Re
             changes[rig.adjustable_keys[key]] = value
         else:
             reality[key] = (value,) if key == "load_cell_gain" else value
-    twin_rig, real = rig.changed(changes, "--twin"), validate(Reality, reality, "--twin")
+    twin_rig = rig.changed(changes, "--twin")
+    for sway in twin_rig.payload._sways if occupant == "specimen" else ():
+        reality = dict(zip(_OF_A_SPECIMEN, sway, strict=True)) | reality
+    real = validate(Reality, reality, "--twin")
     if real.specimen_kg > twin_rig.payload.mass_kg:
         raise InputError(
             f"--twin: specimen_kg={real.specimen_kg:g} is a part of the payload, which is only "

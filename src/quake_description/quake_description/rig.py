@@ -8,6 +8,7 @@ import numpy as np
 from pydantic import Field, Strict, model_validator
 
 from quake_description import _fingerprint
+from quake_description._bodies import Sway
 from quake_description._choices import DriveMode as DriveMode
 from quake_description._choices import Occupant
 from quake_description.arrays import Array
@@ -26,6 +27,11 @@ class Payload(Section):
     """The rider or specimen. A kind of rig may add where it sits."""
 
     mass_kg: NonNegative
+
+    @property
+    def _sways(self) -> list[Sway]:
+        """The parts of a specimen that are known to sit on springs."""
+        return []
 
 
 class Limits(Section):

@@ -120,7 +120,10 @@ def test_options_keep_the_rig_that_they_read(tmp_path):
     ],
 )
 def test_a_released_fingerprint_still_matches_its_rig_alone(name, changes, released):
-    rig = load_rig(name).changed(changes)
+    rig = load_rig(name)
+    if any(key.startswith("gains.") for key in changes):  # a file of the release has its gains
+        rig = rig.changed({"gains": dict(_fingerprint._FIXED_GAINS[rig.kind])})
+    rig = rig.changed(changes)
     assert _fingerprint.matches(rig, released)
     assert not _fingerprint.matches(rig.changed({"platform.mass_kg": 77.0}), released)
     assert changes or rig.fingerprint == released

@@ -3,7 +3,10 @@
 from pathlib import Path
 from typing import Protocol
 
+import numpy as np
+
 from quake_control import identification, learning
+from quake_control._estimates import Estimate, determined
 from quake_control.drive import Drive, DriveHeader
 from quake_control.limits import Limits
 from quake_control.mechanism import mechanism
@@ -13,6 +16,7 @@ from quake_control.run_info import MotionInfo, RunInfo
 from quake_description.errors import FaultError, InputError, LimitError
 from quake_description.log import Log
 from quake_description.options import RunOptions
+from quake_description.rig import Rig
 from quake_runs._output import new_folder
 from quake_runs._report.page import percent
 from quake_runs._report.tuning_pages import model_page
@@ -41,7 +45,7 @@ def identify(runner: Runner, options: RunOptions, folder: Path) -> Path:
     """Measure the parameters, then the response of the loop that uses them. Returns the model."""
     rig, stated = options.believed_rig, options.stated_rig
     motion = identification.excitation(options.tick_s)
-    motion = motion.scaled(min(Limits._of(options).fitting_scale(motion), 1.0))
+    motion = identification._fitted(motion, Limits._of(options).fitting_scale)
     header = DriveHeader(
         tick_s=options.tick_s,
         payload_range_kg=None,
@@ -56,10 +60,7 @@ def identify(runner: Runner, options: RunOptions, folder: Path) -> Path:
         parameters=options._model.parameters if options._model else {},
     )
     log, _ = _play(runner, options, Drive.of(header, model, motion, motion), folder / "parameters")
-    delay_s = identification.command_delay_s(rig, log, options.drive_mode)
-    parameters = mechanism(rig).identify(log)
-    parameters["loop.delay_ticks"] = min(round(delay_s / options.tick_s), 3)
-    model = model.model_copy(update={"parameters": parameters, "delay_s": delay_s})
+    model = _with_what_was_measured(model, rig, log)
 
     log, info = _play(runner, options, Drive.of(header, model, motion, motion), folder / "response")
     frequencies_hz, responses = identification.frequency_response(log)
@@ -68,6 +69,28 @@ def identify(runner: Runner, options: RunOptions, folder: Path) -> Path:
     page = model_page(model, stated, simulated=info.simulated)
     (folder / "report.html").write_text(page, encoding="utf-8")
     return folder / "model.json"
+
+
+def _with_what_was_measured(model: Model, rig: Rig, log: Log) -> Model:
+    """Raises `LimitError` if not even the payload could be told."""
+    delay = identification._command_delay_s(rig, log, model.drive_mode)
+    estimates = mechanism(rig)._estimates(log)
+    ticks = min(round(delay.value / log.tick_s), 3)
+    estimates["loop.delay_ticks"] = Estimate(ticks, *np.divide(delay[1:], log.tick_s).tolist())
+    if not (payload := estimates["payload.mass_kg"]).is_determined:
+        reach_m = np.abs(log.target.pose[:, :2]).max()
+        raise LimitError(
+            f"this test cannot determine the payload: it is uncertain by {payload.sigma:.3g} kg, "
+            f"and the most is {payload.most_sigma:.3g} kg. The limits let it move the platform by "
+            f"{1000 * reach_m:.3g} mm. Allow more, or weigh the load and state --payload-kg"
+        )
+    measured = {
+        "parameters": determined(estimates),
+        "uncertainties": {key: each.sigma for key, each in estimates.items()},
+        "delay_s": delay.value,
+        "imu_delay_s": identification._imu_delay_s(log),
+    }
+    return model.model_copy(update=measured)
 
 
 def learn(

@@ -29,7 +29,7 @@ def fidelity(log):
 @pytest.mark.parametrize("law", ["default", "paper"])
 @pytest.mark.parametrize("source", ["sine-beat-x", "sine-beat-xy", "sine-beat-z"])
 def test_the_sine_beats_stay_taut_and_within_5_mm(source, law):
-    log, info = played(source, law=law)
+    log, info = played(source, law=law, twin=("matched=1",) * (law == "paper"))
     assert info.source.scale == 1
     assert log.truth.tensions_n.min() > 100
     assert np.linalg.norm((log.truth.pose - log.target.pose)[:, :3], axis=1).max() < 0.005
@@ -70,14 +70,14 @@ def test_a_hexapod_follows_rotation_columns(tmp_path):
 
 
 def test_yaw_is_predicted_and_warned_of_and_crossed_cables_hold_it(quake):
-    off_centre = ("payload_offset_m=0.2",)
+    off_centre = ("payload_offset_m=0.2", "rider=rigid")
     yaw_deg = {
         rig: np.degrees(
             np.abs(played("el-centro-1940", rig=rig, twin=off_centre)[0].truth.pose[:, 5]).max()
         )
         for rig in ("reference", "crossed")
     }
-    said = quake("check", "el-centro-1940", "--fit", "--twin", *off_centre).out
+    said = quake("check", "el-centro-1940", "--fit", *(f"--twin={c}" for c in off_centre)).out
     assert float(said.partition("yaw by about ")[2].partition("°")[0]) == pytest.approx(
         yaw_deg["reference"], rel=0.2
     )
@@ -86,7 +86,7 @@ def test_yaw_is_predicted_and_warned_of_and_crossed_cables_hold_it(quake):
 
 @pytest.mark.parametrize(("rate_hz", "stable"), [(200.0, True), (150.0, True), (70.0, False)])
 def test_the_stability_check_agrees_with_the_twin(rig_file, rate_hz, stable, monkeypatch):
-    options = RunOptions(rig=rig_file({"loop.torque_rate_hz": rate_hz}))
+    options = RunOptions(rig=rig_file({"loop.torque_rate_hz": rate_hz}), twin=("matched=1",))
     assert (
         mechanism(options.stated_rig).growth_rate_1_s("default", "torque", 1 / rate_hz) < 0
     ) == stable

@@ -111,7 +111,7 @@ def test_a_broken_cable_lets_the_tension_go(playing):
 @pytest.mark.parametrize(
     ("field", "change", "cause"),
     [
-        ("tensions_n", "freeze", "load cell 1 is frozen"),
+        ("tensions_n", "freeze", " is frozen at "),
         ("specific_force_m_s2", "freeze", "IMU is frozen"),
         ("rope_lengths_m", "freeze", "x draw wire disagree"),
         ("tensions_n", [0, 1000, 0, 0], "cable 2 is overloaded"),

@@ -20,6 +20,8 @@ from quake_description.arrays import Array
 
 _OFFSET_S = 0.7  # how quickly the load cells correct the pretension
 _START_S = 0.5  # how quickly the law takes over from wherever it finds the rig
+_STARTED_N = 2.0  # of shortfall, below which it has taken over
+_LOST_SHARE = 0.12  # of the tension; a rig that lacks a fifth is not ready
 
 # What the law keeps between ticks, with a record for each winch.
 MEMORY = np.dtype(
@@ -64,35 +66,56 @@ def step(
         _learn_offsets(model, memory["offset_m"], tick, settings.tick_s / _OFFSET_S)
     forces_n = _load_forces_n(model, learned.load, tick, NOW + settings.delay_ticks + 3)
     paths_m, paths_n = _winch_paths(model, tick, forces_n)
-    fading = 1 - settings.tick_s / _START_S
     velocity = tick.target[NOW + settings.delay_ticks, 1]
     is_driven = bool(velocity[0] or velocity[1])
+    starts = tick.first or (not is_driven and _has_lost_its_tension(memory, tick, paths_n))
     command = np.empty(len(paths_m))
     for i in range(len(command)):
-        kept = memory[i]
+        kept, path = memory[i], _Path(paths_m[i], paths_n[i])
         _watch_winch(model, settings, kept, learned.losses, tick, i)
-        error_m = paths_m[i, NOW] + kept["offset_m"] - kept["wound_m"]
-        if tick.first:
-            kept["start_error_m"] = error_m
-            kept["start_shortfall_n"] = paths_n[i, NOW] - tick.tensions_n[i]
-        kept["start_error_m"] *= fading
-        kept["start_shortfall_n"] *= fading
-        error_m -= kept["start_error_m"]
-        path = _Path(paths_m[i], paths_n[i] - kept["start_shortfall_n"])
+        _take_over(settings, kept, path, starts)
+        error_m = path.wound_m[NOW] + kept["offset_m"] - kept["wound_m"]
         stroke = _planned_stroke(settings, kept, path)
         force_n = _feedforward_n(model, settings, path)
         if settings.speed_mode:
             force_n += _losses.expected_n(learned.losses, i, stroke)
-            command[i] = _feedforward_m_s(settings, kept, path, force_n, tick.first)
+            command[i] = _feedforward_m_s(settings, kept, path, force_n, starts)
             command[i] += settings.speed_kp_1_s * error_m
         else:
             feedback_n, gains_m_s = _feedback_n(model, settings, kept, path, tick, error_m)
             waiting_s = settings.tick_s * settings.delay_ticks
             from_m = stroke.from_m + waiting_s * gains_m_s[0]
             stroke = Stroke(from_m, stroke.from_m_s, stroke.to_m_s, stroke.load_n)
-            loss_n = _losses.compensation_n(learned.losses, i, stroke, gains_m_s, is_driven)
+            turns = is_driven or abs(kept["start_shortfall_n"]) > _STARTED_N
+            loss_n = _losses.compensation_n(learned.losses, i, stroke, gains_m_s, turns)
             command[i] = force_n + feedback_n + loss_n
     return to_motor(model, settings, command)
+
+
+@njit(cache=True)
+def _has_lost_its_tension(memory: np.ndarray, tick: Tick, planned_n: Array) -> bool:
+    """At rest, stiction can hold the winches well short of the pretension, or past it."""
+    if tick.caution != Caution.NONE or np.abs(memory["start_shortfall_n"]).max() > _STARTED_N:
+        return False
+    wanted_n = planned_n[:, NOW].sum()
+    return abs(tick.tensions_n.sum() - wanted_n) > _LOST_SHARE * wanted_n
+
+
+@njit(cache=True)
+def _take_over(settings: Settings, kept: np.void, path: _Path, starts: bool) -> None:
+    """Bend the path so that it starts from the winch as it was found, and joins the plan."""
+    if starts:
+        kept["start_error_m"] = path.wound_m[NOW] + kept["offset_m"] - kept["wound_m"]
+        kept["start_shortfall_n"] = path.tension_n[NOW] - kept["tension_n"]
+        kept["surplus_n"] = 0.0
+    fading = 1 - settings.tick_s / _START_S
+    left = 1 / fading**NOW
+    for at in range(len(path.wound_m)):
+        path.wound_m[at] -= left * kept["start_error_m"]
+        path.tension_n[at] -= left * kept["start_shortfall_n"]
+        left *= fading
+    kept["start_error_m"] *= fading
+    kept["start_shortfall_n"] *= fading
 
 
 @njit(cache=True)

@@ -237,7 +237,7 @@ def _stepped(
 
 @njit(cache=True)
 def _follow(load: Load, axis: int, measured: tuple[float, float, float]) -> None:
-    """Smooth the measurements by one more tick, and drive the oscillators with that acceleration."""
+    """Smooth the measurements by one more tick, and drive the oscillators with them."""
     smoothed, swing, steps = load.smoothed[axis], load.swing[_MEASURED, axis], load.steps
     before = smoothed[_ACCELERATION, 0]
     for row, value in enumerate(measured):

@@ -20,6 +20,7 @@ from quake_control.cable.model import cable_model
 from quake_control.interfaces import _Case
 from quake_description._bodies import RIDER_RANGE_KG, SEATED, STANDING, Sway
 from quake_description._population import FRICTION_RANGE, MODE_RANGE, ROPE_RANGE
+from quake_description.arrays import Array
 from quake_description.cable import CableRig
 from quake_description.options import LawName
 from quake_description.rig import DriveMode
@@ -167,7 +168,8 @@ def _plant(
     wound, speed, force, reported = take(), take(), take(), take()
     position, velocity = (take(), take()) if share.rigid_kg else (0 * wound, 0 * wound)
     tension = stiffness_n_m * (wound - position + rig.rope.damping_s * (speed - velocity))
-    pull, later = tension + on_platform, []
+    pull = tension + on_platform
+    later: list[Array] = []
     for mass_kg, frequency_hz, damping in share.sways:
         stretch, own_velocity, omega = take(), take(), math.tau * frequency_hz
         slowing = omega**2 * stretch + 2 * damping * omega * (own_velocity - velocity)

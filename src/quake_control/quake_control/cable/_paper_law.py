@@ -8,12 +8,17 @@ from quake_control.cable._law_terms import Settings, Tick, preferred_and_least_n
 from quake_control.cable.kinematics import forward, inverse, pose_change, winding_rates
 from quake_control.cable.model import CableModel
 from quake_control.cable.tension import distribute
-from quake_control.interfaces import NOW
+from quake_control.interfaces import NOW, Caution
 from quake_description.arrays import Array
+
+_TRIM_S = 1.0
+_NEAR_M, _MOST_TRIM_M = 0.002, 0.03
 
 
 @njit(cache=True)
-def step(model: CableModel, settings: Settings, offsets_m: Array, tick: Tick) -> Array:
+def step(
+    model: CableModel, settings: Settings, offsets_m: Array, trim_m: Array, tick: Tick
+) -> Array:
     """Rigid cables, no delay and no dry friction in the winches, as in the paper's Eqs. 27-32.
 
     For the error of pose e, the correction is c = kp·e + kd·ė (m/s²). The motors' forces F (N) meet
@@ -38,7 +43,9 @@ def step(model: CableModel, settings: Settings, offsets_m: Array, tick: Tick) ->
     planar = np.array([0, 1, 5])  # x, y and yaw
     pose, _ = forward(model.lines_m, offsets_m - wound_m, wanted[0][planar], model.freedoms)
     velocity = pose_change(structure, tick.speed_rad_s * model.metres_per_rad, model.freedoms)
-    correction = settings.kp_1_s2 * (wanted[0][planar] - pose)
+    error = wanted[0][planar] - pose
+    _trim(trim_m, error, settings.tick_s, tick.caution == Caution.NONE and not wanted[1].any())
+    correction = settings.kp_1_s2 * (error + trim_m)
     correction += settings.kd_1_s * (wanted[1][planar] - velocity)
     acceleration = wanted[2].copy()
     acceleration[planar] += correction
@@ -52,3 +59,14 @@ def step(model: CableModel, settings: Settings, offsets_m: Array, tick: Tick) ->
     peak_n = np.full(count, settings.peak_n)
     command, _ = distribute(structure, wrench, np.full(count, preferred_n), least_n, peak_n)
     return to_motor(model, settings, np.maximum(command, least_n))
+
+
+@njit(cache=True)
+def _trim(trim_m: Array, error: Array, tick_s: float, at_rest: bool) -> None:
+    """Not the paper's: an integral at rest alone. Stiction would keep the rig from ever homing."""
+    for axis in range(2):
+        if not at_rest:
+            trim_m[axis] *= 1 - tick_s / _TRIM_S
+        elif abs(error[axis]) > _NEAR_M:
+            grown_m = trim_m[axis] + error[axis] * tick_s / _TRIM_S
+            trim_m[axis] = min(max(grown_m, -_MOST_TRIM_M), _MOST_TRIM_M)

@@ -67,4 +67,5 @@ class Pretensioner:
         behind_m_s = speeds_m_s - readings.servo_velocity * winch.metres_per_rad
         feedback_m_s2 = gains.winch_kp_1_s2 * (self._goal_m - wound_m)
         feedback_m_s2 += gains.winch_kd_1_s * behind_m_s
-        return winch.equivalent_mass_kg * feedback_m_s2 / 2 * winch.metres_per_rad
+        share = 0.5 / (1 + max(gains.prediction, 0.0))  # which the law takes off its own
+        return share * winch.equivalent_mass_kg * feedback_m_s2 * winch.metres_per_rad

@@ -39,10 +39,15 @@ def predict_rad(rig: CableRig, states: Array, dt_s: float) -> Array:
 
 
 def _held_stiffness_n_m(rig: CableRig, model: CableModel) -> float:
-    """Of a cable in series with its winch's position loop: 1/k = 1/k_cable + 1/(m_w·kp)."""
+    """Of a cable in series with its winch's position loop: 1/k = 1/k_cable + 1/k_loop."""
     lengths_m, _ = inverse(model.lines_m, 0.0, 0.0, 0.0)
-    servo_n_m = max(model.winch_kg * rig.gains.winch_kp_1_s2, 1.0)
+    servo_n_m = max(model.winch_kg * rig.gains.winch_kp_1_s2 * _stiffening(rig), 1.0)
     return 1 / (1 / dynamics.stiffness_n_m(model, lengths_m).mean() + 1 / servo_n_m)
+
+
+def _stiffening(rig: CableRig) -> float:
+    """Of the winches' slow feedback, by the gains on the tension and on the last correction."""
+    return 1 / max(1 + rig.gains.prediction - rig.gains.tension, 0.1)
 
 
 def _winch_damping_n_m_s(rig: CableRig, model: CableModel) -> float:
@@ -54,7 +59,8 @@ def _winch_damping_n_m_s(rig: CableRig, model: CableModel) -> float:
     omega = math.tau * linear.natural_frequencies_hz(rig)[0]
     winches_kg = model.winch_kg * len(rig.cables) / 2
     feedback_1_s2 = rig.gains.winch_kp_1_s2 + 1j * omega * rig.gains.winch_kd_1_s
-    impedance_n_m = winches_kg * feedback_1_s2 - (winches_kg + model.mass_kg) * omega**2
+    moved_kg = model.mass_kg + winches_kg * (1 + rig.gains.prediction) * _stiffening(rig)
+    impedance_n_m = winches_kg * feedback_1_s2 * _stiffening(rig) - moved_kg * omega**2
     unbalance_kg_m = model.mass_kg * math.hypot(model.centre_x_m, model.centre_y_m)
     return -(unbalance_kg_m**2) * omega**3 * (1 / impedance_n_m).imag
 

@@ -84,11 +84,12 @@ class CableEstimator:
     def update(self, readings: Readings) -> PlatformState:
         if self._first_s is None:
             self._first_s = self._last_s = readings.time_s
-        dt_s = max(readings.time_s - self._last_s, 1e-4)
-        age_s = readings.time_s - self._first_s
+        # Whole nanoseconds, as stamps are. Stiction would amplify a difference in the last bit.
+        dt_s = max(round(1e9 * (readings.time_s - self._last_s)) / 1e9, 1e-4)
+        age_s = round(1e9 * (readings.time_s - self._first_s)) / 1e9
         sample = _Sample(
-            float(dt_s),
-            float(age_s),
+            dt_s,
+            age_s,
             plain(readings.servo_position),
             plain(readings.tensions_n),
             plain(readings.stepper_position_rad),

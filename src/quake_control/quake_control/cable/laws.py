@@ -53,7 +53,7 @@ class CableLaw:
         self._rig = rig
         self._step = Kernel(_paper_law.step if paper else _default_law.step)
         self._learned: _default_law.Learned | None = None
-        self._kept: tuple[Any, ...] = (np.zeros(len(rig.cables)),)
+        self._kept: tuple[Any, ...] = np.zeros(len(rig.cables)), np.zeros(3)
         if not paper:
             losses = _losses.losses_of(_winch_prior(rig, drive_mode), len(rig.cables), rig, tick_s)
             self._learned = _default_law.Learned(losses, _load.load_of(rig, "specimen", tick_s))

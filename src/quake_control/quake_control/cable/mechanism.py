@@ -4,6 +4,7 @@ import math
 
 import numpy as np
 
+from quake_control._estimates import Estimate, determined
 from quake_control.cable import _coasting, demands, linear
 from quake_control.cable._loops import CableLoops
 from quake_control.cable._pretension import Pretensioner
@@ -86,6 +87,9 @@ class CableMechanism:
         }
 
     def identify(self, log: Log) -> dict[str, float]:
-        from quake_control.cable.identification import identify
+        return determined(self._estimates(log))
 
-        return identify(self._rig, log)
+    def _estimates(self, log: Log) -> dict[str, Estimate]:
+        from quake_control.cable.identification import _estimates
+
+        return _estimates(self._rig, log)

@@ -132,7 +132,7 @@ def _watch_legs(model: HexapodModel, settings: Settings, memory: Memory, tick: T
         given_n = algebra.dot(algebra.vector(memory.force_taps), algebra.vector(efforts_n[:, leg]))
         before = (extensions_m[1, leg] - extensions_m[2, leg]) / tick_s
         after = (extensions_m[0, leg] - extensions_m[1, leg]) / tick_s
-        stroke = Stroke(0.0, before, after, abs(taken_n[leg]))
+        stroke = Stroke(0.0, before, after, abs(given_n))
         change_n = efforts_n[0, leg] - efforts_n[2, leg]
         _losses.learn(memory.losses, leg, stroke, given_n - taken_n[leg], change_n)
         _losses.observe(memory.losses, leg, given_n - taken_n[leg], late_share)

@@ -5,6 +5,7 @@ import math
 import numpy as np
 
 from quake_control import _loop
+from quake_control._estimates import Estimate, determined
 from quake_control.hexapod import _demands, dynamics
 from quake_control.hexapod._loops import HexapodLoops
 from quake_control.hexapod._monitor import HexapodMonitor
@@ -112,25 +113,12 @@ class HexapodMechanism:
         }
 
     def identify(self, log: Log) -> dict[str, float]:
-        """Fit f − f_model = Δm·∂f/∂m + f_dry·sign(l̇) to the legs' forces f (N), below 2 Hz."""
-        from quake_control.identification import fit_in_band
+        return determined(self._estimates(log))
 
-        measured = log.measured
-        states = np.stack([measured.pose, measured.velocity, measured.acceleration], axis=1)
-        loads, _ = dynamics.leg_loads(self._model, states)
-        speeds_m_s = loads[:, 1]
-        forces_n = loads[:, 2]
-        heavier = self._model._replace(mass_kg=self._model.mass_kg + 1)
-        heavier_loads, _ = dynamics.leg_loads(heavier, states)
-        forces_n_kg = heavier_loads[:, 2] - forces_n
-        unexplained_n = log.readings.servo_effort - forces_n
-        extra_kg, friction_n = fit_in_band(
-            unexplained_n, [forces_n_kg, np.sign(speeds_m_s)], log.tick_s, (0, 2)
-        )
-        return {
-            "payload.mass_kg": max(self._rig.payload.mass_kg + extra_kg, 0.0),
-            "legs.dry_friction_n": max(friction_n, 0.0),
-        }
+    def _estimates(self, log: Log) -> dict[str, Estimate]:
+        from quake_control.hexapod._identification import estimates
+
+        return estimates(self._rig, log)
 
     def _home_mass(self) -> Array:
         return dynamics.mass_matrix(self._model, self._model.home_m, np.eye(3))

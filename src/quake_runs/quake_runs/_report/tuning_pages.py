@@ -10,11 +10,16 @@ from quake_runs._report.page import Section
 
 def parameter_table(model: Model, rig: Rig) -> list[list[str]]:
     stated = rig.model_dump()
-    rows = [["Key of the rig file", "Measured", "Stated"]]
-    for key, value in model.parameters.items():
+    rows = [["Key of the rig file", "Measured", "Uncertainty (1σ)", "Stated"]]
+    for key in model.parameters | model.uncertainties:
         section, name = key.split(".")
-        rows.append([key, f"{value:.4g}", f"{stated[section][name]:.4g}"])
-    return [*rows, ["command delay (ms)", f"{1000 * model.delay_s:.1f}", ""]]
+        value, sigma = model.parameters.get(key), model.uncertainties.get(key)
+        measured = "not determined" if value is None else f"{value:.4g}"
+        doubt = "" if sigma is None else f"{float(f'{sigma:.2g}'):g}"
+        is_moot = name.startswith("mode_") and not stated[section]["sprung_kg"]
+        rows.append([key, measured, doubt, "" if is_moot else f"{stated[section][name]:.4g}"])
+    delays_s = {"command delay (ms)": model.delay_s, "IMU delay (ms)": model.imu_delay_s}
+    return rows + [[name, f"{1000 * delay_s:.1f}", "", ""] for name, delay_s in delays_s.items()]
 
 
 def model_page(model: Model, rig: Rig, *, simulated: bool) -> str:
@@ -30,11 +35,16 @@ def model_page(model: Model, rig: Rig, *, simulated: bool) -> str:
     coherence.minorticks_off()
     page.legend(figure)
     method = (
-        f"The IMU's acceleration over the target's, with the {model.law} law in {model.drive_mode} "
-        "mode using the measured parameters. A perfect table has 0 dB and 0°."
+        f"The IMU's acceleration, less its delay, over the target's, with the {model.law} law in "
+        f"{model.drive_mode} mode using the measured parameters. "
+        "A perfect table has 0 dB and 0°."
     )
     sections = [
-        Section("Parameters", table=parameter_table(model, rig)),
+        Section(
+            "Parameters",
+            "The stated value serves for one that is not determined.",
+            parameter_table(model, rig),
+        ),
         Section("Frequency response", method, figure=figure),
     ]
     where = "Simulated on the twin" if simulated else "Measured on the rig"

@@ -22,8 +22,9 @@ _NOTE = (
 
 
 def write_tuned(name_or_file: str, out: Path) -> tuple[str, list[str]]:
-    """Returns the result as JSON, and as lines. Raises `LimitError` if no gains have the margins."""
-    rig, gains, found = load_rig(name_or_file), {}, {}
+    """Returns the result as JSON, and as lines. Raises `LimitError` if no gains will do."""
+    rig, found = load_rig(name_or_file), {}
+    gains: dict[str, float] = {}
     _output.require_new(out)
     for mode in ("torque", "speed") if rig.loop.speed_rate_hz else ("torque",):
         options = RunOptions._for_rig(rig, drive_mode=mode)

@@ -16,6 +16,7 @@ _STEP_PHASE_RAD = 0.3  # of the fastest vibration, for each integration step
 _NOISE_BLOCK = 1024
 _FULL_STEPS_A_TOOTH = 4
 _MOST_CELLS = 8
+_SOFTEST_SHARE = 0.2
 # The mean distance from the centre of nine casters in a grid, over the grid's side.
 _CASTER_RADIUS_RATIO = (2 + 2 * math.sqrt(2)) / 9
 _CORNERS = np.array([[1, 1], [-1, 1], [-1, -1], [1, -1]])
@@ -50,11 +51,17 @@ def cables(rig: CableRig, reality: Reality) -> physics.Cables:
     return physics.Cables(
         anchors_m=rig.anchors_m,
         arms_m=rig.attachments_m - rig.centre_of_mass_m[:2],
-        ea_n=rig.rope.ea_n,
+        ea_n=_slack_ea_n(rig, reality),
         series_n_m=rig.rope.series_stiffness_n_m,
         damping_s=rig.rope.damping_s,
         stiffening=reality.rope_stiffening,
     )
+
+
+def _slack_ea_n(rig: CableRig, reality: Reality) -> float:
+    """The rig file's EA is the tangent at the pretension, as `quake identify` measures it."""
+    gained_n = reality.rope_stiffening * max(rig.rope.pretension_n, rig.rope.min_tension_n)
+    return max(rig.rope.ea_n - gained_n, _SOFTEST_SHARE * rig.rope.ea_n)
 
 
 def winches(rig: CableRig, reality: Reality, seed: int) -> physics.Winches:
@@ -152,7 +159,8 @@ def pretensioned_winches(rig: CableRig, reality: Reality) -> Array:
 
     state = np.zeros((physics.WINCH_ROWS, len(lengths_m)))
     series_stretch_m = tensions_n / rig.rope.series_stiffness_n_m
-    eas_n = [physics._secant_ea_n(rig.rope.ea_n, reality.rope_stiffening, t) for t in tensions_n]
+    slack_ea_n = _slack_ea_n(rig, reality)
+    eas_n = [physics._secant_ea_n(slack_ea_n, reality.rope_stiffening, t) for t in tensions_n]
     state[physics.REST_LENGTH] = (lengths_m - series_stretch_m) / (1 + tensions_n / eas_n)
     state[[physics.FORCE, physics.TENSION, physics.SPEED_INTEGRAL]] = tensions_n
     state[physics.INTACT] = 1.0

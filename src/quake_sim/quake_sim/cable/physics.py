@@ -1,8 +1,9 @@
 """The cable table's equations of motion, compiled.
 
-The platform is a rigid body on the floor, and parts of its load may ride on springs. Each winch is a mass on the end of an elastic cable that
-only pulls. Dry friction acts on velocity, so that a body really sticks. Each stepper is a rotor in
-the sinusoidal well of its field, and slips a tooth when overloaded.
+The platform is a rigid body on the floor, and parts of its load may ride on springs. Each winch is
+a mass on the end of an elastic cable that only pulls. Dry friction acts on velocity, so that a body
+really sticks. Each stepper is a rotor in the sinusoidal well of its field, and slips a tooth when
+overloaded.
 """
 
 import math
@@ -249,6 +250,17 @@ def _field(
     turned_rad = fraction * (start_rad + fraction * (square_rad + fraction * cube_rad))
     slope_rad = start_rad + fraction * (2.0 * square_rad + 3.0 * fraction * cube_rad)
     return state[_FIELD_POSITION, i] + turned_rad, slope_rad / period_s
+
+
+@njit(cache=True)
+def _on_the_way(state: Array, goal: Array, period_s: float, pieces: int) -> Array:
+    """The fields' goals at the end of each piece of a period."""
+    goals = np.empty((pieces, 2, 4))
+    for piece in range(pieces):
+        for i in range(4):
+            reached = _field(state, goal, i, (piece + 1) / pieces, period_s)
+            goals[piece, POSITION, i], goals[piece, VELOCITY, i] = reached
+    return goals
 
 
 @njit(cache=True)

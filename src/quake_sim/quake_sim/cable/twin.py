@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from quake_sim.harness.specimen import Specimen
 
 _HARNESS_STEP_S = 0.0099  # just under 10 ms, so that rounding never adds a tick
+_IMU_STEP_S = 0.005  # at most, between the values that a late IMU interpolates
 _HARNESS_NODES = 15
 _HOLDS_BELOW_M_S = 0.005
 
@@ -66,6 +67,7 @@ class CableTwin:
         self._deck_motion = _bound(sensing.deck_motion, deck)
         line = delay_line(sensing._inertial(self._sensors, self._deck_motion()))
         late = self._sensors, *state, line, reality.imu_delay_s
+        self._imu_is_late = reality.imu_delay_s > 0
         self._no_noise, self._is_sampled = np.zeros(6 + self._count), True
         self._sample = _bound(sensing._sample_late, late, self._no_noise, 0.0)
         self.harness: Specimen | None = None
@@ -92,12 +94,13 @@ class CableTwin:
         """Let any length of time pass."""
         if self._coasting:
             self._coast()
-        if not self._is_sampled:  # the IMU's delay needs its past, whether that was read or not
-            self._sample(self._no_noise, self.time_s)
-        steps = max(math.ceil(dt_s / self._step_s - 1e-9), 1)
-        self._advance(float(dt_s), steps, self._parts)
-        self.time_s += dt_s
-        self._is_sampled = False
+        pieces = math.ceil(dt_s / _IMU_STEP_S - 1e-9) if self._imu_is_late else 1
+        if pieces > 1:
+            for goal in physics._on_the_way(self._screw, self._screw_goal, dt_s, pieces):
+                self._screw_goal[:] = goal
+                self._integrate(dt_s / pieces)
+        else:
+            self._integrate(dt_s)
         if self.harness and self.time_s - self._harness_s > _HARNESS_STEP_S:
             x_y_yaw = self.truth().pose[[0, 1, 5]]
             self.harness.advance(self.time_s - self._harness_s, x_y_yaw)
@@ -163,6 +166,13 @@ class CableTwin:
         self._screw[physics.POWERED] = powered
         if powered:
             physics._align_fields(self._parameters[3], self._screw, self._screw_goal)
+
+    def _integrate(self, dt_s: float) -> None:
+        if self._imu_is_late and not self._is_sampled:  # its delay needs its past, read or not
+            self._sample(self._no_noise, self.time_s)
+        self._advance(float(dt_s), max(math.ceil(dt_s / self._step_s - 1e-9), 1), self._parts)
+        self.time_s += dt_s
+        self._is_sampled = False
 
     def _coast(self) -> None:
         """With no power the winches run free. Once the rig is still, their brakes close."""

@@ -106,7 +106,7 @@ def _add_part(platform: Element, part: _LoadPart, gravity_m_s2: Array) -> None:
     for axis, spring in zip(np.eye(3), part.springs, strict=True):
         if spring:
             omega = math.tau * spring.frequency_hz
-            values = {
+            values: dict[str, Iterable[float]] = {
                 "axis": axis,
                 "stiffness": [part.mass_kg * omega**2],
                 "damping": [2 * spring.damping * part.mass_kg * omega],
