@@ -42,3 +42,15 @@ def stack(signals: Sequence[Signal]) -> Signal:
             values = [np.pad(row, (0, max(widths) - len(row))) for row in values]
         columns.append(np.concatenate(values).reshape(len(values), max(widths)))
     return kind(*columns)
+
+
+def _joined(stacks: Sequence[Signal]) -> Signal:
+    """What `stack` would give for all the signals of these stacks."""
+    kind: Any = type(stacks[0])
+    columns = []
+    for field in fields(kind):
+        parts = list(map(attrgetter(field.name), stacks))
+        if len(widths := {part.shape[1] for part in parts if part.ndim == 2}) > 1:
+            parts = [np.pad(part, ((0, 0), (0, max(widths) - part.shape[1]))) for part in parts]
+        columns.append(np.concatenate(parts))
+    return kind(*columns)

@@ -4,6 +4,7 @@ import contextlib
 import gc
 from collections.abc import Callable, Iterator
 from pathlib import Path
+from typing import Any
 
 from quake_control._outcome import Outcome
 from quake_control.controller import Controller
@@ -12,7 +13,7 @@ from quake_control.mechanism import mechanism
 from quake_control.plan import Plan
 from quake_control.run_info import RunInfo
 from quake_control.supervisor import Supervisor
-from quake_description.log import Log, stack
+from quake_description.log import Log, _joined, stack
 from quake_description.options import RunOptions
 from quake_description.rig import Rig
 from quake_description.signals import (
@@ -30,13 +31,14 @@ from quake_runs._run_file import concluded_info
 from quake_sim.twin import Twin
 
 _TICKS_BETWEEN_REPORTS = 50
+_TICKS_A_STACK = 100  # few enough that their memory is used again while it is in the cache
 
 Tick = tuple[Readings, PlatformState, ControllerState, Commands, Truth]
 
 
 @contextlib.contextmanager
 def _without_collecting() -> Iterator[None]:
-    """A run keeps every tick's objects, so the garbage collector would only walk them in vain."""
+    """A tick makes no cycles, so the garbage collector would only walk the run's objects in vain."""
     collecting = gc.isenabled()
     gc.disable()
     try:
@@ -94,6 +96,8 @@ class _InProcess:
         self._simulation, self._plan, self._recorded = simulation, plan, recorded
         self._has_begun = False
         self._ticks: list[Tick] = []
+        self._stacks: list[list[Any]] = []
+        self._count = 0
         self._log: Log | None = None
 
     @property
@@ -102,7 +106,7 @@ class _InProcess:
 
     @property
     def elapsed_s(self) -> float:
-        return len(self._ticks) * self._simulation._tick_s
+        return self._count * self._simulation._tick_s
 
     @contextlib.contextmanager
     def recording(self, bag: Path, _: _sequence.Progress) -> Iterator[None]:
@@ -134,8 +138,8 @@ class _InProcess:
             if not self._has_begun:
                 continue
             if target.index >= 0:
-                self._ticks.append(tick)
-            elif self._ticks or target.stop_cause:
+                self._keep(tick)
+            elif self._count or target.stop_cause:
                 weighed = {"weighed_payload_kg": self._simulation.controller._weighed_kg}
                 self.info = self.info.model_copy(update=weighed)
                 ended = Outcome.judged(status, target.stop_cause, stop_was_asked=self.was_stopped)
@@ -145,6 +149,20 @@ class _InProcess:
     def log(self) -> Log:
         """Of the motion, or of one tick if it never began."""
         if self._log is None:
-            signals = zip(*(self._ticks or [self._simulation.tick()]), strict=True)
-            self._log = Log(self._simulation._tick_s, *map(stack, signals))
+            if not self._count:
+                self._ticks.append(self._simulation.tick())
+            self._stack()
+            signals = zip(*self._stacks, strict=True)
+            self._log = Log(self._simulation._tick_s, *map(_joined, signals))
         return self._log
+
+    def _keep(self, tick: Tick) -> None:
+        self._ticks.append(tick)
+        self._count += 1
+        if len(self._ticks) == _TICKS_A_STACK:
+            self._stack()
+
+    def _stack(self) -> None:
+        if self._ticks:
+            self._stacks.append([stack(signals) for signals in zip(*self._ticks, strict=True)])
+            self._ticks.clear()

@@ -24,11 +24,11 @@ from quake_description.cable import CableRig
 from quake_description.rig import GRAVITY_M_S2, Occupant
 
 _BODY_HZ, _BODY_DAMPING = (0.4, 1.1, 1.6, 3.3, 5.0), 0.375
-_STRUCTURE_HZ, _STRUCTURE_DAMPING = np.geomspace(1.0, 8.0, 32).tolist(), 0.045
 _NOISE_ROOT_S = 0.0004  # of the weight: what the model cannot explain of a force
 _FORGETTING_S = 300.0
+_FORGETS_EVERY = 16  # updates
 _JUDGING_S = 1.0
-_LEARNING_S = 0.02  # from one update of an axis to the next
+_LEARNING_S = 0.04  # from one update of an axis to the next
 _SMOOTHER = Sway(0.0, 5.0, 0.7)
 _SMOOTHER_1_S2 = (math.tau * _SMOOTHER.frequency_hz) ** 2
 _ROLLING_M_S, _ROLLING_S = 0.002, 0.1  # a caster that sticks takes a force that nothing tells
@@ -44,6 +44,18 @@ _SLOPE, _DRAG, _RIGID, _FIRST_MODE = range(4)
 _FORCE, _LEARNED_MISS, _NOMINAL_MISS, _TRUST, _TICKS, _ROLLED = range(6)
 _PLANNED, _MEASURED = range(2)
 _ACCELERATION, _HEADING, _PULL = range(3)
+
+
+class _Bank(NamedTuple):
+    """Lightly damped oscillators, close enough together to stand for any mode between them."""
+
+    frequencies_hz: list[float]
+    damping: float
+    likelihood: float
+
+
+_OF_A_STRUCTURE = _Bank(np.geomspace(1.0, 8.0, 32).tolist(), 0.045, 1.0)
+_OF_A_SEAT = _Bank(np.geomspace(1.2, 4.5, 14).tolist(), 0.06, 0.3)  # or of what a rider holds
 
 
 class Load(NamedTuple):
@@ -69,17 +81,20 @@ class Load(NamedTuple):
 def load_of(rig: CableRig, occupant: Occupant, tick_s: float) -> Load:
     """As it is before anything has moved."""
     payload_kg, weight_n = rig.payload.mass_kg, rig.moving_mass_kg * GRAVITY_M_S2
-    if occupant == "specimen":
-        modes = rig.payload._sways + [Sway(0.0, hz, _STRUCTURE_DAMPING) for hz in _STRUCTURE_HZ]
-    else:
-        modes = [mode.of(payload_kg) for mode in (SEATED if occupant == "seated" else STANDING)]
+    modes = list(rig.payload._sways)
+    if occupant != "specimen":
+        rider_kg = payload_kg - sum(mode.mass_kg for mode in modes)
+        modes += [mode.of(rider_kg) for mode in (SEATED if occupant == "seated" else STANDING)]
         modes += [Sway(0.0, hz, _BODY_DAMPING) for hz in _BODY_HZ]
+    ringing = _OF_A_STRUCTURE if occupant == "specimen" else _OF_A_SEAT
+    likely = np.r_[np.ones(len(modes)), np.full(len(ringing.frequencies_hz), ringing.likelihood)]
+    modes += [Sway(0.0, hz, ringing.damping) for hz in ringing.frequencies_hz]
     nominal, is_mass = np.zeros((2, _FIRST_MODE + 2 * len(modes)))
     is_mass[_RIGID] = is_mass[_FIRST_MODE::2] = 1
     nominal[_FIRST_MODE::2] = [mode.mass_kg for mode in modes]
     nominal[_RIGID] = payload_kg - nominal.sum()
     shares = nominal / payload_kg if payload_kg else np.eye(len(nominal))[_RIGID]
-    doubt = _doubt(shares, is_mass, max(payload_kg, rig.platform.mass_kg), weight_n)
+    doubt = _doubt(shares, is_mass, likely, max(payload_kg, rig.platform.mass_kg), weight_n)
     nominal[_RIGID] += rig.platform.mass_kg
     nominal[_DRAG] = rig.platform.floor_friction * weight_n
     steps, outputs = zip(*(_oscillator(mode, tick_s) for mode in modes), strict=True)
@@ -113,10 +128,11 @@ def weight(load: Load, rig: CableRig) -> _Weight | None:
     return _Weight(max(mass_kg - rig.platform.mass_kg, 0.0), sigma_kg)
 
 
-def _doubt(shares: Array, is_mass: Array, scale_kg: float, weight_n: float) -> Array:
+def _doubt(shares: Array, is_mass: Array, likely: Array, scale_kg: float, weight_n: float) -> Array:
     """The mass is in doubt, and so is how it is shared out. That may differ between the axes."""
     spread_kg = np.full(len(shares), 0.1 * scale_kg)
     spread_kg[_RIGID] *= 3
+    spread_kg[_FIRST_MODE:] *= np.repeat(likely, 2)
     spread_kg[_FIRST_MODE + 1 :: 2] *= 0.5
     spread_kg[[_SLOPE, _DRAG]] = 0.0
     keeping_the_sum = np.eye(len(shares)) - np.outer(is_mass, is_mass) / is_mass.sum()
@@ -273,7 +289,8 @@ def _learn(load: Load, axis: int) -> None:
     )
     for which, miss_n in enumerate(misses_n):
         record[which] += passed_s / _JUDGING_S * (miss_n**2 - record[which])
-    _regression.forget(load.covariance, load.doubt, passed_s / _FORGETTING_S)
+    if record[_TICKS] % (_FORGETS_EVERY * load.every_ticks) < load.every_ticks:
+        _regression.forget(load.covariance, load.doubt, _FORGETS_EVERY * passed_s / _FORGETTING_S)
     _regression.observe(load.values, load.covariance, terms, pulled_n, load.noise_n)
     credible = record[_LEARNED_MISS] <= 2 * record[_NOMINAL_MISS] and _is_bounded(load)
     record[_TRUST] += 4 * passed_s / _JUDGING_S * (credible - record[_TRUST])
