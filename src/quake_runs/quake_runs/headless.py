@@ -38,7 +38,7 @@ Tick = tuple[Readings, PlatformState, ControllerState, Commands, Truth]
 
 @contextlib.contextmanager
 def _without_collecting() -> Iterator[None]:
-    """A tick makes no cycles, so the garbage collector would only walk the run's objects in vain."""
+    """A tick makes no cycles, so the garbage collector would only walk its objects in vain."""
     collecting = gc.isenabled()
     gc.disable()
     try:

@@ -110,7 +110,7 @@ def _add_part(platform: Element, part: _LoadPart, gravity_m_s2: Array) -> None:
                 "axis": axis,
                 "stiffness": [part.mass_kg * omega**2],
                 "damping": [2 * spring.damping * part.mass_kg * omega],
-                "springref": [-(axis @ gravity_m_s2) / omega**2],
+                "springref": [-float(axis @ gravity_m_s2) / omega**2],
             }
             SubElement(body, "joint", {k: _words(v) for k, v in values.items()}, type="slide")
 
