@@ -1,5 +1,7 @@
 """The limit check again, ahead of the motion as it plays, with the load as it is weighed."""
 
+import math
+
 from quake_control.interfaces import _Weigher
 from quake_control.limits import Limits
 from quake_control.reference import Reference, Stream
@@ -12,6 +14,7 @@ _EVERY_S = 0.1
 _AHEAD_S = 1.2  # the player sends 1.5 s ahead
 _AT_ONCE_S = 0.6  # so that one check takes a small part of a tick
 _SIGMAS = 2.0
+_TOLD_WITHIN_KG, _TOLD_WITHIN = 8.0, 0.08  # a weight that is less certain is used, but not given
 
 
 class LoadCheck:
@@ -22,7 +25,7 @@ class LoadCheck:
         self._law, self._rig, self._occupant, self._options = law, rig, occupant, options
         self._tick_s = options.tick_s
         self._limits: Limits | None = None
-        self._checked_kg = rig.payload.mass_kg
+        self._latest_kg = self._checked_kg = rig.payload.mass_kg
         self._stream: Stream | None = None
         self._checked_to = 0
         self._wait_s = 0.0
@@ -47,14 +50,18 @@ class LoadCheck:
         if not usage:
             return ""
         return (
-            f"the load weighs {self.weighed_kg:.0f} kg, not {self._rig.payload.mass_kg:.0f}, and "
-            f"with it {usage}. Give --payload-kg {self.weighed_kg:.0f}, and fit the motion again"
+            f"the load weighs {self._latest_kg:.0f} kg, not {self._rig.payload.mass_kg:.0f}, and "
+            f"with it {usage}. Give --payload-kg {self._latest_kg:.0f}, and fit the motion again"
         )
 
     def _take_the_weight(self) -> None:
         if (weight := self._law._weigh()) is None:
             return
-        self.weighed_kg, stated_kg = round(weight.mass_kg, 0), self._rig.payload.mass_kg
+        self._latest_kg, stated_kg = round(weight.mass_kg, 0), self._rig.payload.mass_kg
+        if weight.sigma_kg < max(_TOLD_WITHIN_KG, _TOLD_WITHIN * weight.mass_kg):
+            self.weighed_kg = self._latest_kg
+        elif math.isinf(weight.sigma_kg):
+            self.weighed_kg = None
         doubt_kg = _SIGMAS * weight.sigma_kg
         sure_kg = min(max(stated_kg, weight.mass_kg - doubt_kg), weight.mass_kg + doubt_kg)
         low_kg, high_kg = payload_range_kg(self._checked_kg)

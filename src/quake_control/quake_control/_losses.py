@@ -109,12 +109,26 @@ def lag_share(lag_s: float, tick_s: float) -> float:
 @njit(cache=True)
 def expected_n(losses: Losses, servo: int, stroke: Stroke) -> float:
     """By the rig file's values, if a learned one is not credible."""
-    values = losses.values[servo]
-    for i in range(BIAS):
-        if not (values[i] - losses.nominal[i]) ** 2 <= _CREDIBLE_SIGMAS**2 * losses.doubt[i, i]:
-            values = losses.nominal
-            break
+    values = losses.values[servo] if _is_credible(losses, servo, BIAS) else losses.nominal
     return _regression.predicted(values, _terms(losses, stroke))
+
+
+@njit(cache=True)
+def sensors_agree(losses: Losses) -> bool:
+    """A load cell that is not its motor's, or is far out, shows as a bias or as inertia."""
+    agree = True
+    for servo in range(len(losses.values)):
+        agree &= _is_credible(losses, servo, _TERMS)
+    return agree
+
+
+@njit(cache=True)
+def _is_credible(losses: Losses, servo: int, terms: int) -> bool:
+    credible = True
+    for i in range(terms):
+        off = losses.values[servo, i] - losses.nominal[i]
+        credible &= off**2 <= _CREDIBLE_SIGMAS**2 * losses.doubt[i, i]
+    return credible
 
 
 @njit(cache=True)

@@ -73,7 +73,7 @@ class _Weigher(Protocol):
         """Forget the load, since another may be aboard."""
 
     def _weigh(self) -> _Weight | None:
-        """None until the estimate is credible."""
+        """None if the motion tells nothing new. Infinitely uncertain if the sensors are unsound."""
 
 
 class _Loops(Protocol):

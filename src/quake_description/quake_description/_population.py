@@ -4,7 +4,6 @@ import random
 from typing import Any, NamedTuple
 
 from quake_description._bodies import (
-    NOMINAL_RIDER_KG,
     RIDER_RANGE_KG,
     SEATED,
     STANDING,
@@ -34,13 +33,8 @@ class Member(NamedTuple):
     reality: dict[str, Any]
 
 
-def nominal(rig: Rig, rider: str) -> Member:
-    """A person weighs something, even on a rig whose file states no load."""
-    unstated = rider != "rigid" and not rig.payload.mass_kg
-    return Member(
-        {"payload.mass_kg": NOMINAL_RIDER_KG} if unstated else {},
-        {**_FLAWS, "gear_loss": rig._gear_loss},
-    )
+def nominal(rig: Rig) -> Member:
+    return Member({}, {**_FLAWS, "gear_loss": rig._gear_loss})
 
 
 def draw(rig: Rig, rider: str, number: int) -> Member:

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from quake_description import _population
+from quake_description._bodies import NOMINAL_RIDER_KG
 from quake_description.errors import InputError
 from quake_description.reality import Reality
 from quake_description.rig import Occupant, Rig
@@ -15,7 +16,9 @@ _OF_A_SPECIMEN = ("specimen_kg", "specimen_hz", "specimen_damping")
 _OF_CABLES = ("cogging_n", "load_cell_gain", "rope_stiffening")
 
 
-def twin_of(rig: Rig, occupant: Occupant, pairs: Sequence[str]) -> tuple[Rig, Reality]:
+def twin_of(
+    rig: Rig, occupant: Occupant, pairs: Sequence[str], payload_kg: float | None
+) -> tuple[Rig, Reality]:
     """The matched twin, the nominal one or a draw, and over it the other keys.
 
     Raises `InputError`.
@@ -28,7 +31,10 @@ def twin_of(rig: Rig, occupant: Occupant, pairs: Sequence[str]) -> tuple[Rig, Re
     if matched:
         changes, reality = _population.Member({}, {})
     elif number is None:
-        changes, reality = _population.nominal(rig, rider)
+        changes, reality = _population.nominal(rig)
+        # A person weighs something, even on a rig whose file states no load.
+        if rider != "rigid" and payload_kg is None and not rig.payload.mass_kg:
+            changes["payload.mass_kg"] = NOMINAL_RIDER_KG
     else:
         changes, reality = _population.draw(rig, rider, number)
     for key, value in given.items():

@@ -85,7 +85,7 @@ class RunOptions:
 
     @cached_property
     def _twin(self) -> tuple[Rig, Reality]:
-        return twin_of(self.stated_rig, self.occupant, self.twin)
+        return twin_of(self.stated_rig, self.occupant, self.twin, self.payload_kg)
 
     @property
     def twin_rig(self) -> Rig:

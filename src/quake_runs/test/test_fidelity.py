@@ -111,16 +111,12 @@ def test_learning_identifies_a_mismatched_rig_and_reaches_3_percent(quake, tmp_p
         == 0
     )
     model = json.loads((tmp_path / "L/identify/model.json").read_text())
-    assert model["parameters"] == pytest.approx(
-        {
-            "payload.mass_kg": 112,
-            "rope.ea_n": 150e3,
-            "platform.floor_friction": 0.028,
-            "winch.dry_friction_n": 25,
-            "loop.delay_ticks": 1,
-        },
-        rel=0.05,
-    )
+    true = {"payload.mass_kg": 112, "rope.ea_n": 150e3, "platform.floor_friction": 0.028}
+    for key, value in (true | {"loop.delay_ticks": 1}).items():
+        assert model["parameters"][key] == pytest.approx(value, rel=0.05), key
+    running_n = model["parameters"]["winch.dry_friction_n"]
+    running_n += 300 * model["parameters"]["winch.gear_loss"]
+    assert running_n == pytest.approx(25 + 300 * 0.06, rel=0.05)
     metrics = json.loads((tmp_path / "L/final/metrics.json").read_text())
     assert metrics["fidelity_error"] < 0.03
     assert 0.9 < metrics["spectrum_ratio"][0] < metrics["spectrum_ratio"][1] < 1.1

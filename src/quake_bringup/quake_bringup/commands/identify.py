@@ -1,4 +1,4 @@
-"""Measure the payload, friction, cable stiffness, delay and frequency response.
+"""Measure the payload and its mode, friction, cable stiffness, delay and frequency response.
 
 Example:
   quake identify --headless --twin payload_kg=100 --out runs/model
@@ -28,7 +28,6 @@ def run(args: Namespace) -> int:
     confirm_arming(options, "shake gently, twice")
     path = _tuning.identify(runner, options, args.out)
     table = parameter_table(load_model(path, options.stated_rig), options.stated_rig)
-    _output.print_lines(
-        [*_output.table_lines(table), f"Model: {path}", f"Report: {args.out / 'report.html'}"]
-    )
+    report = args.out / "report.html"
+    _output.print_lines([*_output.table_lines(table), f"Model: {path}", f"Report: {report}"])
     return 0

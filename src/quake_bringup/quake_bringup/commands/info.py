@@ -32,8 +32,5 @@ def run(args: Namespace) -> int:
         from quake_runs._report.record_figure import record_figure
 
         record_figure(record, args.damping).savefig(_output.new_file(args.plot), dpi=110)
-    if args.json:
-        print(_output.as_json(description.data()))
-    else:
-        _output.print_lines(description.lines())
+    _output.print_lines([_output.as_json(description.data())] if args.json else description.lines())
     return 0

@@ -39,11 +39,7 @@ def _forward(args: Namespace) -> int:
 
 def _paper(args: Namespace) -> int:
     _output.require_free(args.out)
-    from quake_runs._studies.stewart_page import rerun
+    from quake_runs._studies.stewart_page import write_rerun
 
-    figures, page = rerun()
-    (_output.new_folder(args.out) / "report.html").write_text(page, encoding="utf-8")
-    (args.out / "metrics.json").write_text(_output.as_json(figures) + "\n", encoding="utf-8")
-    lines = _output.table_lines([[name, f"{value:.7g}"] for name, value in figures.items()])
-    _output.print_lines([*lines, f"Report: {args.out / 'report.html'}"])
+    _output.print_lines(write_rerun(args.out))
     return 0

@@ -64,7 +64,7 @@ def step(
         _learn_offsets(model, memory["offset_m"], tick, 1.0)
     elif tick.caution == Caution.NONE:
         _learn_offsets(model, memory["offset_m"], tick, settings.tick_s / _OFFSET_S)
-    forces_n = _load_forces_n(model, learned.load, tick, NOW + settings.delay_ticks + 3)
+    forces_n = _load_forces_n(model, learned, tick, NOW + settings.delay_ticks + 3)
     paths_m, paths_n = _winch_paths(model, tick, forces_n)
     velocity = tick.target[NOW + settings.delay_ticks, 1]
     is_driven = bool(velocity[0] or velocity[1])
@@ -132,15 +132,15 @@ def _learn_offsets(model: CableModel, offsets_m: Array, tick: Tick, share: float
 
 
 @njit(cache=True)
-def _load_forces_n(model: CableModel, load: _load.Load, tick: Tick, ticks: int) -> Array:
+def _load_forces_n(model: CableModel, learned: Learned, tick: Tick, ticks: int) -> Array:
     """Along x and y at each tick. While the platform rolls, the load cells refine the model."""
-    lifted_share = model.lifted_kg / model.mass_kg
+    load, lifted_share = learned.load, model.lifted_kg / model.mass_kg
     if tick.caution == Caution.NONE:
         _, structure = inverse(model.lines_m, tick.pose[0], tick.pose[1], tick.pose[5])
         x_n = y_n = 0.0
         for i, tension_n in enumerate(tick.tensions_n):
             x_n, y_n = x_n + structure[0, i] * tension_n, y_n + structure[1, i] * tension_n
-        _load.watch(load, lifted_share, tick, (x_n, y_n))
+        _load.watch(load, lifted_share, tick, (x_n, y_n), _losses.sensors_agree(learned.losses))
     return _load.forces_n(load, lifted_share, tick, ticks)
 
 

@@ -195,10 +195,13 @@ def forces_n(load: Load, lifted_share: float, tick: Tick, ticks: int) -> Array:
 
 
 @njit(cache=True)
-def watch(load: Load, lifted_share: float, tick: Tick, pulled_n: tuple[float, float]) -> None:
+def watch(
+    load: Load, lifted_share: float, tick: Tick, pulled_n: tuple[float, float], is_sound: bool
+) -> None:
     """Take this tick's pose and the cables' pull, and learn from the tick before.
 
-    Its acceleration is the target's, plus the second difference of the error of position.
+    Its acceleration is the target's, plus the second difference of the error of position. Load
+    cells that are not sound make the learned model give way to the nominal one.
     """
     if not math.isfinite(pulled_n[0] + pulled_n[1] + tick.pose[0] + tick.pose[1]):
         return
@@ -223,7 +226,7 @@ def watch(load: Load, lifted_share: float, tick: Tick, pulled_n: tuple[float, fl
         recent[axis, 2] = pulled_n[axis]
         is_due = (record[_TICKS] + axis) % load.every_ticks == 0
         if is_due and record[_ROLLED] > _ROLLING_S:
-            _learn(load, axis)
+            _learn(load, axis, is_sound)
 
 
 @njit(cache=True)
@@ -270,7 +273,7 @@ def _follow(load: Load, axis: int, measured: tuple[float, float, float]) -> None
 
 
 @njit(cache=True)
-def _learn(load: Load, axis: int) -> None:
+def _learn(load: Load, axis: int, is_sound: bool) -> None:
     smoothed, swing, outputs = load.smoothed[axis], load.swing[_MEASURED, axis], load.outputs
     terms = np.zeros(len(load.values))
     own = terms[axis * len(terms) // 2 :]
@@ -292,7 +295,7 @@ def _learn(load: Load, axis: int) -> None:
     if record[_TICKS] % (_FORGETS_EVERY * load.every_ticks) < load.every_ticks:
         _regression.forget(load.covariance, load.doubt, _FORGETS_EVERY * passed_s / _FORGETTING_S)
     _regression.observe(load.values, load.covariance, terms, pulled_n, load.noise_n)
-    credible = record[_LEARNED_MISS] <= 2 * record[_NOMINAL_MISS] and _is_bounded(load)
+    credible = is_sound and record[_LEARNED_MISS] <= 2 * record[_NOMINAL_MISS] and _is_bounded(load)
     record[_TRUST] += 4 * passed_s / _JUDGING_S * (credible - record[_TRUST])
 
 

@@ -92,7 +92,11 @@ class CableLaw:
             self._kept = self._kept[0], self._learned
 
     def _weigh(self) -> _Weight | None:
-        return _load.weight(self._learned.load, self._rig) if self._learned else None
+        if not self._learned:
+            return None
+        if not _losses.sensors_agree(self._learned.losses):
+            return _Weight(self._rig.payload.mass_kg, math.inf)
+        return _load.weight(self._learned.load, self._rig)
 
 
 def _winch_prior(rig: CableRig, drive_mode: DriveMode) -> _losses.Prior:

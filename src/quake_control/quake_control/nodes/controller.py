@@ -1,5 +1,6 @@
 """The controller node: setpoints and measurements in, commands out."""
 
+import math
 import time
 from typing import Any
 
@@ -120,10 +121,8 @@ class ControllerNode(runtime.RigNode):
             self._commands.send(commands, stamp_ns)
         if self._weighed_kg != (weighed_kg := self._controller._weighed_kg):
             self._weighed_kg = weighed_kg
-            if weighed_kg is not None:
-                self._payload.publish(
-                    runtime.message_class(topics.WEIGHED_PAYLOAD)(data=weighed_kg)
-                )
+            value_kg = math.nan if weighed_kg is None else weighed_kg
+            self._payload.publish(runtime.message_class(topics.WEIGHED_PAYLOAD)(data=value_kg))
         self._state.send(state, stamp_ns)
         self._last_ns, self._ticks, self._stepped_s = stamp_ns, self._ticks + 1, time.monotonic()
 

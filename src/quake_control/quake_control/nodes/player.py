@@ -39,14 +39,11 @@ class _Run:
     index: int = -1
     cancelled: bool = False
     stop_was_asked: bool = False
-    weighed_kg: float | None = None
     given_up_s: float | None = None  # when the controller first said so
 
     @property
     def info(self) -> RunInfo:
-        return self.plan.info.model_copy(
-            update={"stream": self.stream, "weighed_payload_kg": self.weighed_kg}
-        )
+        return self.plan.info.model_copy(update={"stream": self.stream})
 
 
 class _DeferringServer(ActionServer):
@@ -68,6 +65,7 @@ class PlayerNode(runtime.RigNode):
         self._busy = self._closing = False
         self._run: _Run | None = None
         self._state: Any = None
+        self._weighed_kg: float | None = None
         self.listen(topics.CONTROLLER_STATE, self._on_state)
         self.listen(topics.WEIGHED_PAYLOAD, self._on_weight)
         self.create_timer(_FEEDBACK_S, self._watch)
@@ -148,7 +146,8 @@ class PlayerNode(runtime.RigNode):
 
     def _conclude(self, run: _Run, outcome: Outcome) -> None:
         if run.stream:
-            self._announce(outcome.written_into(run.info))
+            weighed = run.info.model_copy(update={"weighed_payload_kg": self._weighed_kg})
+            self._announce(outcome.written_into(weighed))
         result = PlayMotion.Result(outcome=outcome.ending.value)
         if outcome.ending == Ending.DONE:
             result.code, result.message = result.DONE, f"played {run.plan.target.name}"
@@ -193,8 +192,7 @@ class PlayerNode(runtime.RigNode):
             self._judge(run, state.stop_cause)
 
     def _on_weight(self, message: Any) -> None:
-        if self._run and math.isfinite(message.data):
-            self._run.weighed_kg = message.data
+        self._weighed_kg = message.data if math.isfinite(message.data) else None
 
     def _send_ahead(self, run: _Run) -> None:
         total, tick_s = len(run.plan.target.states), self.options.tick_s

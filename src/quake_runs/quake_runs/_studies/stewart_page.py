@@ -1,8 +1,11 @@
 """The report that reruns the Stewart-Gough paper."""
 
+from pathlib import Path
+
 import numpy as np
 from matplotlib.figure import Figure
 
+from quake_runs import _output
 from quake_runs._report import page
 from quake_runs._report.page import Section
 from quake_runs._studies import stewart_paper as paper
@@ -78,3 +81,12 @@ def _figure(result: paper.Comparison) -> Figure:
         axes.set(title=title, xlabel="Time (s)")
     page.legend(figure)
     return figure
+
+
+def write_rerun(folder: Path) -> list[str]:
+    """Leave the report and the figures there, and return what to say of them."""
+    figures, html = rerun()
+    (_output.new_folder(folder) / "report.html").write_text(html, encoding="utf-8")
+    (folder / "metrics.json").write_text(_output.as_json(figures) + "\n", encoding="utf-8")
+    lines = _output.table_lines([[name, f"{value:.7g}"] for name, value in figures.items()])
+    return [*lines, f"Report: {folder / 'report.html'}"]
