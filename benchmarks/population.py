@@ -6,7 +6,6 @@ Each argument is a further record: a file, a folder, or files joined by commas.
 import argparse
 import functools
 from concurrent.futures import ProcessPoolExecutor
-from pathlib import Path
 from typing import NamedTuple
 
 from measuring import head, row
@@ -87,7 +86,6 @@ def cells(runs):
 
 def main(args):
     sources = [(name,) for name in RECORDS] + [tuple(each.split(",")) for each in args.records]
-    print("Records:", ", ".join(Path(source[0]).stem for source in sources))
     draws = [(f"draw={number}",) for number in range(args.draws)]
     titles = "Done", "Median", "Worst", "Unfiltered", "Least tension", "Of the limit", "At rest"
     with ProcessPoolExecutor(args.processes) as pool:
