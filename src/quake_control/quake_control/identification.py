@@ -116,16 +116,17 @@ def _friction(
     )
 
 
-def _imu_delay_s(log: Log) -> float:
+def _imu_delay_s(log: Log) -> Estimate:
     """Behind the encoders, at frequencies at which those give the acceleration well."""
     by_encoders = in_band(log.measured.pose[:, :3], log.tick_s, _WIDE_HZ, 2)
-    return max(_delay_s(by_encoders, log.measured.acceleration[:, :3], log).value, 0.0)
+    delay_s = _delay_s(by_encoders, log.measured.acceleration[:, :3], log)
+    return delay_s.judged(log.tick_s / 20, math.inf, 0.0, math.inf)
 
 
 def _prompt_m_s2(log: Log) -> Array:
     """The IMU's acceleration along x, y and z, with its delay taken out."""
     felt_m_s2, times_s = log.measured.acceleration[:, :3], np.arange(len(log)) * log.tick_s
-    later_s = np.minimum(times_s + _imu_delay_s(log), times_s[-1])
+    later_s = np.minimum(times_s + _imu_delay_s(log).value, times_s[-1])
     return make_interp_spline(times_s, np.nan_to_num(felt_m_s2), k=5)(later_s)
 
 

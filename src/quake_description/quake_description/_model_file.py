@@ -54,7 +54,9 @@ class Model(Section):
     parameters: dict[Parameter, int | float]
     uncertainties: dict[Parameter, float] = Field(default_factory=dict)
     delay_s: float = 0.0
+    delay_uncertainty_s: float = 0.0
     imu_delay_s: float = 0.0
+    imu_delay_uncertainty_s: float = 0.0
     frequencies_hz: list[float] = Field(default_factory=list)
     responses: dict[Literal["x", "y", "z"], AxisResponse] = Field(default_factory=dict)
 

@@ -84,11 +84,14 @@ def _with_what_was_measured(model: Model, rig: Rig, log: Log) -> Model:
             f"and the most is {payload.most_sigma:.3g} kg. The limits let it move the platform by "
             f"{1000 * reach_m:.3g} mm. Allow more, or weigh the load and state --payload-kg"
         )
+    imu_delay = identification._imu_delay_s(log)
     measured = {
         "parameters": determined(estimates),
         "uncertainties": {key: each.sigma for key, each in estimates.items()},
         "delay_s": delay.value,
-        "imu_delay_s": identification._imu_delay_s(log),
+        "delay_uncertainty_s": delay.sigma,
+        "imu_delay_s": imu_delay.value,
+        "imu_delay_uncertainty_s": imu_delay.sigma,
     }
     return model.model_copy(update=measured)
 

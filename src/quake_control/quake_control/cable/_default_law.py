@@ -13,6 +13,7 @@ from quake_control import _losses
 from quake_control._losses import Losses, Stroke
 from quake_control.cable import _load, dynamics
 from quake_control.cable._law_terms import Settings, Tick, preferred_and_least_n, to_motor
+from quake_control.cable._load_model import Load
 from quake_control.cable.kinematics import inverse
 from quake_control.cable.model import CableModel
 from quake_control.interfaces import NOW, Caution
@@ -45,7 +46,7 @@ class Learned(NamedTuple):
     """What the law finds out about the rig while it runs."""
 
     losses: Losses
-    load: _load.Load
+    load: Load
 
 
 class _Path(NamedTuple):

@@ -57,7 +57,9 @@ def _winch_loads(rig: CableRig, states: Array, fraction: float) -> _WinchLoads:
     high_n = fraction * rig.rope.max_tension_n
     low_n = min(rig.rope.min_tension_n / fraction, high_n)
     loads = dynamics.winch_loads(cable_model(rig), states, low_n, high_n)
-    return _WinchLoads(tensions_n=loads[:, 0], speeds_m_s=loads[:, 1], motor_forces_n=loads[:, 2])
+    tensions_n, speeds_m_s, forces_n = loads.transpose(1, 0, 2)
+    geared_n = rig.winch.gear_loss * np.nan_to_num(tensions_n, posinf=0) * np.sign(speeds_m_s)
+    return _WinchLoads(tensions_n, speeds_m_s, forces_n + geared_n)
 
 
 def _travel(rig: CableRig, states: Array, stops: Array) -> list[Demand]:

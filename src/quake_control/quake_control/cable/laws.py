@@ -11,6 +11,7 @@ from quake_control._compiled import Kernel, plain
 from quake_control.cable import _default_law, _load, _paper_law
 from quake_control.cable._law_terms import Settings as Settings
 from quake_control.cable._law_terms import Tick, late_share
+from quake_control.cable._load_model import load_of
 from quake_control.cable.model import cable_model
 from quake_control.interfaces import NOW, Caution, Window, _Weight
 from quake_description.arrays import Array
@@ -56,7 +57,7 @@ class CableLaw:
         self._kept: tuple[Any, ...] = np.zeros(len(rig.cables)), np.zeros(3)
         if not paper:
             losses = _losses.losses_of(_winch_prior(rig, drive_mode), len(rig.cables), rig, tick_s)
-            self._learned = _default_law.Learned(losses, _load.load_of(rig, "specimen", tick_s))
+            self._learned = _default_law.Learned(losses, load_of(rig, "specimen", tick_s))
             self._kept = np.zeros(len(rig.cables), _default_law.MEMORY), self._learned
         self._last_s: float | None = None
         self._lift_rad_m = 1 / rig.screws.metres_per_rad
@@ -87,7 +88,7 @@ class CableLaw:
 
     def _board(self, occupant: Occupant) -> None:
         if self._learned:
-            load = _load.load_of(self._rig, occupant, self._settings.tick_s)
+            load = load_of(self._rig, occupant, self._settings.tick_s)
             self._learned = self._learned._replace(load=load)
             self._kept = self._kept[0], self._learned
 

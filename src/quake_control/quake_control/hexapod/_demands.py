@@ -59,7 +59,7 @@ def leg_speed(rig: HexapodRig, loads: Loads) -> Demand:
 
 def leg_force(rig: HexapodRig, loads: Loads) -> Demand:
     """A leg must give the motion's force even with friction against it."""
-    forces_n = np.abs(loads.forces_n) + rig.legs.dry_friction_n
+    forces_n = (np.abs(loads.forces_n) + rig.legs.dry_friction_n) / (1 - rig.legs.gear_loss)
     return _of_the_worst_leg("force", "N", forces_n, rig.legs.max_force_n, of_force=True)
 
 

@@ -176,7 +176,7 @@ def _result_table(runs: Mapping[str, Metrics]) -> list[list[str]]:
             "Fidelity error": percent(m.fidelity.error),
             "In x, y and z": ", ".join(map(percent, m.fidelity.axis_errors.values())),
             "Unfiltered": percent(m.fidelity.unfiltered_error),
-            "As the IMU measured it, with its noise": percent(m.measured_fidelity.error),
+            "As the IMU measured it, with its noise and delay": percent(m.measured_fidelity.error),
             "Peak acceleration error (m/s²)": f"{m.fidelity.peak_error_m_s2:.3f}",
             "Peak position error (mm)": f"{1000 * m.peak_position_error_m:.2f}",
             f"Spectrum over the target's, {SPECTRUM_FROM_S} to 10 s": span(m.spectrum_ratio, ".2f"),

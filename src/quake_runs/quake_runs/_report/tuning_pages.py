@@ -18,8 +18,12 @@ def parameter_table(model: Model, rig: Rig) -> list[list[str]]:
         doubt = "" if sigma is None else f"{float(f'{sigma:.2g}'):g}"
         is_moot = name.startswith("mode_") and not stated[section]["sprung_kg"]
         rows.append([key, measured, doubt, "" if is_moot else f"{stated[section][name]:.4g}"])
-    delays_s = {"command delay (ms)": model.delay_s, "IMU delay (ms)": model.imu_delay_s}
-    return rows + [[name, f"{1000 * delay_s:.1f}", "", ""] for name, delay_s in delays_s.items()]
+    for name, delay_s, sigma_s in (
+        ("command delay (ms)", model.delay_s, model.delay_uncertainty_s),
+        ("IMU delay (ms)", model.imu_delay_s, model.imu_delay_uncertainty_s),
+    ):
+        rows.append([name, f"{1000 * delay_s:.1f}", f"{1000 * sigma_s:.2f}", ""])
+    return rows
 
 
 def model_page(model: Model, rig: Rig, *, simulated: bool) -> str:
