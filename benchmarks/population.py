@@ -97,11 +97,11 @@ def main(args):
         for table in args.tables:
             head(table, *titles, "Weighed: median, worst error")
             for case in CASES:
-                if table == "late":
-                    twins = [(*draw, "delay_ticks=2") for draw in draws]
-                    report(case, case, "default", twins, sources[1:2] if "Hex" in case else sources)
-                else:
-                    report(case, case, table, draws)
+                law, more = ("default", ["delay_ticks=2"]) if table == "late" else (table, [])
+                # The hexapod's twin is slow, so beyond the first table it plays El Centro alone.
+                is_short = "rig" in CASES[case] and table != "default"
+                twins = [(*draw, *more) for draw in draws]
+                report(case, case, law, twins, sources[1:2] if is_short else sources)
             if table != "late":
                 report("Matched twin, torque mode", next(iter(CASES)), table, [("matched=1",)])
 

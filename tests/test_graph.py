@@ -31,6 +31,8 @@ def test_the_ros_run_is_the_headless_run(quake, start_play, tmp_path, short_reco
         np.testing.assert_allclose(
             over_ros[name], headless[name], atol=1e-6 if name[-2:] == "_m" else 1e-4
         )
+    weighed_kg = json.loads((play.out / "run.json").read_text())["weighed_payload_kg"]
+    assert weighed_kg == pytest.approx(80, abs=15)
     with AnyReader([play.out / "bag"]) as bag:
         assert {
             "/setpoint",

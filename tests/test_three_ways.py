@@ -1,6 +1,6 @@
 """One request ends alike whether it is played headless, through ROS 2 or from the console.
 
-The twin is twice as heavy as the controller believes, so a strong motion trips a tight rig.
+The twin's winches drag more than the law can offset, so a strong motion trips a tight rig.
 """
 
 import asyncio
@@ -27,6 +27,7 @@ CAUSES = {
 }
 WHOLE_RUN = {"run.json", "metrics.json", "report.html", "motion.csv", "bag"}
 STOP_AT_TICK = 800
+DRAGGING = "winch_viscous_friction_n_s_m=900"
 
 # The console's twin has other noise. A stop or a trip takes a moment to cross the graph, and the
 # figures are those of what was played until then.
@@ -106,7 +107,7 @@ def read(path):
 
 @pytest.mark.timeout(700)
 def test_a_request_ends_alike(quake, start_play, start_console, rig_file, tmp_path):
-    rig = ["--rig", rig_file({"trips.following_error_m": 0.003}), "--twin", "payload_kg=160"]
+    rig = ["--rig", rig_file({"trips.following_error_m": 0.003}), "--twin", DRAGGING]
     with start_console(tmp_path / "console", *rig) as address:
         consoles = asyncio.run(from_the_console(address, tmp_path / "console"))
 
@@ -131,7 +132,6 @@ def test_a_request_ends_alike(quake, start_play, start_console, rig_file, tmp_pa
             assert (info["outcome"], info["message"]) == (case, CAUSES[case]), where
             weighed = {"weighed_payload_kg": first["weighed_payload_kg"]}
             assert info | {"stream": 1} | weighed == first, where
-            assert case != "done" or info["weighed_payload_kg"] == pytest.approx(160, rel=0.1)
             assert read_run(folder / "bag")[1].model_dump(mode="json") == info, where
             metrics, first = read(folder / "metrics.json"), read(tmp_path / case / "metrics.json")
             assert metrics["outcome"] == case

@@ -85,3 +85,10 @@ def test_tuning_makes_an_unstable_hexapod_play(quake, rig_file, tmp_path):
     words = "sine-beat-z", "--rig", tmp_path / "tuned.yaml", "--headless", "--out", tmp_path / "run"
     played = quake("play", *words)
     assert (played.status, "margin" in played.out) == (0, False)
+
+
+@pytest.mark.parametrize("law", ["default", "paper"])
+def test_a_late_imu_does_not_upset_a_hexapod(law):
+    options = RunOptions("hexapod", law=law, twin=("imu_delay_s=0.014",))
+    log, info = Simulation(options).play(make_plan(Request(("sine-beat-x",), 0.5), options))
+    assert info.outcome == "done" and np.abs(log.truth.acceleration[-100:, :3]).max() < 0.5

@@ -122,7 +122,8 @@ def coasted(options):
 @pytest.mark.parametrize("drive_mode", ["torque", "speed"])
 @pytest.mark.parametrize("name", ["reference", "crossed"])
 def test_homing_takes_up_slack_gently_before_it_moves(name, drive_mode, law):
-    twin = ("matched=1",) * ((name, law) == ("crossed", "paper"))  # or the motion before trips
+    rings = law == "paper" and (name, drive_mode) != ("reference", "torque")
+    twin = ("matched=1",) * rings  # or the motion before would trip
     rig = coasted(RunOptions(name, occupant="standing", law=law, drive_mode=drive_mode, twin=twin))
     rig.supervisor.arm()
     truth = run_until(rig, Mode.ARMED)

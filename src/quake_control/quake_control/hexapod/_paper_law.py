@@ -12,11 +12,20 @@ from quake_description.arrays import Array
 
 @njit(cache=True)
 def step(
-    model: HexapodModel, settings: Settings, held: Array, tick: Tick, measured: Array
+    model: HexapodModel,
+    settings: Settings,
+    held: Array,
+    tick: Tick,
+    measured: Array,
+    legs_m_s: Array,
 ) -> Array:
-    """The legs' forces f (N) with Jᵀ·f = Kp·e + Kd·ė + held, at the `measured` state."""
-    position_m, rotation, velocity, _ = dynamics.spatial(model, measured)
+    """The legs' forces f (N) with Jᵀ·f = Kp·e + Kd·ė + held, at the `measured` pose.
+
+    The velocity is from the legs' speeds. An IMU's delay would turn its damping into a drive.
+    """
+    position_m, rotation, _, _ = dynamics.spatial(model, measured)
     _, jacobian = inverse(model.joints_m, position_m, rotation)
+    velocity = dynamics.leg_forces(jacobian.T.copy(), legs_m_s)  # J⁻¹·legs
     wanted_m, wanted_rotation, wanted_velocity, _ = dynamics.spatial(model, tick.drive[NOW])
     shift_m = algebra.add(algebra.vector(wanted_m), algebra.vector(position_m), -1.0)
     error = shift_m + _turn_rad(rotation, wanted_rotation)

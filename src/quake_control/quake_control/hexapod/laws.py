@@ -60,9 +60,9 @@ class HexapodLaw:
             efforts_n=readings.servo_effort,
         )
         if self._settings.paper:
-            measured = np.array([state.pose, state.velocity, np.zeros(6)])
+            measured = np.array([state.pose, np.zeros(6), np.zeros(6)]), readings.servo_velocity
             held = self._memory.held
-            forces_n = _paper_law.step(self._model, self._settings, held, tick, measured)
+            forces_n = _paper_law.step(self._model, self._settings, held, tick, *measured)
         else:
             forces_n = _default_law.step(self._model, self._settings, self._memory, tick)
         return Commands(readings.time_s, forces_n, NOTHING, NOTHING, NOTHING)

@@ -64,7 +64,7 @@ def _slack_ea_n(rig: CableRig, reality: Reality) -> float:
     return max(rig.rope.ea_n - gained_n, _SOFTEST_SHARE * rig.rope.ea_n)
 
 
-def winches(rig: CableRig, reality: Reality, seed: int) -> physics.Winches:
+def winches(rig: CableRig, reality: Reality) -> physics.Winches:
     winch = rig.winch
     return physics.Winches(
         mass_kg=winch.equivalent_mass_kg,
@@ -80,7 +80,7 @@ def winches(rig: CableRig, reality: Reality, seed: int) -> physics.Winches:
         stiction_ratio=reality.stiction_ratio,
         cogging_n=reality.cogging_n,
         cogging_rad_m=winch.cogs_per_turn / winch.metres_per_rad,
-        cogging_phase_rad=np.random.default_rng([seed, 1]).uniform(0, math.tau),
+        cogging_phase_rad=np.random.default_rng([0, 1]).uniform(0, math.tau),  # any will do
     )
 
 

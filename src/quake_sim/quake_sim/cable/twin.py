@@ -43,7 +43,7 @@ class CableTwin:
         self._parameters = (
             _building.body(rig, rigid, reality, parts),
             _building.cables(rigid, reality),
-            _building.winches(rig, reality, seed),
+            _building.winches(rig, reality),
             screws,
         )
         self._sensors = _building.sensors(rigid, reality)
