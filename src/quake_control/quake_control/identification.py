@@ -25,7 +25,7 @@ _CIRCLE_M = 0.07
 _CIRCLE_HZ = 0.2
 _SEGMENT_S = 4.0
 _WIDE_HZ, _FRICTION_HZ = (0, 12.0), (0.05, 6.0)
-_STICTION_M_S = (0.01,)
+_STICTION_M_S = 0.01
 _SETTLING_S = 0.1  # around a reversal
 
 
@@ -103,10 +103,12 @@ def _friction(
     """
     speed_m_s = np.gradient(position_m, tick_s, axis=0)
     way, usual_n = np.tanh(speed_m_s / 2e-4), float(np.mean(load_n))
-    slow = [way * np.maximum(1 - np.abs(speed_m_s) / top, 0) for top in _STICTION_M_S]
+    slow = way * np.maximum(1 - np.abs(speed_m_s) / _STICTION_M_S, 0)
     rates = [in_band(position_m, tick_s, _WIDE_HZ, 2), in_band(motor_n, tick_s, _WIDE_HZ, 1)]
-    terms = [way, way * load_n, speed_m_s, load_n, *slow, *rates]
-    sliding = minimum_filter1d(np.abs(speed_m_s), round(_SETTLING_S / tick_s), axis=0) > 0.01
+    terms = [way, way * load_n, speed_m_s, load_n, slow, *rates]
+    sliding = (
+        minimum_filter1d(np.abs(speed_m_s), round(_SETTLING_S / tick_s), axis=0) > _STICTION_M_S
+    )
     lost_n, *terms = (sliding * in_band(each, tick_s, _FRICTION_HZ) for each in (lost_n, *terms))
     dry_n, gear, *_ = linear_fit(lost_n, terms)
     running_n = max(dry_n.value + gear.value * usual_n, 0.0)

@@ -9,12 +9,12 @@ from quake_description._bodies import (
     STANDING,
     VERTICAL,
 )
+from quake_description.cable import _MOST_CABLES
 from quake_description.rig import Rig
 
 MODE_RANGE = (0.75, 1.25)  # times nominal, as are the next two
 FRICTION_RANGE = (0.7, 1.4)
 ROPE_RANGE = (0.8, 1.2)
-_MOST_CELLS = 8
 _FLAWS = {
     "stiction_ratio": 1.3,
     "cogging_n": 15.0,
@@ -65,7 +65,7 @@ def draw(rig: Rig, rider: str, number: int) -> Member:
         "floor_slope": uniform("slope", 0.0, 0.005),
         "floor_slope_bearing_deg": uniform("downhill", 0.0, 360.0),
         "imu_delay_s": uniform("imu", 0.002, 0.014),
-        "load_cell_gain": tuple(uniform(f"cell {i}", 0.98, 1.02) for i in range(_MOST_CELLS)),
+        "load_cell_gain": tuple(uniform(f"cell {i}", 0.98, 1.02) for i in range(_MOST_CABLES)),
     }
     if rider != "rigid":
         modes = SEATED if rider == "seated" else STANDING

@@ -18,6 +18,7 @@ from quake_description.schema import Count, NonNegative, Number, Point2, Point3,
 
 _RAD_S_PER_RPM = math.tau / 60
 _SHORTEST_CABLE_M = 0.05
+_MOST_CABLES = 8
 
 
 class SeatedPayload(Payload):
@@ -189,7 +190,7 @@ class CableRig(Rig):
     trips: CableTrips
     travel_m: tuple[Positive, Positive, Positive]
     platform: Platform
-    cables: Annotated[tuple[Cable, ...], Field(min_length=3, max_length=8)]
+    cables: Annotated[tuple[Cable, ...], Field(min_length=3, max_length=_MOST_CABLES)]
     rope: Rope
     winch: Winch
     screws: Screws

@@ -61,11 +61,11 @@ def step(
     model: CableModel, settings: Settings, memory: np.ndarray, learned: Learned, tick: Tick
 ) -> Array:
     """Feedforward along each winch's path, and feedback on its error of position e (m)."""
-    if tick.first:
-        _learn_offsets(model, memory["offset_m"], tick, 1.0)
-    elif tick.caution == Caution.NONE:
-        _learn_offsets(model, memory["offset_m"], tick, settings.tick_s / _OFFSET_S)
-    forces_n = _load_forces_n(model, learned, tick, NOW + settings.delay_ticks + 3)
+    lengths_m, structure = inverse(model.lines_m, tick.pose[0], tick.pose[1], tick.pose[5])
+    if tick.first or tick.caution == Caution.NONE:
+        share = 1.0 if tick.first else settings.tick_s / _OFFSET_S
+        _learn_offsets(model, memory["offset_m"], tick, lengths_m, share)
+    forces_n = _load_forces_n(model, learned, tick, structure, NOW + settings.delay_ticks + 3)
     paths_m, paths_n = _winch_paths(model, tick, forces_n)
     velocity = tick.target[NOW + settings.delay_ticks, 1]
     is_driven = bool(velocity[0] or velocity[1])
@@ -120,12 +120,13 @@ def _take_over(settings: Settings, kept: np.void, path: _Path, starts: bool) -> 
 
 
 @njit(cache=True)
-def _learn_offsets(model: CableModel, offsets_m: Array, tick: Tick, share: float) -> None:
+def _learn_offsets(
+    model: CableModel, offsets_m: Array, tick: Tick, lengths_m: Array, share: float
+) -> None:
     """Encoder zero, creep and errors of geometry: what the model leaves of each winch's angle.
 
     Each offset moves by `share` towards q + l₀, for the unstretched length l₀ (m).
     """
-    lengths_m, _ = inverse(model.lines_m, tick.pose[0], tick.pose[1], tick.pose[5])
     for i in range(len(offsets_m)):
         wound_m = tick.position_rad[i] * model.metres_per_rad
         offset_m = wound_m + dynamics.unstretched_m(model, lengths_m[i], tick.tensions_n[i])
@@ -133,11 +134,12 @@ def _learn_offsets(model: CableModel, offsets_m: Array, tick: Tick, share: float
 
 
 @njit(cache=True)
-def _load_forces_n(model: CableModel, learned: Learned, tick: Tick, ticks: int) -> Array:
+def _load_forces_n(
+    model: CableModel, learned: Learned, tick: Tick, structure: Array, ticks: int
+) -> Array:
     """Along x and y at each tick. While the platform rolls, the load cells refine the model."""
     load, lifted_share = learned.load, model.lifted_kg / model.mass_kg
     if tick.caution == Caution.NONE:
-        _, structure = inverse(model.lines_m, tick.pose[0], tick.pose[1], tick.pose[5])
         x_n = y_n = 0.0
         for i, tension_n in enumerate(tick.tensions_n):
             x_n, y_n = x_n + structure[0, i] * tension_n, y_n + structure[1, i] * tension_n

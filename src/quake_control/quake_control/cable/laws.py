@@ -1,7 +1,6 @@
 """The control laws of a cable table, behind the `Law` seam."""
 
 import math
-from typing import Any
 
 import numpy as np
 from numba import njit
@@ -54,11 +53,11 @@ class CableLaw:
         self._rig = rig
         self._step = Kernel(_paper_law.step if paper else _default_law.step)
         self._learned: _default_law.Learned | None = None
-        self._kept: tuple[Any, ...] = np.zeros(len(rig.cables)), np.zeros(3)
+        self._offsets_m, self._trim_m = np.zeros(len(rig.cables)), np.zeros(3)
+        self._memory = np.zeros(len(rig.cables), _default_law.MEMORY)
         if not paper:
             losses = _losses.losses_of(_winch_prior(rig, drive_mode), len(rig.cables), rig, tick_s)
             self._learned = _default_law.Learned(losses, load_of(rig, "specimen", tick_s))
-            self._kept = np.zeros(len(rig.cables), _default_law.MEMORY), self._learned
         self._last_s: float | None = None
         self._lift_rad_m = 1 / rig.screws.metres_per_rad
         self._arrival = NOW + rig.loop.delay_ticks + 1
@@ -80,7 +79,8 @@ class CableLaw:
             plain(readings.tensions_n),
             plain(state.pose),
         )
-        servo = self._step(self._model, self._settings, *self._kept, tick)
+        kept = (self._memory, self._learned) if self._learned else (self._offsets_m, self._trim_m)
+        servo = self._step(self._model, self._settings, *kept, tick)
         lift_rad, lift_rad_s = _lift(window.drive, self._arrival, self._lift_rad_m)
         if self._settings.speed_mode:
             return Commands(readings.time_s, NOTHING, servo, lift_rad, lift_rad_s)
@@ -90,7 +90,6 @@ class CableLaw:
         if self._learned:
             load = load_of(self._rig, occupant, self._settings.tick_s)
             self._learned = self._learned._replace(load=load)
-            self._kept = self._kept[0], self._learned
 
     def _weigh(self) -> _Weight | None:
         if not self._learned:

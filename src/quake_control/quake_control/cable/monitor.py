@@ -1,6 +1,5 @@
 """The faults that only a cable table can have, in order of priority. `_trips.py` has each rule."""
 
-import math
 from collections.abc import Callable
 from typing import NamedTuple
 
@@ -69,7 +68,6 @@ class CableMonitor:
             lift_m_per_rad=rig.screws.metres_per_rad,
         )
         self._lines_m, self._touch_n = cable_model(rig).lines_m, touch_n(rig)
-        self._wires_m = self._thresholds.wires_m.tolist()
         self._least_n = _READY_SHARE * rig.rope.min_tension_n
         self._mean_n = _READY_SHARE * rig.rope.pretension_n
         self._last_taut: _Moment | None = None
@@ -145,10 +143,5 @@ class CableMonitor:
 
     def _draw_wires_at_m(self, pose: list[float]) -> list[float]:
         x_m, y_m, z_m, _, _, yaw_rad = pose
-        yaw_rad = yaw_rad if math.isfinite(yaw_rad) else math.nan  # or math.cos raises
-        cos, sin = math.cos(yaw_rad), math.sin(yaw_rad)
-        horizontal_m = [
-            math.hypot(x_m + cos * b_x - sin * b_y - a_x, y_m + sin * b_x + cos * b_y - a_y)
-            for a_x, a_y, b_x, b_y in self._wires_m
-        ]
-        return [*horizontal_m, self._thresholds.wire_z_home_m + z_m]
+        horizontal_m, _ = inverse(self._thresholds.wires_m, x_m, y_m, yaw_rad)
+        return [*horizontal_m.tolist(), self._thresholds.wire_z_home_m + z_m]

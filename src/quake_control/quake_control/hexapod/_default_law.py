@@ -11,7 +11,7 @@ from numba import njit
 from quake_control import _losses
 from quake_control._losses import Losses, Stroke
 from quake_control.hexapod import algebra, dynamics
-from quake_control.hexapod._law_terms import Settings, Tick, limited, wrench_of
+from quake_control.hexapod._law_terms import Settings, Tick, limited
 from quake_control.hexapod.dynamics import HexapodModel
 from quake_control.hexapod.kinematics import inverse
 from quake_control.interfaces import NOW
@@ -57,7 +57,7 @@ def step(model: HexapodModel, settings: Settings, memory: Memory, tick: Tick) ->
     _remember(memory, tick, legs_m - memory.home_legs_m - tick.extensions_m)
     if tick.first:
         at_rest = dynamics.wrench(model, position_m, rotation, np.zeros(6), np.zeros(6))
-        memory.held[:] += wrench_of(jacobian, tick.efforts_n) - at_rest
+        memory.held[:] += dynamics._wrench_of(jacobian, tick.efforts_n) - at_rest
     elif tick.is_next and not tick.cautious:
         _watch_legs(model, settings, memory, tick)
 
@@ -111,7 +111,7 @@ def _forces_n(
     """Without friction, for a setpoint and this much more acceleration of the legs; and J."""
     position_m, rotation, velocity, acceleration = dynamics.spatial(model, state)
     _, jacobian = inverse(model.joints_m, position_m, rotation)
-    more = dynamics.leg_forces(jacobian.T.copy(), legs_m_s2)  # J⁻¹·legs
+    more = dynamics._platform_rates(jacobian, legs_m_s2)
     needed = dynamics.wrench(model, position_m, rotation, velocity, acceleration + more)
     if model.gravity_m_s2:
         extra_kg = unmodelled_n(memory) / model.gravity_m_s2

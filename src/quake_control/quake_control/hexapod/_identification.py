@@ -4,11 +4,11 @@ import numpy as np
 
 from quake_control._estimates import Estimate, linear_fit
 from quake_control.hexapod import dynamics
-from quake_control.identification import _friction, in_band
+from quake_control.identification import _WIDE_HZ, _friction, in_band
 from quake_description.hexapod import HexapodRig
 from quake_description.log import Log
 
-_WIDE_HZ, _WEIGHT_HZ = (0, 12.0), (0, 1.0)
+_WEIGHT_HZ = (0, 1.0)
 _FORCE_SIGMA = 0.002  # assumed, of the force that a drive reports
 
 

@@ -3,7 +3,6 @@
 import math
 from typing import NamedTuple
 
-import numpy as np
 from numba import njit
 
 from quake_description.arrays import Array
@@ -38,13 +37,3 @@ def limited(settings: Settings, forces_n: Array, efforts_n: Array) -> Array:
         else:
             forces_n[i] = efforts_n[i]
     return forces_n
-
-
-@njit(cache=True)
-def wrench_of(jacobian: Array, forces_n: Array) -> Array:
-    """Jᵀ·f."""
-    wrench = np.zeros(6)
-    for leg in range(6):
-        for i in range(6):
-            wrench[i] += jacobian[leg, i] * forces_n[leg]
-    return wrench

@@ -3,7 +3,7 @@
 from numba import njit
 
 from quake_control.hexapod import algebra, dynamics
-from quake_control.hexapod._law_terms import Settings, Tick, limited, wrench_of
+from quake_control.hexapod._law_terms import Settings, Tick, limited
 from quake_control.hexapod.dynamics import HexapodModel
 from quake_control.hexapod.kinematics import inverse
 from quake_control.interfaces import NOW
@@ -25,12 +25,12 @@ def step(
     """
     position_m, rotation, _, _ = dynamics.spatial(model, measured)
     _, jacobian = inverse(model.joints_m, position_m, rotation)
-    velocity = dynamics.leg_forces(jacobian.T.copy(), legs_m_s)  # J⁻¹·legs
+    velocity = dynamics._platform_rates(jacobian, legs_m_s)
     wanted_m, wanted_rotation, wanted_velocity, _ = dynamics.spatial(model, tick.drive[NOW])
     shift_m = algebra.add(algebra.vector(wanted_m), algebra.vector(position_m), -1.0)
     error = shift_m + _turn_rad(rotation, wanted_rotation)
     if tick.first:
-        held += wrench_of(jacobian, tick.efforts_n)
+        held += dynamics._wrench_of(jacobian, tick.efforts_n)
     wrench = held.copy()
     for i in range(6):
         wrench[i] += settings.gains[0, i] * error[i]

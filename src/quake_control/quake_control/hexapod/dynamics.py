@@ -146,6 +146,18 @@ def leg_speeds(jacobian: Array, velocity: Array) -> Array:
 
 
 @njit(cache=True)
+def _wrench_of(jacobian: Array, forces_n: Array) -> Array:
+    """Jᵀ·f, the inverse of `leg_forces`."""
+    return leg_speeds(jacobian.T.copy(), forces_n)
+
+
+@njit(cache=True)
+def _platform_rates(jacobian: Array, leg_rates: Array) -> Array:
+    """J⁻¹·l̇, the inverse of `leg_speeds`."""
+    return leg_forces(jacobian.T.copy(), leg_rates)
+
+
+@njit(cache=True)
 def leg_loads(p: HexapodModel, states: Array) -> tuple[Array, Array]:
     """For each tick, rows of the legs' length, speed and force without friction; and J."""
     loads = np.empty((len(states), 3, 6))

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from quake_description.arrays import Array
-from quake_description.cable import CableRig
+from quake_description.cable import _MOST_CABLES, CableRig
 from quake_description.reality import Reality
 from quake_sim import _sway
 from quake_sim.cable import physics, sensing
@@ -15,7 +15,6 @@ _LONGEST_STEP_S = 0.00025
 _STEP_PHASE_RAD = 0.3  # of the fastest vibration, for each integration step
 _NOISE_BLOCK = 1024
 _FULL_STEPS_A_TOOTH = 4
-_MOST_CELLS = 8
 _SOFTEST_SHARE = 0.2
 # The mean distance from the centre of nine casters in a grid, over the grid's side.
 _CASTER_RADIUS_RATIO = (2 + 2 * math.sqrt(2)) / 9
@@ -111,7 +110,7 @@ def sensors(rig: CableRig, reality: Reality) -> sensing.Sensors:
         wire_z_home_m=rig.sensors.draw_wire_z_home_m,
         wire_step_m=rig.sensors.draw_wire_step_m,
         # Of one length on every rig, so that the kernel is compiled once.
-        load_cell_gains=tuple(np.resize(reality.load_cell_gain, _MOST_CELLS)),
+        load_cell_gains=tuple(np.resize(reality.load_cell_gain, _MOST_CABLES)),
         downhill=reality._downhill,
     )
 
