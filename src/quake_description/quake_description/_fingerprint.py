@@ -10,7 +10,10 @@ from typing import Any
 
 from pydantic import BaseModel, TypeAdapter
 
-_INCIDENTAL = ("name", "payload", "limits", "trips", "devices", "travel_m", "cameras", "harness")
+_INCIDENTAL = (
+    *("name", "payload", "limits", "trips", "devices", "travel_m"),
+    *("cameras", "harness", "accelerometers"),
+)
 _HASHED_EVEN_AT_DEFAULT = ("speed_rate_hz", "gravity_m_s2")
 
 # The gains that the release shipped. They stay as they are when a rig is tuned.

@@ -1,12 +1,13 @@
 """Every signal of a run, tick by tick."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, field, fields
 from operator import attrgetter
 from typing import Any, TypeVar
 
 import numpy as np
 
+from quake_description.arrays import Array
 from quake_description.signals import Commands, ControllerState, PlatformState, Readings, Truth
 
 Signal = TypeVar("Signal")
@@ -14,7 +15,10 @@ Signal = TypeVar("Signal")
 
 @dataclass(frozen=True)
 class Log:
-    """Each field of each signal holds an array, with a row for each control tick."""
+    """Each field of each signal holds an array, with a row for each control tick.
+
+    `accelerometers` are the specimen's, by name: along the rig's x, y and z, without gravity.
+    """
 
     tick_s: float
     readings: Readings
@@ -22,6 +26,7 @@ class Log:
     target: ControllerState
     commands: Commands
     truth: Truth | None = None
+    accelerometers: dict[str, Array] = field(default_factory=dict)
 
     def __len__(self) -> int:
         return len(self.target.pose)
@@ -32,8 +37,8 @@ def stack(signals: Sequence[Signal]) -> Signal:
     padded with zeros."""
     kind: Any = type(signals[0])
     columns = []
-    for field in fields(kind):
-        values = list(map(attrgetter(field.name), signals))
+    for member in fields(kind):
+        values = list(map(attrgetter(member.name), signals))
         if not isinstance(values[0], np.ndarray):
             columns.append(np.array(values))
             continue
@@ -48,8 +53,8 @@ def _joined(stacks: Sequence[Signal]) -> Signal:
     """What `stack` would give for all the signals of these stacks."""
     kind: Any = type(stacks[0])
     columns = []
-    for field in fields(kind):
-        parts = list(map(attrgetter(field.name), stacks))
+    for member in fields(kind):
+        parts = list(map(attrgetter(member.name), stacks))
         if len(widths := {part.shape[1] for part in parts if part.ndim == 2}) > 1:
             parts = [np.pad(part, ((0, 0), (0, max(widths) - part.shape[1]))) for part in parts]
         columns.append(np.concatenate(parts))

@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Self
 
+from quake_description._accelerometers import ON_THE_TWIN, Accelerometer
 from quake_description._choices import CHOICES, DriveMode, Hardware, LawName, Occupant
 from quake_description._model_file import Model, load_model, measured_rig
 from quake_description._twin_keys import twin_of
@@ -96,6 +97,13 @@ class RunOptions:
     def twin_reality(self) -> Reality:
         """What else the twin has. A `Twin` takes it as `reality`."""
         return self._twin[1]
+
+    @property
+    def _accelerometers(self) -> tuple[Accelerometer, ...]:
+        named = self.stated_rig.accelerometers
+        if named or self.hardware == "real" or not self.twin_reality.specimen_kg:
+            return named
+        return (ON_THE_TWIN,)
 
     @property
     def tick_s(self) -> float:

@@ -8,6 +8,7 @@ import numpy as np
 from pydantic import Field, Strict, model_validator
 
 from quake_description import _fingerprint
+from quake_description._accelerometers import Accelerometers
 from quake_description._bodies import Sway
 from quake_description._choices import DriveMode as DriveMode
 from quake_description._choices import Occupant
@@ -116,6 +117,7 @@ class Rig(Section):
     trips: Trips
     loop: Loop
     imu: Imu
+    accelerometers: Accelerometers = ()
 
     @model_validator(mode="after")
     def _band_is_playable(self) -> Self:

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
+from quake_description._accelerometers import Accelerometer
 from quake_description.rig import Rig
 
 
@@ -104,6 +105,10 @@ def sensors(rig: Rig) -> list[Topic]:
     of_lift = [STEPPER_STATE] if rig.has_lift else []
     of_cables = [CABLE_TENSIONS, ROPE_LENGTHS] if rig.has_cables else []
     return [*of_lift, *of_cables, IMU, SERVO_STATE]
+
+
+def _of_accelerometer(sensor: Accelerometer) -> Topic:
+    return Topic(sensor.topic_name, IMU.type_name, frame=sensor.name)
 
 
 def commands(rig: Rig) -> list[Topic]:

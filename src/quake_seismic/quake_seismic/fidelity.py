@@ -16,7 +16,10 @@ _STILL_M_S2 = 1e-9
 
 @dataclass(frozen=True)
 class Fidelity:
-    """Errors are fractions of the target's norm, and None where the target does not move."""
+    """Errors are fractions of the target's norm, and None where the target does not move.
+
+    All but `unfiltered_error` are of what passes the low-pass filter, the peak too.
+    """
 
     error: float | None
     unfiltered_error: float | None
@@ -24,17 +27,17 @@ class Fidelity:
     axis_errors: dict[str, float | None]
 
 
-def low_passed(acceleration: Array, dt_s: float) -> Array:
-    """Through a sixth-order 5 Hz Butterworth filter, forward and backward.
+def low_passed(acceleration: Array, dt_s: float, corner_hz: float = CORNER_HZ) -> Array:
+    """Through a sixth-order Butterworth filter, forward and backward.
 
     It is SciPy's `sosfiltfilt` along the first axis, whose import alone takes half a second.
     """
-    if CORNER_HZ * dt_s >= 0.5 or len(acceleration) <= 4 * _ORDER:
+    if corner_hz * dt_s >= 0.5 or len(acceleration) <= 4 * _ORDER:
         return acceleration
     columns = np.asarray(acceleration, dtype=float).reshape(len(acceleration), -1)
     ends = ((_MIRRORED_SAMPLES, _MIRRORED_SAMPLES), (0, 0))
     extended = np.pad(columns, ends, mode="reflect", reflect_type="odd")
-    warped_corner = math.tan(math.pi * CORNER_HZ * dt_s)
+    warped_corner = math.tan(math.pi * corner_hz * dt_s)
     forward = _butterworth(np.ascontiguousarray(extended), warped_corner)
     backward = _butterworth(forward[::-1].copy(), warped_corner)
     return backward[::-1][_MIRRORED_SAMPLES:-_MIRRORED_SAMPLES].reshape(np.shape(acceleration))
@@ -70,12 +73,12 @@ def _butterworth(columns: Array, warped_corner: float) -> Array:
     return passed
 
 
-def score(target: Array, achieved: Array, dt_s: float) -> Fidelity:
+def score(target: Array, achieved: Array, dt_s: float, corner_hz: float = CORNER_HZ) -> Fidelity:
     """‖achieved − target‖₂ / ‖target‖₂ over x, y and z acceleration, with no time shift."""
     target = target[:, :3]
     achieved = achieved[:, :3]
-    smooth = low_passed(target, dt_s)
-    miss = low_passed(achieved - target, dt_s)
+    smooth = low_passed(target, dt_s, corner_hz)
+    miss = low_passed(achieved - target, dt_s, corner_hz)
     return Fidelity(
         error=_ratio(miss, smooth),
         unfiltered_error=_ratio(achieved - target, target),

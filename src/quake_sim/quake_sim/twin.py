@@ -3,6 +3,7 @@
 from collections import deque
 from typing import Protocol, Self
 
+from quake_description.arrays import Array
 from quake_description.cable import CableRig
 from quake_description.hexapod import HexapodRig
 from quake_description.options import RunOptions
@@ -26,6 +27,9 @@ class Plant(Protocol):
     def read(self) -> Readings: ...
 
     def truth(self) -> Truth: ...
+
+    def _specimen_m_s2(self) -> Array:
+        """The acceleration of its specimen's sprung mass along x and y, if it has a specimen."""
 
 
 def _make_plant(rig: Rig, seed: int, reality: Reality | None) -> Plant:

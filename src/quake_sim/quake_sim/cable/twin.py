@@ -129,6 +129,9 @@ class CableTwin:
         tensions_n = self._winch[physics.TENSION].copy()
         return Truth(self.time_s, motion[0], motion[1], motion[2], tensions_n)
 
+    def _specimen_m_s2(self) -> Array:
+        return _sway.first_parts_m_s2(self._parts, self._body[physics.VELOCITY])
+
     def push(self, wrench: Array) -> None:
         """Hold an outside force and torque on the platform (rig frame, about its centre)."""
         arm_x_m, arm_y_m = self._centre_m

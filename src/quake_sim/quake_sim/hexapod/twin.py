@@ -87,6 +87,10 @@ class HexapodTwin:
         pose = np.append(data.qpos[:3] - self._rig.home_m, (roll, pitch, yaw))
         return Truth(self.time_s, pose, data.qvel[:6].copy(), data.qacc[:6].copy(), NOTHING)
 
+    def _specimen_m_s2(self) -> Array:
+        """Its two sliders come first after the platform's six freedoms."""
+        return self._data.qfrc_passive[6:8] / self._reality.specimen_kg
+
     def _inertial(self) -> Array:
         """What an exact IMU reads."""
         force_m_s2 = self._rotation().T @ (self._data.qacc[:3] - self._model.opt.gravity)
