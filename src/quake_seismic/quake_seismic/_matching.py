@@ -6,7 +6,6 @@ filtered record's spectrum within the tolerance, as long as that leaves the reco
 """
 
 import math
-from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
 from typing import NamedTuple
@@ -19,13 +18,14 @@ from quake_description.errors import InputError
 from quake_seismic._required import RequiredSpectrum
 from quake_seismic._rest import at_rest
 from quake_seismic._wavelets import Adjuster, Bounds, Lift, Oscillators, ringing_s
-from quake_seismic.conditioning import band_gain, condition, correct_baseline
+from quake_seismic.conditioning import _LOWEST_CORNER_HZ, band_gain, condition, correct_baseline
 from quake_seismic.record import Component, Record
 from quake_seismic.spectra import response_spectrum
 
 Band = tuple[float, float]
 
 CORRELATION = 0.7  # under which a record has lost much of its character
+_KEPT_CORRELATION = 0.85  # of the scaled record's, where that is itself near to the above
 _LEAST_PERIODS = 2  # of the lowest frequency, that a record must last
 _HIGHEST_SHARE = 0.4  # of the sampling rate
 _MOST_CYCLES = 8_000  # of the highest frequency
@@ -37,7 +37,7 @@ _USUAL_LOW, _USUAL_WIDTH = 0.9, 0.4
 _AIM_FLOOR, _AIM, _AIM_CEILING = 0.2, 0.4, 0.7  # as shares of the way up the tolerance
 _ROOM = 0.1  # of the tolerance, at each end, that a played record should leave for the table
 _WRITTEN_GIVE = 1e-6
-_FIRM, _SOFT = 1e-4, 1e-3  # the give of the bounds as played
+_PLAYED_GIVES = (1e-4, 1e-3, None)  # for each attempt; the last has no bounds as played
 _HOPELESS_COST = 3.0
 
 _SCALINGS = 3
@@ -67,39 +67,47 @@ class Ratios(NamedTuple):
 
 
 class Match(NamedTuple):
-    """`played` has the ratios for each of the goal's `played_hz`."""
+    """`written` is checked on a fine grid, and `played` where a run will be judged."""
 
     acceleration: Array
     correlation: float
     written: Ratios
-    played: tuple[Ratios, ...]
+    played: Ratios
 
 
 @dataclass(frozen=True)
 class Goal:
-    """The match is in the first of the bands `played_hz`, and is to last when played in each."""
+    """`played_hz` is the band of the filter that the record will be played through."""
 
     spectrum: RequiredSpectrum
     tolerance: Band
-    played_hz: tuple[Band, ...]
+    played_hz: Band
     tick_s: float
 
-    @cached_property
-    def band_hz(self) -> Band:
-        return self.covered_hz(self.played_hz[:1])
+    def __post_init__(self) -> None:
+        (low_hz, high_hz), highest_hz = self.played_hz, 0.25 / self.tick_s
+        if not _LOWEST_CORNER_HZ <= low_hz < high_hz <= highest_hz:
+            raise InputError(
+                f"the band is {low_hz:g} to {high_hz:g} Hz, but must rise, and lie within "
+                f"{_LOWEST_CORNER_HZ:g} to {highest_hz:g} Hz"
+            )
 
-    def covered_hz(self, bands_hz: Sequence[Band]) -> Band:
-        """What the spectrum covers of these bands. Raises `InputError`."""
-        judged_hz = np.concatenate([self.spectrum.frequencies_hz(band) for band in bands_hz])
-        return float(judged_hz.min()), float(judged_hz.max())
+    @cached_property
+    def judged_hz(self) -> Array:
+        """Raises `InputError` if the spectrum covers none of the band."""
+        return self.spectrum.frequencies_hz(self.played_hz)
+
+    @property
+    def band_hz(self) -> Band:
+        return float(self.judged_hz[0]), float(self.judged_hz[-1])
 
     def ratios(self, acceleration: Array, dt_s: float, frequencies_hz: Array) -> Ratios:
         reached_m_s2 = response_spectrum(acceleration, dt_s, 1 / frequencies_hz)
         return Ratios(frequencies_hz, reached_m_s2 / self.spectrum.m_s2(frequencies_hz))
 
-    def as_played(self, acceleration: Array, dt_s: float, band_hz: Band, at_hz: Array) -> Ratios:
+    def as_played(self, acceleration: Array, dt_s: float, band_hz: Band) -> Ratios:
         motion = condition(_as_record(acceleration, dt_s), self.tick_s, band_hz)
-        return self.ratios(motion.acceleration[:, 0], self.tick_s, at_hz)
+        return self.ratios(motion.acceleration[:, 0], self.tick_s, self.judged_hz)
 
     def require_suitable(self, record: Record) -> None:
         """Raises `InputError` if the record is too short, too coarse or too long for the band."""
@@ -108,7 +116,7 @@ class Goal:
         if duration_s * low_hz < _LEAST_PERIODS:
             raise InputError(
                 f"{record.name} lasts {duration_s:.3g} s, but a match at {low_hz:.3g} Hz needs "
-                f"{_LEAST_PERIODS / low_hz:.3g} s. Raise the low end of --band, or take a longer one"
+                f"{_LEAST_PERIODS / low_hz:.3g} s. Raise the low end of --band"
             )
         if high_hz * record.dt_s > _HIGHEST_SHARE * (1 + 1e-9):
             raise InputError(
@@ -140,38 +148,32 @@ def match(acceleration: Array, dt_s: float, goal: Goal) -> Match:
     The caller judges it: it may miss the tolerance. The record must pass `require_suitable`.
     """
     level = correct_baseline(_as_record(acceleration, dt_s)).components[0].acceleration
-    checked_hz = np.union1d(
-        _grid_hz(goal.band_hz, _CHECKS_AN_OCTAVE), goal.spectrum.frequencies_hz(goal.band_hz)
-    )
-    attempts: list[Match] = []
-    enough = CORRELATION
-    for played_hz, give in _attempts(goal):
-        if any(all(_merits(each, goal, enough)[: 2 + 2 * len(played_hz)]) for each in attempts):
-            break
-        bounds = [_written_bounds(goal, dt_s, played_hz)]
-        bounds += [_played_bounds(goal, band_hz, give) for band_hz in played_hz]
-        covered_hz = goal.covered_hz(played_hz or goal.played_hz[:1])
-        settle = partial(at_rest, dt_s=dt_s, corner_hz=_REST_CORNER * covered_hz[0])
-        record = settle(_scaled(level, dt_s, goal, covered_hz))
-        enough = min(enough, 0.85 * _correlation(record, acceleration))
-        record = _eased_at_corners(record, dt_s, bounds)
-        most_cost = _HOPELESS_COST if played_hz else math.inf
-        record, _ = Adjuster(record, dt_s, bounds).adjusted(settle=settle, most_cost=most_cost)
-        played = tuple(
-            goal.as_played(record, dt_s, band_hz, goal.spectrum.frequencies_hz(band_hz))
-            for band_hz in goal.played_hz
-        )
+    scaled = _scaled(level, dt_s, goal)
+    enough = min(CORRELATION, _KEPT_CORRELATION * _correlation(scaled, acceleration))
+    checked_hz = np.union1d(_grid_hz(goal.band_hz, _CHECKS_AN_OCTAVE), goal.judged_hz)
+    attempts = []
+    for give in _PLAYED_GIVES:
+        record = _adjusted(scaled, dt_s, goal, give)
         written = goal.ratios(record, dt_s, checked_hz)
+        played = goal.as_played(record, dt_s, goal.played_hz)
         attempts.append(Match(record, _correlation(record, acceleration), written, played))
+        if all(_merits(attempts[-1], goal, enough)):
+            break
     return max(attempts, key=lambda each: (*_merits(each, goal, enough), each.correlation))
 
 
-def _attempts(goal: Goal) -> Iterator[tuple[tuple[Band, ...], float]]:
-    """The bands in which the record is to be played, and the give of its bounds there."""
-    for count in range(len(goal.played_hz), 0, -1):
-        yield goal.played_hz[:count], _FIRM
-        yield goal.played_hz[:count], _SOFT
-    yield (), 0.0
+def _adjusted(record: Array, dt_s: float, goal: Goal, played_give: float | None) -> Array:
+    settle = partial(at_rest, dt_s=dt_s, corner_hz=_REST_CORNER * goal.band_hz[0])
+    written = _written_bounds(goal, dt_s, is_filtered=played_give is not None)
+    if played_give is None:
+        return Adjuster(record, dt_s, [written]).adjusted(settle=settle).acceleration
+    played = _played_bounds(goal, played_give)
+    for corner_hz in goal.band_hz:
+        if band_gain(np.array(corner_hz), goal.played_hz) < _WEAK_GAIN:
+            near = _around(corner_hz, played, 1), _around(corner_hz, written, 3)
+            record = _lifted_at_corner(record, dt_s, *near)
+    adjuster = Adjuster(record, dt_s, [written, played])
+    return adjuster.adjusted(settle=settle, most_cost=_HOPELESS_COST).acceleration
 
 
 def _merits(attempt: Match, goal: Goal, enough_correlation: float) -> tuple[bool, ...]:
@@ -181,18 +183,19 @@ def _merits(attempt: Match, goal: Goal, enough_correlation: float) -> tuple[bool
     return (
         attempt.written.within(goal.tolerance),
         attempt.correlation >= enough_correlation,
-        *(ratios.within(limits) for ratios in attempt.played for limits in (goal.tolerance, roomy)),
+        attempt.played.within(goal.tolerance),
+        attempt.played.within(roomy),
     )
 
 
-def _written_bounds(goal: Goal, dt_s: float, played_hz: Sequence[Band]) -> Bounds:
+def _written_bounds(goal: Goal, dt_s: float, *, is_filtered: bool) -> Bounds:
     """Low in the tolerance, but for where a filter will take much away."""
     steps = min(_STEPS_AN_OCTAVE * _USUAL_WIDTH / goal._width, _CHECKS_AN_OCTAVE)
     frequencies_hz = _grid_hz(goal.band_hz, steps)
     gain = np.ones(frequencies_hz.size)
-    for band_hz in played_hz:
+    if is_filtered:
         for reach in (_CORNER_REACH, 1 / _CORNER_REACH):
-            gain = np.minimum(gain, band_gain(frequencies_hz * reach, band_hz))
+            gain = np.minimum(gain, band_gain(frequencies_hz * reach, goal.played_hz))
     ceiling = goal.tolerance[1] - 0.005 - 0.025 * goal._width  # a peak may fall between samples
     most = np.clip(ceiling, goal._level(_AIM), goal._level(_AIM_CEILING) / gain)
     return Bounds(
@@ -205,11 +208,11 @@ def _written_bounds(goal: Goal, dt_s: float, played_hz: Sequence[Band]) -> Bound
     )
 
 
-def _played_bounds(goal: Goal, band_hz: Band, give: float) -> Bounds:
-    frequencies_hz = goal.spectrum.frequencies_hz(band_hz)
+def _played_bounds(goal: Goal, give: float) -> Bounds:
+    frequencies_hz = goal.judged_hz
     each = np.ones(frequencies_hz.size)
     return Bounds(
-        partial(band_gain, band_hz=band_hz),
+        partial(band_gain, band_hz=goal.played_hz),
         frequencies_hz,
         goal.spectrum.m_s2(frequencies_hz),
         each * goal._level(_AIM_FLOOR),
@@ -223,8 +226,9 @@ def _between_samples(frequencies_hz: Array, dt_s: float) -> Array:
     return np.sinc(frequencies_hz * dt_s) ** 2
 
 
-def _scaled(level: Array, dt_s: float, goal: Goal, band_hz: Band) -> Array:
+def _scaled(level: Array, dt_s: float, goal: Goal) -> Array:
     """With its Fourier amplitudes scaled by a smooth curve, and every phase kept."""
+    band_hz = goal.band_hz
     frequencies_hz = _grid_hz(band_hz, _STEPS_AN_OCTAVE / 2)
     aim_m_s2 = goal._level(_AIM) * goal.spectrum.m_s2(frequencies_hz)
     each = np.ones(frequencies_hz.size)
@@ -252,42 +256,25 @@ def _scaled(level: Array, dt_s: float, goal: Goal, band_hz: Band) -> Array:
     return record
 
 
-def _eased_at_corners(record: Array, dt_s: float, bounds: Sequence[Bounds]) -> Array:
-    """With the bounds met around each corner of a filter, by the cheapest of several instants.
-
-    There the filter halves a resonance, which the tolerance cannot make up for. The peak must come
-    of a pulse, most of which the filter passes, and a record has few instants that suit one.
-    """
-    written, *played = bounds
-    corners_hz = set()
-    for index, each in enumerate(played):
-        for corner_hz in each.frequencies_hz[[0, -1]]:
-            if each.gain(corner_hz) < _WEAK_GAIN and corner_hz not in corners_hz:
-                corners_hz.add(corner_hz)
-                others = [*played[:index], *played[index + 1 :]]
-                near = [_around(corner_hz, b, 1) for b in (each, *others)]
-                near.insert(1, _around(corner_hz, written, 3))
-                record = _cheapest_lift(record, dt_s, [b for b in near if b.frequencies_hz.size])
-    return record
-
-
 def _around(corner_hz: float, bounds: Bounds, step: int) -> Bounds:
     """Every `step`th of the bounds that are near to a frequency, the nearest first."""
     octaves = np.abs(np.log2(bounds.frequencies_hz / corner_hz))
     return bounds.only(np.argsort(octaves)[: np.sum(octaves < _CORNER_OCTAVES) : step])
 
 
-def _cheapest_lift(record: Array, dt_s: float, bounds: Sequence[Bounds]) -> Array:
-    """Lifts the first oscillator, which is at the corner. The next bounds are the unfiltered."""
-    adjuster = Adjuster(record, dt_s, bounds)
+def _lifted_at_corner(record: Array, dt_s: float, played: Bounds, written: Bounds) -> Array:
+    """With these bounds met by the cheapest of several instants. The first of each is the corner's.
+
+    There the filter halves a resonance, which the tolerance cannot make up for. The peak must come
+    of a pulse, most of which the filter passes, and a record has few instants that suit one.
+    """
+    adjuster = Adjuster(record, dt_s, [played, written])
     filtered = adjuster.oscillators.response(record, 0)[: record.size]
     sizes = np.abs(filtered)
-    half_cycle = math.ceil(0.5 / bounds[0].frequencies_hz[0] / dt_s)
+    half_cycle = math.ceil(0.5 / played.frequencies_hz[0] / dt_s)
     crests = np.flatnonzero(sizes == ndimage.maximum_filter1d(sizes, half_cycle | 1))
-    scores = [sizes]
-    if len(bounds) > 1:
-        whole = adjuster.oscillators.response(record, bounds[0].frequencies_hz.size)
-        scores.append(sizes - np.sign(filtered) * whole[: record.size] / 2)
+    whole = adjuster.oscillators.response(record, played.frequencies_hz.size)[: record.size]
+    scores = sizes, sizes - np.sign(filtered) * whole / 2  # a resonance has none of the second
     samples = [crests[np.argsort(-score[crests])[:_INSTANTS]] for score in scores]
     least_cost = _HOPELESS_COST
     for sample in dict.fromkeys(np.concatenate(samples).tolist()):

@@ -23,7 +23,6 @@ from quake_seismic.record import AXES, Component, Record
 from quake_seismic.sources import Source, SourceOptions, load_source
 
 _STILL_M_S2 = 1e-9
-_NEAR = 2.0  # the rig's band is matched too if it starts at most this ratio lower
 _WIDER = 2.0  # a corner this far from a frequency takes 0.4 % off it
 _RAISED_CORNERS = (1.5, 2, 3, 4, 6, 8)
 _MOST_REMATCHES = 2
@@ -45,7 +44,7 @@ class Matched:
         """Raises `InputError`, or `LimitError` if the rig has none of the record's axes."""
         rig = options.believed_rig
         record = _movements(source._within(rig._axes, rig.name).prepared())
-        goal = _goal(spectrum, tolerance, source.band_hz(rig.band_hz), options)
+        goal = Goal(spectrum, tolerance, source.band_hz(rig.band_hz), options.tick_s)
         goal.require_suitable(record)
         return cls._towards(record, goal, options)
 
@@ -92,7 +91,7 @@ class Matched:
             "band_hz": self.goal.band_hz,
             "tolerance": tolerance,
             "within_tolerance": all(m.written.within(tolerance) for m in self.matches.values()),
-            "within_tolerance_as_played": not self._misses_as_played(0),
+            "within_tolerance_as_played": not self._misses_as_played(),
             "rig": self.options.believed_rig.name,
             "fits": not self._excess,
             "axes": {axis: self._figures(each) for axis, each in self.matches.items()},
@@ -133,8 +132,8 @@ class Matched:
         figures = {
             "least_ratio": matched.written.values.min(),
             "most_ratio": matched.written.values.max(),
-            "least_ratio_as_played": matched.played[0].values.min(),
-            "most_ratio_as_played": matched.played[0].values.max(),
+            "least_ratio_as_played": matched.played.values.min(),
+            "most_ratio_as_played": matched.played.values.max(),
             "correlation": matched.correlation,
             "peak_acceleration_m_s2": np.abs(matched.acceleration).max(),
             "peak_velocity_m_s": np.abs(velocity).max(),
@@ -142,37 +141,34 @@ class Matched:
         }
         return {name: float(value) for name, value in figures.items()}
 
-    def _misses_as_played(self, index: int) -> str:
-        played = {axis: each.played[index] for axis, each in self.matches.items()}
+    def _misses_as_played(self) -> str:
+        played = {axis: each.played for axis, each in self.matches.items()}
         return _misses(played, self.goal.tolerance)
 
     def _how_to_play(self) -> list[str]:
-        band_hz, *others = self.goal.played_hz
-        if misses := self._misses_as_played(0):
+        band_hz = self.goal.played_hz
+        if misses := self._misses_as_played():
             return [
                 f"Played from {band_hz[0]:g} to {band_hz[1]:g} Hz, the filter takes it out of the "
                 f"tolerance: {misses}{self._band_that_keeps_it()}"
             ]
-        if band_hz == self.options.believed_rig.band_hz or (
-            others and not self._misses_as_played(1)
-        ):
+        if band_hz == self.options.believed_rig.band_hz:
             return []
-        return [f"Play it with {_flag(band_hz)}: `play --spectrum` judges the band that it plays"]
+        return [f"Play it with {_flag(band_hz)} too, as it is made for that band's filter"]
 
     def _band_that_keeps_it(self) -> str:
         goal = self.goal
         low_hz, high_hz = goal.band_hz
         wider_hz = (
-            max(round_down(min(low_hz / _WIDER, goal.played_hz[0][0])), _LOWEST_CORNER_HZ),
+            max(round_down(min(low_hz / _WIDER, goal.played_hz[0])), _LOWEST_CORNER_HZ),
             round_down(min(high_hz * _WIDER, 0.25 / goal.tick_s)),
         )
-        at_hz = goal.spectrum.frequencies_hz(goal.band_hz)
         for each in self.matches.values():
-            ratios = goal.as_played(each.acceleration, self.record.dt_s, wider_hz, at_hz)
+            ratios = goal.as_played(each.acceleration, self.record.dt_s, wider_hz)
             if not ratios.within(goal.tolerance):
                 return ". Match it with a wider --tolerance"
         remedy = f". `play {_flag(wider_hz)}` keeps it"
-        if goal.covered_hz([wider_hz]) == goal.band_hz:
+        if replace(goal, played_hz=wider_hz).band_hz == goal.band_hz:
             return remedy
         return (
             f"{remedy}, but judges all of that band: give it a spectrum that is cut to periods of "
@@ -194,7 +190,7 @@ class Matched:
     @cached_property
     def _excess(self) -> str:
         """The limit that it breaks and the share of the spectrum that fits, or nothing."""
-        motion = self._motion(self.goal.played_hz[0])
+        motion = self._motion(self.goal.played_hz)
         if self._fits(motion):
             return ""
         rig = self.options.believed_rig
@@ -214,10 +210,10 @@ class Matched:
         """Filtering shows which bands may fit. Matching again shows whether one does."""
         goal = self.goal
         lows_hz = [round_down(goal.band_hz[0] * ratio) for ratio in _RAISED_CORNERS]
-        bands_hz = [(low, goal.played_hz[0][1]) for low in lows_hz if 2 * low <= goal.band_hz[1]]
+        bands_hz = [(low, goal.played_hz[1]) for low in lows_hz if 2 * low <= goal.band_hz[1]]
         likely_hz = [band_hz for band_hz in bands_hz if self._fits(self._motion(band_hz))]
         for band_hz in likely_hz[:_MOST_REMATCHES]:
-            narrower = _goal(goal.spectrum, goal.tolerance, band_hz, self.options)
+            narrower = replace(goal, played_hz=band_hz)
             again = self._towards(self.record, narrower, self.options)
             if not again._excess and not again.refusal(must_fit=False):
                 return f". So would all of it with {_flag(band_hz)}"
@@ -237,23 +233,6 @@ def _movements(record: Record) -> Record:
     if not kept:
         raise InputError(f"{record.name} has no motion in x, y or z to match. Take another record")
     return replace(record, components=tuple(kept), notes=tuple(notes))
-
-
-def _goal(spectrum: RequiredSpectrum, tolerance: Band, band_hz: Band, options: RunOptions) -> Goal:
-    """It is also to pass when played with no --band, if that asks for little more."""
-    highest_hz = 0.25 / options.tick_s
-    if not _LOWEST_CORNER_HZ <= band_hz[0] < band_hz[1] <= highest_hz:
-        raise InputError(
-            f"the band is {band_hz[0]:g} to {band_hz[1]:g} Hz, but must rise, and lie within "
-            f"{_LOWEST_CORNER_HZ:g} to {highest_hz:g} Hz"
-        )
-    goal = Goal(spectrum, tolerance, (band_hz,), options.tick_s)
-    low_hz, high_hz = goal.band_hz
-    usual_hz = options.believed_rig.band_hz
-    usual_low_hz = max(usual_hz[0], spectrum.range_hz[0])
-    usual_high_hz = min(usual_hz[1], spectrum.range_hz[1])
-    is_near = low_hz / _NEAR <= usual_low_hz < usual_high_hz <= high_hz
-    return replace(goal, played_hz=(band_hz, usual_hz)) if is_near and band_hz != usual_hz else goal
 
 
 def _misses(ratios: dict[str, Ratios], tolerance: Band) -> str:
