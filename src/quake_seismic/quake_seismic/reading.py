@@ -1,6 +1,7 @@
 """One `read` for every format."""
 
 import hashlib
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -33,6 +34,10 @@ from quake_seismic.units import EXAMPLES, Unit, parse_unit
 MAX_BYTES = 64 << 20
 MAX_FILES = 100
 _FORMATS: tuple[Any, ...] = (seed, peer, knet, jma, geonet, csmip, cosmos, smc, esm, afad, table)
+_NOT_MOTION = re.compile(
+    r"(?<![a-z])(gyr|gyro|gyroscope|euler|quat|quaternion|mag|magnetometer|temp|temperature"
+    r"|pressure|battery|status|force|packet ?counter)(?![a-z])"
+)
 
 
 @dataclass
@@ -54,6 +59,18 @@ def read(
     `units` and `dt_s` are for files that do not state them. `axes`, such as `x=2,y=1,z=-3`,
     overrides the mapping of channels to axes. Raises `InputError`.
     """
+    named, unit = _checked(paths, units, dt_s)
+    files, channels = _opened(named, dt_s)
+    with np.errstate(all="ignore"):
+        components, history = _components(channels, unit, axes)
+    notes = [note for file in files for note in file.notes] + _alignment_notes(components)
+    name = named[0].absolute().name + (f" and {len(named) - 1} more" if len(named) > 1 else "")
+    return Record(name, tuple(components), history, tuple(dict.fromkeys(notes)), _checksums(files))
+
+
+def _checked(
+    paths: str | Path | Sequence[str | Path], units: str | None, dt_s: float | None
+) -> tuple[list[Path], Unit | None]:
     names = [paths] if isinstance(paths, str | Path) else paths
     named = [_named_path(name, "a source") for name in names]
     if not named:
@@ -65,17 +82,20 @@ def read(
         raise _problems.error(
             "step_out_of_range", given_s=dt_s, least_s=STEP_RANGE_S[0], most_s=STEP_RANGE_S[1]
         )
+    return named, unit
+
+
+def _opened(named: list[Path], dt_s: float | None) -> tuple[list[File], list[_Channel]]:
     files = _load(named, dt_s)
     channels = [channel for file in files for channel in _channels(file, file.path in named)]
     if not channels:
         place = ", ".join(map(str, named))
         raise InputError(f"{place}: holds no time history. Name a record's data files")
-    with np.errstate(all="ignore"):
-        components, history = _components(channels, unit, axes)
-    notes = [note for file in files for note in file.notes] + _alignment_notes(components)
-    checksums = [(file.path.name, hashlib.sha256(file.content).hexdigest()) for file in files]
-    name = named[0].absolute().name + (f" and {len(named) - 1} more" if len(named) > 1 else "")
-    return Record(name, tuple(components), history, tuple(dict.fromkeys(notes)), tuple(checksums))
+    return files, channels
+
+
+def _checksums(files: list[File]) -> tuple[tuple[str, str], ...]:
+    return tuple((file.path.name, hashlib.sha256(file.content).hexdigest()) for file in files)
 
 
 def _load(named: list[Path], dt_s: float | None) -> list[File]:
@@ -138,17 +158,37 @@ def _best(channels: list[_Channel]) -> list[_Channel]:
     return [channel for channel in channels if rank(channel.trace) == best[identity(channel.trace)]]
 
 
+def _of_motion(channels: list[_Channel]) -> list[_Channel]:
+    """Leave out what else a sensor logs, such as its gyroscope and its temperature."""
+
+    def is_other(trace: Trace) -> bool:
+        is_linear = trace.order is not None or (trace.unit and not trace.unit.angular)
+        return bool(_NOT_MOTION.search(trace.name.lower())) and not is_linear
+
+    kept = [channel for channel in channels if not is_other(channel.trace)]
+    for channel in channels:
+        if kept and is_other(channel.trace):
+            channel.file.note(f"'{channel.trace.name}' is not the motion, and was left out")
+    return kept or channels
+
+
+def _assigned(
+    channels: list[_Channel], axes: str | None
+) -> tuple[list[_Channel], list[axis_names.Assignment]]:
+    """The channels that the assignments count in, and the assignments."""
+    if axes is not None:
+        return channels, axis_names.parse_assignments(axes, [c.trace.name for c in channels])
+    channels = _best(_of_motion(channels))
+    try:
+        return channels, axis_names.assign([channel.trace.name for channel in channels])
+    except InputError as error:
+        raise _problems.at(channels[0].file.path, error) from None
+
+
 def _components(
     channels: list[_Channel], given: Unit | None, axes: str | None
 ) -> tuple[list[Component], tuple[str, ...]]:
-    if axes is None:
-        channels = _best(channels)
-        try:
-            assignments = axis_names.assign([channel.trace.name for channel in channels])
-        except InputError as error:
-            raise _problems.at(channels[0].file.path, error) from None
-    else:
-        assignments = axis_names.parse_assignments(axes, [c.trace.name for c in channels])
+    channels, assignments = _assigned(channels, axes)
     starts_s = [channels[assignment.index].trace.start_s for assignment in assignments]
     known_s = [start_s for start_s in starts_s if start_s is not None]
     offsets_s = np.subtract(known_s, min(known_s)) if len(known_s) == len(starts_s) else None

@@ -34,21 +34,7 @@ def settle_unit(file: File, trace: Trace, given: Unit | None) -> Unit:
 
 def even_acceleration(file: File, trace: Trace, unit: Unit) -> tuple[Array, float]:
     """The acceleration and its step. Raises `InputError`."""
-    if not 2 <= trace.values.size <= _MAX_SAMPLES:
-        raise file.error(f"has {trace.values.size} samples, but must have 2 to {_MAX_SAMPLES}")
-    if not np.abs(trace.values).max() < _LARGEST_VALUE_SI / abs(unit.to_si):
-        raise file.error(f"a value is not finite, or is over {_LARGEST_VALUE_SI:g} in SI units")
-    values = trace.values * unit.to_si
-    dt_s = trace.dt_s if trace.dt_s is not None else file.dt_s
-    if trace.times_s is not None:
-        values, dt_s = _resample(file, trace.times_s, values, unit.order)
-    if dt_s is None:
-        raise _problems.error("step_missing", place=str(file.path))
-    if file.dt_s is not None and abs(file.dt_s - dt_s) > 0.01 * file.dt_s:
-        raise _problems.error(
-            "step_conflict", place=str(file.path), stated_s=float(dt_s), given_s=file.dt_s
-        )
-    _check_span(file, dt_s, (values.size - 1) * dt_s)
+    values, dt_s, _ = _even_values(file, trace, unit)
     if unit.order < 2:
         from scipy.interpolate import CubicSpline  # slow to import, and seldom needed
 
@@ -57,7 +43,29 @@ def even_acceleration(file: File, trace: Trace, unit: Unit) -> tuple[Array, floa
         file.note(f"'{trace.name}' is {unit.quantity}, differentiated to acceleration")
     if not unit.angular and (peak := np.abs(values).max()) > _STRONGEST_RECORDED_M_S2:
         file.note(f"a peak of {peak:.3g} m/s² is beyond any recorded earthquake: check the unit")
-    return values, float(dt_s)
+    return values, dt_s
+
+
+def _even_values(file: File, trace: Trace, unit: Unit) -> tuple[Array, float, float | None]:
+    """The trace's own quantity, its step, and the first value's time if the file has a clock."""
+    if not 2 <= trace.values.size <= _MAX_SAMPLES:
+        raise file.error(f"has {trace.values.size} samples, but must have 2 to {_MAX_SAMPLES}")
+    if not np.abs(trace.values).max() < _LARGEST_VALUE_SI / abs(unit.to_si):
+        raise file.error(f"a value is not finite, or is over {_LARGEST_VALUE_SI:g} in SI units")
+    values = trace.values * unit.to_si
+    dt_s = trace.dt_s if trace.dt_s is not None else file.dt_s
+    start_s = trace.start_s
+    if trace.times_s is not None:
+        values, dt_s, first_s = _resample(file, trace.times_s, values, unit.order)
+        start_s = float(trace.times_s.min()) + first_s
+    if dt_s is None:
+        raise _problems.error("step_missing", place=str(file.path))
+    if file.dt_s is not None and abs(file.dt_s - dt_s) > 0.01 * file.dt_s:
+        raise _problems.error(
+            "step_conflict", place=str(file.path), stated_s=float(dt_s), given_s=file.dt_s
+        )
+    _check_span(file, dt_s, (values.size - 1) * dt_s)
+    return values, float(dt_s), start_s
 
 
 def _check_span(file: File, dt_s: float, duration_s: float) -> None:
@@ -72,7 +80,8 @@ def _check_span(file: File, dt_s: float, duration_s: float) -> None:
         )
 
 
-def _resample(file: File, times_s: Array, values: Array, order: int) -> tuple[Array, float]:
+def _resample(file: File, times_s: Array, values: Array, order: int) -> tuple[Array, float, float]:
+    """Even values, their step, and how long after the earliest time they start."""
     if np.abs(times_s).max() > 1e12:
         raise file.error("a time is too large to be one in seconds")
     if (np.diff(times_s) < 0).any():
@@ -84,7 +93,7 @@ def _resample(file: File, times_s: Array, values: Array, order: int) -> tuple[Ar
     dt_s = duration_s / (times_s.size - 1)
     stray_s = np.abs(times_s - np.arange(times_s.size) * dt_s).max()
     if stray_s <= max(_ROUNDING_STEPS * dt_s, _rounding_s(times_s, dt_s)) and dt_s > 0:
-        return values, _simplest(dt_s, stray_s / (times_s.size - 1))
+        return values, _simplest(dt_s, stray_s / (times_s.size - 1)), 0.0
 
     times_s, group, repeats = np.unique(times_s, return_inverse=True, return_counts=True)
     if times_s.size < max(2, 0.6 * group.size):
@@ -105,7 +114,7 @@ def _resample(file: File, times_s: Array, values: Array, order: int) -> tuple[Ar
     # A spline has the smoother derivatives, but it overshoots, wildly so between close points.
     smooth = order < 2 and steps_s.max() < 20 * steps_s.min()
     interpolator = CubicSpline if smooth else PchipInterpolator
-    return interpolator(times_s, values)(grid_s), dt_s
+    return interpolator(times_s, values)(grid_s), dt_s, float(first_s)
 
 
 def _rounding_s(times_s: Array, dt_s: float) -> float:

@@ -58,18 +58,23 @@ class Band:
 
 @dataclass
 class Panel:
+    """The y axis takes in `y_span`, whatever the lines do."""
+
     lines: list[Line] = field(default_factory=list)
     bands: list[Band] = field(default_factory=list)
     title: str = ""
     x_label: str = ""
     y_label: str = ""
+    y_span: tuple[float, ...] = ()
+    logarithmic_y: bool = False
 
 
 @dataclass(frozen=True)
 class Chart:
     """Rows of panels that share one x axis, under one legend.
 
-    `counting` makes x whole numbers and starts y at zero. `widths` are the columns' proportions.
+    `counting` makes x whole numbers, and starts y at zero unless it goes below. `widths` are the
+    columns' proportions.
     """
 
     rows: Sequence[Sequence[Panel]]
@@ -135,7 +140,7 @@ def svg(chart: Chart) -> str:
         for panel, (left_pt, right_pt) in zip(row, columns, strict=True):
             y_limits = _y_limits(chart, row if chart.shared_y else [panel])
             across = _Scale(*x_limits, left_pt, right_pt, chart.logarithmic)
-            up = _Scale(*y_limits, lower_pt, upper_pt, chart.logarithmic)
+            up = _Scale(*y_limits, lower_pt, upper_pt, chart.logarithmic or panel.logarithmic_y)
             x_ticks = across.ticks(least_step=1.0 if chart.counting else 0.0)
             group = SubElement(root, "g")
             _draw_x_axis(group, panel, across, up, x_ticks, numbered=row is chart.rows[-1])
@@ -189,11 +194,12 @@ def _x_limits(chart: Chart) -> tuple[float, float]:
 def _y_limits(chart: Chart, panels: Sequence[Panel]) -> tuple[float, float]:
     series = [line.y for panel in panels for line in panel.lines]
     for panel in panels:
+        series.append(np.array(panel.y_span, dtype=float))
         for band in panel.bands:
             series += [band.low, band.high]
-    low, high = _limits(series, chart.logarithmic)
+    low, high = _limits(series, chart.logarithmic or panels[0].logarithmic_y)
     headroom = _HEADROOM * (high - low)
-    return 0.0 if chart.counting else low - headroom, high + headroom
+    return 0.0 if chart.counting and low >= 0 else low - headroom, high + headroom
 
 
 def _tick_labels(ticks: Array, logarithmic: bool) -> list[str]:

@@ -29,7 +29,8 @@ class Trace:
     """One channel as its file has it: evenly spaced by `dt_s`, or at `times_s`.
 
     `start_s` is a clock time. Where a file does not state the unit or the step, it is None, and
-    `order` is the unit's order if only the quantity is stated.
+    `order` is the unit's order if only the quantity is stated. Times from a device's own counter
+    have a `_wraps_after_s`.
     """
 
     name: str
@@ -40,6 +41,7 @@ class Trace:
     start_s: float | None = None
     order: int | None = None
     underground: bool = False
+    _wraps_after_s: float | None = None
 
 
 @dataclass

@@ -13,6 +13,9 @@ from quake_seismic.units import Unit, parse_unit
 NAME = "table"
 _MAX_COLUMNS_OF_MOTION = 3
 _TIME = re.compile(r"(t|times?|timestamp|secs?|seconds?|zeit|temps|tiempo|tempo|время)(?![a-z])")
+_XSENS_CLOCK = re.compile(r"sample ?time ?fine")
+_XSENS_ACCELERATION = re.compile(r"(free)?acc_[xyzenu]")
+_XSENS_WRAP_S = 2**32 * 1e-6
 _ROW_NUMBER = re.compile(r"(|#|i|no\.?|nr\.?|idx|index|row|sample|step|point|unnamed: 0)")
 _SPECTRUM = re.compile(r"\b(period|freq(uency)?)(?![a-z])")
 _SECONDS = {"ms": 1e-3, "msec": 1e-3, "millis": 1e-3, "milliseconds": 1e-3, "us": 1e-6, "min": 60.0}
@@ -53,6 +56,9 @@ def read(file: File) -> list[Trace]:
     listed = count == values.size or (untitled and (count or 0) > len(grid.rows) + 1)
     times_s: Array | None = None
     columns: list[int] = []
+    if traces := _xsens_traces(file, table, titles):
+        _require_whole_rows(file, grid, ragged)
+        return traces
     if not listed:
         times_s, columns = _time_column(file, table, titles, dt_s or file.dt_s)
     if untitled and width > 3 and width % 2 == 0 and (np.diff(pairs[:, 0]) > 0).all():
@@ -66,9 +72,8 @@ def read(file: File) -> list[Trace]:
         table = values[:, None]
         titles = titles if width == 1 else [""]
         columns = [0]
-    elif ragged < len(grid.rows):
-        found = len(grid.rows[ragged])
-        raise file.error(f"expected {width} values, but found {found}", grid.lines[ragged])
+    else:
+        _require_whole_rows(file, grid, ragged)
     if count:
         file.counted(table, count)
 
@@ -82,6 +87,35 @@ def read(file: File) -> list[Trace]:
             dt_s if times_s is None else None,
             times_s,
             order=order if len(columns) == 1 else _order(_plain(titles[column])),
+        )
+        for column in columns
+    ]
+
+
+def _require_whole_rows(file: File, grid: Grid, ragged: int) -> None:
+    if ragged < len(grid.rows):
+        width, found = len(grid.rows[0]), len(grid.rows[ragged])
+        raise file.error(f"expected {width} values, but found {found}", grid.lines[ragged])
+
+
+def _xsens_traces(file: File, table: Array, titles: list[str]) -> list[Trace]:
+    """An Xsens DOT states no units: they are m/s², and microseconds on a 32-bit counter."""
+    names = [_plain(title) for title in titles]
+    clocks = [column for column, name in enumerate(names) if _XSENS_CLOCK.fullmatch(name)]
+    columns = [column for column, name in enumerate(names) if _XSENS_ACCELERATION.match(name)]
+    if not clocks or not columns:
+        return []
+    if len(table) > 2 and not table[0, columns].any():
+        file.note("the first sample is the sensor's empty one, and was left out")
+        table = table[1:]
+    times_s = np.unwrap(table[:, clocks[0]] * 1e-6, period=_XSENS_WRAP_S)
+    return [
+        Trace(
+            titles[column],
+            table[:, column],
+            _title_unit(file, titles[column]) or Unit(1.0, 2),
+            times_s=times_s,
+            _wraps_after_s=_XSENS_WRAP_S,
         )
         for column in columns
     ]
