@@ -6,6 +6,7 @@ filtered record's spectrum within the tolerance, as long as that leaves the reco
 """
 
 import math
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property, partial
 from typing import NamedTuple
@@ -19,6 +20,7 @@ from quake_seismic._required import RequiredSpectrum
 from quake_seismic._rest import at_rest
 from quake_seismic._wavelets import Adjuster, Bounds, Lift, Oscillators, ringing_s
 from quake_seismic.conditioning import _LOWEST_CORNER_HZ, band_gain, condition, correct_baseline
+from quake_seismic.fitting import round_down
 from quake_seismic.record import Component, Record
 from quake_seismic.spectra import response_spectrum
 
@@ -32,12 +34,19 @@ _MOST_CYCLES = 8_000  # of the highest frequency
 _MOST_SAMPLES = 400_000
 
 _STEPS_AN_OCTAVE = 48  # and more for a tolerance that is narrower than the usual
+_MOST_STEPS_AN_OCTAVE = 144
 _CHECKS_AN_OCTAVE = 192
 _USUAL_LOW, _USUAL_WIDTH = 0.9, 0.4
 _AIM_FLOOR, _AIM, _AIM_CEILING = 0.2, 0.4, 0.7  # as shares of the way up the tolerance
-_ROOM = 0.1  # of the tolerance, at each end, that a played record should leave for the table
+_ROOM = 0.075  # of the tolerance, at each end, that a played record should leave for the table
+_LAST_FLOOR, _LAST_CEILING = 0.15, 0.9  # when the written record alone is bounded
+_CEILING_ROOM = 0.055
+_LEAST_SMOOTHING = 0.992
 _WRITTEN_GIVE = 1e-6
-_PLAYED_GIVES = (1e-4, 1e-3, None)  # for each attempt; the last has no bounds as played
+_PLAYED_GIVES = (1e-4, 1e-3)  # of each attempt
+_PASS_GIVE = 1e-4
+_MOST_PASSES = 8
+_WIDER = 2.0  # a corner this far from a frequency takes 0.4 % off it
 _HOPELESS_COST = 3.0
 
 _SCALINGS = 3
@@ -58,16 +67,16 @@ class Ratios(NamedTuple):
     frequencies_hz: Array
     values: Array
 
-    def outside_hz(self, tolerance: Band) -> Array:
-        is_within = (tolerance[0] <= self.values) & (self.values <= tolerance[1])
-        return self.frequencies_hz[~is_within]
+    def excess(self, tolerance: Band) -> Array:
+        """The factor by which each is outside the tolerance. Within it, that is at most 1."""
+        return np.maximum(tolerance[0] / self.values, self.values / tolerance[1])
 
     def within(self, tolerance: Band) -> bool:
-        return not self.outside_hz(tolerance).size
+        return bool(self.excess(tolerance).max() <= 1)
 
 
 class Match(NamedTuple):
-    """`written` is checked on a fine grid, and `played` where a run will be judged."""
+    """`written` is checked on a fine grid, and `played` where a run with the goal's band is."""
 
     acceleration: Array
     correlation: float
@@ -100,6 +109,21 @@ class Goal:
     @property
     def band_hz(self) -> Band:
         return float(self.judged_hz[0]), float(self.judged_hz[-1])
+
+    @property
+    def roomy(self) -> Band:
+        """The tolerance, less some room for the table's own error."""
+        return self.tolerance[0] + _ROOM * self._width, self.tolerance[1] - _ROOM * self._width
+
+    def filters_hz(self) -> list[Band]:
+        """The band to be played in, then the same with one corner or both moved out of the way."""
+        (low_hz, high_hz), (first_hz, last_hz) = self.played_hz, self.band_hz
+        lows_hz, highs_hz = [low_hz], [high_hz]
+        if _is_weak(first_hz, self.played_hz):
+            lows_hz.append(max(round_down(first_hz / _WIDER), _LOWEST_CORNER_HZ))
+        if _is_weak(last_hz, self.played_hz):
+            highs_hz.append(min(round_down(last_hz * _WIDER), 0.25 / self.tick_s))
+        return [(low, high) for high in highs_hz for low in lows_hz]
 
     def ratios(self, acceleration: Array, dt_s: float, frequencies_hz: Array) -> Ratios:
         reached_m_s2 = response_spectrum(acceleration, dt_s, 1 / frequencies_hz)
@@ -142,82 +166,115 @@ class Goal:
         return max(low, min(_USUAL_LOW, high - self._width)) + share * self._width
 
 
-def match(acceleration: Array, dt_s: float, goal: Goal) -> Match:
-    """The best of a few attempts, each of which asks less of the record as played.
+class Matches(NamedTuple):
+    """`filter_hz` is the band to play them in: the goal's if they last in it. None if none does."""
 
-    The caller judges it: it may miss the tolerance. The record must pass `require_suitable`.
+    by_axis: dict[str, Match]
+    filter_hz: Band | None
+
+
+def match(accelerations: Mapping[str, Array], dt_s: float, goal: Goal) -> Matches:
+    """The caller judges them: as written, they may miss the tolerance.
+
+    Their record must pass the goal's `require_suitable`.
     """
-    level = correct_baseline(_as_record(acceleration, dt_s)).components[0].acceleration
-    scaled = _scaled(level, dt_s, goal)
-    enough = min(CORRELATION, _KEPT_CORRELATION * _correlation(scaled, acceleration))
-    checked_hz = np.union1d(_grid_hz(goal.band_hz, _CHECKS_AN_OCTAVE), goal.judged_hz)
-    attempts = []
-    for give in _PLAYED_GIVES:
-        record = _adjusted(scaled, dt_s, goal, give)
-        written = goal.ratios(record, dt_s, checked_hz)
-        played = goal.as_played(record, dt_s, goal.played_hz)
-        attempts.append(Match(record, _correlation(record, acceleration), written, played))
-        if all(_merits(attempts[-1], goal, enough)):
-            break
-    return max(attempts, key=lambda each: (*_merits(each, goal, enough), each.correlation))
+    matchers = {axis: _Matcher(values, dt_s, goal) for axis, values in accelerations.items()}
+    filters_hz = goal.filters_hz()
+    for filter_hz in filters_hz:
+        by_axis = {}
+        for axis, matcher in matchers.items():
+            if not (matched := matcher.through(filter_hz)):
+                break
+            by_axis[axis] = matched
+        else:
+            return Matches(by_axis, filter_hz)
+    by_axis = {axis: matcher.as_written() for axis, matcher in matchers.items()}
+    played = (goal.as_played(each.acceleration, dt_s, filters_hz[-1]) for each in by_axis.values())
+    lasts = all(ratios.within(goal.tolerance) for ratios in played)
+    return Matches(by_axis, filters_hz[-1] if lasts else None)
 
 
-def _adjusted(record: Array, dt_s: float, goal: Goal, played_give: float | None) -> Array:
-    settle = partial(at_rest, dt_s=dt_s, corner_hz=_REST_CORNER * goal.band_hz[0])
-    written = _written_bounds(goal, dt_s, is_filtered=played_give is not None)
-    if played_give is None:
-        return Adjuster(record, dt_s, [written]).adjusted(settle=settle).acceleration
-    played = _played_bounds(goal, played_give)
-    for corner_hz in goal.band_hz:
-        if band_gain(np.array(corner_hz), goal.played_hz) < _WEAK_GAIN:
-            near = _around(corner_hz, played, 1), _around(corner_hz, written, 3)
-            record = _lifted_at_corner(record, dt_s, *near)
-    adjuster = Adjuster(record, dt_s, [written, played])
-    return adjuster.adjusted(settle=settle, most_cost=_HOPELESS_COST).acceleration
+class _Matcher:
+    """The attempts at one component."""
+
+    def __init__(self, original: Array, dt_s: float, goal: Goal) -> None:
+        self._original, self._dt_s, self._goal = original, dt_s, goal
+        level = correct_baseline(_as_record(original, dt_s)).components[0].acceleration
+        self._scaled = _scaled(level, dt_s, goal)
+        self._enough = min(CORRELATION, _KEPT_CORRELATION * _correlation(self._scaled, original))
+        self._settle = partial(at_rest, dt_s=dt_s, corner_hz=_REST_CORNER * goal.band_hz[0])
+
+    def through(self, filter_hz: Band) -> Match | None:
+        """Within the tolerance as written and through this filter, if it keeps its character."""
+        goal, dt_s = self._goal, self._dt_s
+        written = _written_bounds(goal, dt_s, filter_hz)
+        for give in _PLAYED_GIVES:
+            record, played = self._scaled, _played_bounds(goal, filter_hz, give)
+            for corner_hz in goal.band_hz:
+                if _is_weak(corner_hz, filter_hz):
+                    near = _around(corner_hz, played, 1), _around(corner_hz, written, 3)
+                    record = _lifted_at_corner(record, dt_s, *near)
+            adjuster = Adjuster(record, dt_s, [written, played])
+            record, _ = adjuster.adjusted(settle=self._settle, most_cost=_HOPELESS_COST)
+            if _correlation(record, self._original) < self._enough:
+                continue
+            matched = self._judged(record)
+            filtered = matched.played
+            if filter_hz != goal.played_hz:
+                filtered = goal.as_played(record, dt_s, filter_hz)
+            if matched.written.within(goal.tolerance) and filtered.within(goal.roomy):
+                return matched
+        return None
+
+    def as_written(self) -> Match:
+        """By gentle passes, each from the last one's result. That frees peaks that conflict."""
+        goal, record = self._goal, self._scaled
+        bounds = _written_bounds(goal, self._dt_s, None)
+        passes = []
+        for _ in range(_MOST_PASSES):
+            record, _ = Adjuster(record, self._dt_s, [bounds]).adjusted(settle=self._settle)
+            passes.append(self._judged(record))
+            if passes[-1].written.within(goal.tolerance):
+                break
+        return min(passes, key=lambda each: each.written.excess(goal.tolerance).max())
+
+    def _judged(self, record: Array) -> Match:
+        goal = self._goal
+        checked_hz = np.union1d(_grid_hz(goal.band_hz, _CHECKS_AN_OCTAVE), goal.judged_hz)
+        written = goal.ratios(record, self._dt_s, checked_hz)
+        played = goal.as_played(record, self._dt_s, goal.played_hz)
+        return Match(record, _correlation(record, self._original), written, played)
 
 
-def _merits(attempt: Match, goal: Goal, enough_correlation: float) -> tuple[bool, ...]:
-    """What matters most comes first."""
-    room = _ROOM * goal._width
-    roomy = goal.tolerance[0] + room, goal.tolerance[1] - room
-    return (
-        attempt.written.within(goal.tolerance),
-        attempt.correlation >= enough_correlation,
-        attempt.played.within(goal.tolerance),
-        attempt.played.within(roomy),
-    )
+def _is_weak(frequency_hz: float, filter_hz: Band) -> bool:
+    return bool(band_gain(np.array(frequency_hz), filter_hz) < _WEAK_GAIN)
 
 
-def _written_bounds(goal: Goal, dt_s: float, *, is_filtered: bool) -> Bounds:
+def _written_bounds(goal: Goal, dt_s: float, filter_hz: Band | None) -> Bounds:
     """Low in the tolerance, but for where a filter will take much away."""
-    steps = min(_STEPS_AN_OCTAVE * _USUAL_WIDTH / goal._width, _CHECKS_AN_OCTAVE)
+    steps = min(_STEPS_AN_OCTAVE * _USUAL_WIDTH / goal._width, _MOST_STEPS_AN_OCTAVE)
     frequencies_hz = _grid_hz(goal.band_hz, steps)
-    gain = np.ones(frequencies_hz.size)
-    if is_filtered:
-        for reach in (_CORNER_REACH, 1 / _CORNER_REACH):
-            gain = np.minimum(gain, band_gain(frequencies_hz * reach, goal.played_hz))
-    ceiling = goal.tolerance[1] - 0.005 - 0.025 * goal._width  # a peak may fall between samples
-    most = np.clip(ceiling, goal._level(_AIM), goal._level(_AIM_CEILING) / gain)
-    return Bounds(
-        partial(_between_samples, dt_s=dt_s),
-        frequencies_hz,
-        goal.spectrum.m_s2(frequencies_hz),
-        np.full(gain.size, goal._level(_AIM_FLOOR)),
-        most,
-        np.full(gain.size, _WRITTEN_GIVE),
-    )
-
-
-def _played_bounds(goal: Goal, give: float) -> Bounds:
-    frequencies_hz = goal.judged_hz
     each = np.ones(frequencies_hz.size)
+    least, most, give = goal._level(_LAST_FLOOR), each * goal._level(_LAST_CEILING), _PASS_GIVE
+    if filter_hz:
+        reached_hz = np.outer([_CORNER_REACH, 1 / _CORNER_REACH], frequencies_hz)
+        most = goal._level(_AIM_CEILING) / band_gain(reached_hz, filter_hz).min(axis=0)
+        # A peak may fall between samples, and other programs draw curves between them.
+        smoothing = np.maximum(_between_samples(frequencies_hz, dt_s), _LEAST_SMOOTHING)
+        ceiling = (goal.tolerance[1] - _CEILING_ROOM * goal._width) * smoothing
+        most = np.minimum(most, np.maximum(ceiling, goal._level(_AIM_CEILING)))
+        least, give = goal._level(_AIM_FLOOR), _WRITTEN_GIVE
+    gain = partial(_between_samples, dt_s=dt_s)
+    required_m_s2 = goal.spectrum.m_s2(frequencies_hz)
+    return Bounds(gain, frequencies_hz, required_m_s2, each * least, most, each * give)
+
+
+def _played_bounds(goal: Goal, filter_hz: Band, give: float) -> Bounds:
+    each = np.ones(goal.judged_hz.size)
+    least, most = each * goal._level(_AIM_FLOOR), each * goal._level(_AIM_CEILING)
+    gain = partial(band_gain, band_hz=filter_hz)
     return Bounds(
-        partial(band_gain, band_hz=goal.played_hz),
-        frequencies_hz,
-        goal.spectrum.m_s2(frequencies_hz),
-        each * goal._level(_AIM_FLOOR),
-        each * goal._level(_AIM_CEILING),
-        each * give,
+        gain, goal.judged_hz, goal.spectrum.m_s2(goal.judged_hz), least, most, each * give
     )
 
 

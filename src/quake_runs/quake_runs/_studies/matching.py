@@ -16,26 +16,26 @@ from quake_runs import _output
 from quake_seismic._matching import CORRELATION, Band, Goal, Match, Ratios, match
 from quake_seismic._numerics import detrended, running_integral
 from quake_seismic._required import RequiredSpectrum, checked_tolerance, read_spectrum
-from quake_seismic.conditioning import _LOWEST_CORNER_HZ, condition
+from quake_seismic.conditioning import condition
 from quake_seismic.fitting import round_down
 from quake_seismic.motion import Motion
 from quake_seismic.record import AXES, Component, Record
 from quake_seismic.sources import Source, SourceOptions, load_source
 
 _STILL_M_S2 = 1e-9
-_WIDER = 2.0  # a corner this far from a frequency takes 0.4 % off it
 _RAISED_CORNERS = (1.5, 2, 3, 4, 6, 8)
 _MOST_REMATCHES = 2
 
 
 @dataclass(frozen=True)
 class Matched:
-    """`record` is the original, and `matches` has what became of each axis."""
+    """`record` is the original, and `filter_hz` the band to play its `matches` in."""
 
     record: Record
     goal: Goal
     options: RunOptions
     matches: dict[str, Match]
+    filter_hz: Band | None
 
     @classmethod
     def of(
@@ -52,8 +52,8 @@ class Matched:
     def _towards(cls, record: Record, goal: Goal, options: RunOptions) -> Self:
         columns = dict(zip(AXES, record.table().T, strict=True))
         axes = sorted(component.axis for component in record.components)
-        matches = {axis: match(columns[axis], record.dt_s, goal) for axis in axes}
-        return cls(record, goal, options, matches)
+        matches = match({axis: columns[axis] for axis in axes}, record.dt_s, goal)
+        return cls(record, goal, options, *matches)
 
     def refusal(self, *, must_fit: bool) -> LimitError | None:
         """Why it is not to be written, if it misses the tolerance or a rig that it must fit."""
@@ -92,6 +92,7 @@ class Matched:
             "tolerance": tolerance,
             "within_tolerance": all(m.written.within(tolerance) for m in self.matches.values()),
             "within_tolerance_as_played": not self._misses_as_played(),
+            "play_band_hz": self.filter_hz,
             "rig": self.options.believed_rig.name,
             "fits": not self._excess,
             "axes": {axis: self._figures(each) for axis, each in self.matches.items()},
@@ -158,17 +159,11 @@ class Matched:
 
     def _band_that_keeps_it(self) -> str:
         goal = self.goal
+        if self.filter_hz is None:
+            return ". No other band was found that keeps it. Match it with a wider --tolerance"
+        remedy = f". `play {_flag(self.filter_hz)}` keeps it"
         low_hz, high_hz = goal.band_hz
-        wider_hz = (
-            max(round_down(min(low_hz / _WIDER, goal.played_hz[0])), _LOWEST_CORNER_HZ),
-            round_down(min(high_hz * _WIDER, 0.25 / goal.tick_s)),
-        )
-        for each in self.matches.values():
-            ratios = goal.as_played(each.acceleration, self.record.dt_s, wider_hz)
-            if not ratios.within(goal.tolerance):
-                return ". Match it with a wider --tolerance"
-        remedy = f". `play {_flag(wider_hz)}` keeps it"
-        if replace(goal, played_hz=wider_hz).band_hz == goal.band_hz:
+        if replace(goal, played_hz=self.filter_hz).band_hz == goal.band_hz:
             return remedy
         return (
             f"{remedy}, but judges all of that band: give it a spectrum that is cut to periods of "
@@ -190,7 +185,7 @@ class Matched:
     @cached_property
     def _excess(self) -> str:
         """The limit that it breaks and the share of the spectrum that fits, or nothing."""
-        motion = self._motion(self.goal.played_hz)
+        motion = self._motion(self.filter_hz or self.goal.played_hz)
         if self._fits(motion):
             return ""
         rig = self.options.believed_rig
@@ -215,7 +210,7 @@ class Matched:
         for band_hz in likely_hz[:_MOST_REMATCHES]:
             narrower = replace(goal, played_hz=band_hz)
             again = self._towards(self.record, narrower, self.options)
-            if not again._excess and not again.refusal(must_fit=False):
+            if again.filter_hz == band_hz and not again._excess:
                 return f". So would all of it with {_flag(band_hz)}"
         return ""
 
@@ -239,8 +234,9 @@ def _misses(ratios: dict[str, Ratios], tolerance: Band) -> str:
     """Where each axis is outside the tolerance, or nothing."""
     parts = []
     for axis, each in ratios.items():
-        if (outside_hz := each.outside_hz(tolerance)).size:
-            worst = np.argmax(np.maximum(tolerance[0] / each.values, each.values / tolerance[1]))
+        excess = each.excess(tolerance)
+        if (outside_hz := each.frequencies_hz[excess > 1]).size:
+            worst = excess.argmax()
             part = f"{axis} is {each.values[worst]:.3f} at {each.frequencies_hz[worst]:.3g} Hz"
             parts.append(part + _span(outside_hz))
     return "; ".join(parts)
