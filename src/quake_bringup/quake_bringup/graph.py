@@ -9,8 +9,6 @@ from quake_graph._node_spec import NodeSpec
 if TYPE_CHECKING:  # a user's launch file may import this, on a Python without our libraries
     from quake_description.options import RunOptions
 
-_DRIVERS = ("servos", "steppers", "load_cells", "imu", "draw_wires", "safety_io")
-
 
 def rig_nodes(options: "RunOptions", bag: Path | None = None, **settings: Any) -> list[NodeSpec]:
     """`bag` is where to record. `settings` are further parameters for every node."""
@@ -24,7 +22,7 @@ def rig_nodes(options: "RunOptions", bag: Path | None = None, **settings: Any) -
     if options.hardware == "twin":
         names.append(("quake_sim", "twin"))
     else:
-        names += [("quake_drivers", name) for name in _DRIVERS]
+        names += [("quake_drivers", name) for name in options.stated_rig._driver_names]
     if options.hardware == "emulated":
         names.append(("quake_sim", "emulators"))
     nodes = [NodeSpec(package, name, shared) for package, name in names]

@@ -41,12 +41,14 @@ class Desk:
         options = self._options()._changed(occupant=choice.occupant)
         return await self._analyse(_analysis.preview, request, options)
 
-    async def trigger(self, service: str) -> None:
+    async def trigger(self, service: str) -> str:
+        """Returns what the supervisor said after the rig's state: what it cannot see."""
         if service == "stop":
             self._stops += 1
         answer = await self._answer(self.link.trigger(service))
         if not answer.success:
             raise LimitError(answer.message)
+        return answer.message.partition(". ")[2]
 
     async def set_occupant(self, occupant: str) -> None:
         answer = (await self._answer(self.link.set_occupant(occupant))).results[0]

@@ -118,7 +118,7 @@ class Console:
         elif verb == "play":
             return await self._desk.play(asked["choice"])
         elif verb in _SERVICES:
-            await self._desk.trigger(verb)
+            return await self._desk.trigger(verb)
         else:
             raise KeyError(verb)
         return None

@@ -37,7 +37,7 @@ def fit(
 ) -> ApparentMass:
     """F = m₀·a + Σ mⱼ·Hⱼ(a) + other terms, with Hⱼ = (2ζω·s + ω²)/(s² + 2ζω·s + ω²).
 
-    Each has a column for x and for y, and starts at rest. Modes are added while they earn it.
+    Each has a column for each driven axis, and starts at rest. Modes are added while they earn it.
     """
     ticks = len(force_n)
     size = fft.next_fast_len(ticks + round(_RINGING_S / tick_s), real=True)

@@ -48,13 +48,13 @@ class CommonTrips:
         self._following = FollowingError(most_m=rig.trips.following_error_m)
         self._jolt = Jolt(rig, occupant)
         self._limit = None if occupant == "specimen" else OverTheLimit(rig, occupant, tick_s)
-        self._imu = FrozenImu()
+        self._imu = FrozenImu() if rig.imu else None
 
     def check(self, signals: MotionSignals) -> Fault | None:
         """`signals` must be finite. Every rule runs, since some keep a history."""
         following = self._following.check(signals)
         jolt = self._jolt.check(signals.acceleration_m_s2, signals.dt_s)
-        frozen = self._imu.check(signals)
+        frozen = self._imu.check(signals) if self._imu else None
         felt = self._limit.check(signals.state, signals.time_s) if self._limit else None
         return following or jolt or frozen or felt
 

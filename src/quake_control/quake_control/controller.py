@@ -10,7 +10,7 @@ import numpy as np
 from quake_control._load_check import LoadCheck
 from quake_control._states import STATES, Moves, gentle_speed_m_s, goal_pose
 from quake_control.interfaces import NOW, Caution, Law, _Preparer, _Weigher
-from quake_control.limits import Limits, Usage
+from quake_control.limits import Limits, Usage, _jog_refusal
 from quake_control.mechanism import mechanism
 from quake_control.reference import Reference
 from quake_description.arrays import Array
@@ -95,7 +95,12 @@ class Controller:
             self.reference.hold(_HOME)
 
     def jog(self, velocity_m_s: Array) -> None:
-        """Move for a moment, if the rig is armed and at rest or jogging."""
+        """Move for a moment, if the rig is armed and at rest or jogging.
+
+        A jog along an axis that the rig lacks is refused whole.
+        """
+        if _jog_refusal(self._rig, velocity_m_s):
+            return
         if self._moves == Moves.ON_REQUEST and self._law and np.isfinite(velocity_m_s).all():
             excess = math.hypot(*velocity_m_s) / self._gentle_m_s
             self.reference.jog(velocity_m_s / max(excess, 1.0))

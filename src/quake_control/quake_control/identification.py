@@ -16,6 +16,7 @@ from quake_description.log import Log
 from quake_description.rig import DriveMode, Rig
 from quake_seismic.conditioning import band_gain
 from quake_seismic.motion import Motion, eased
+from quake_seismic.record import AXES
 
 _EXCITED_HZ = (0.3, 8.0)
 _DURATION_S = 32.0
@@ -51,6 +52,11 @@ def excitation(tick_s: float) -> Motion:
     states[:, :, 1] += circle.imag
     history = (f"Made noise from {_EXCITED_HZ[0]:g} to {_EXCITED_HZ[1]:g} Hz over a slow circle",)
     return Motion("identification", tick_s, eased(states, tick_s, _EASE_S), history)
+
+
+def _along(states: Array, rig: Rig) -> Array:
+    """Still along each axis that the rig lacks."""
+    return states * np.isin(AXES, rig._axes)
 
 
 def _fitted(motion: Motion, largest_scale: Callable[[Motion], float]) -> Motion:
@@ -167,8 +173,9 @@ def frequency_response(log: Log) -> tuple[list[float], dict[str, AxisResponse]]:
 
     G = P_uy/P_uu and γ² = |P_uy|²/(P_uu·P_yy), from the spectra of the target u and the IMU y.
     """
-    driven = log.target.acceleration[:, :3]
-    felt = _prompt_m_s2(log)
+    axes = np.flatnonzero(log.target.acceleration[:, :3].any(axis=0))
+    driven = log.target.acceleration[:, axes]
+    felt = _prompt_m_s2(log)[:, axes]
     welch = {"fs": 1 / log.tick_s, "nperseg": _segment(log), "axis": 0}
     frequencies_hz, cross = signal.csd(driven, felt, **welch)
     used = (frequencies_hz > 0) & (frequencies_hz <= _highest_hz(log.tick_s))
@@ -177,8 +184,8 @@ def frequency_response(log: Log) -> tuple[list[float], dict[str, AxisResponse]]:
     response = cross[used] / driven_power
     coherence = np.minimum(np.abs(response) ** 2 * driven_power / np.maximum(felt_power, 1e-30), 1)
     responses = {}
-    for column, axis in enumerate("xyz"):
-        responses[axis] = AxisResponse(
+    for column, axis in enumerate(axes):
+        responses[AXES[axis]] = AxisResponse(
             gain=np.abs(response[:, column]).tolist(),
             phase_rad=np.unwrap(np.angle(response[:, column])).tolist(),
             coherence=coherence[:, column].tolist(),

@@ -58,6 +58,14 @@ class _Case(NamedTuple):
     degraded: bool = False
 
 
+class _MotorPower(NamedTuple):
+    """At the shafts of one kind of motor: a row for each tick, and a column for each motor."""
+
+    kind: str
+    powers_w: Array
+    rated_w: float
+
+
 class _Weight(NamedTuple):
     """A payload's mass, and its standard uncertainty."""
 

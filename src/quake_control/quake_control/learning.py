@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 from scipy import fft
 
-from quake_control.identification import in_band
+from quake_control.identification import _along, in_band
 from quake_control.limits import Limits
 from quake_control.model import Model
 from quake_description.arrays import Array
@@ -51,7 +51,7 @@ def corrected(drive: Motion, log: Log, model: Model, limits: Limits) -> Motion:
     spectrum = fft.rfft(error, size, axis=0) * inverse * trusted
     i_omega = 1j * math.tau * frequencies_hz[:, None]
     rows = [fft.irfft(spectrum * i_omega**order, size, axis=0)[:count] for order in range(3)]
-    correction = eased(np.stack(rows, axis=1), tick_s, _EASE_S)
+    correction = _along(eased(np.stack(rows, axis=1), tick_s, _EASE_S), limits._rig)
     for step in _STEPS:
         candidate = replace(drive, states=drive.states + step * correction)
         worst = limits.usage(candidate)[0]

@@ -1,11 +1,13 @@
 """Whether a rig can play a motion, checked over the whole of it before anything moves."""
 
 import math
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
 
+from quake_control import _missing_sensors
 from quake_control._consistency import AT_HOME, inconsistency
 from quake_control._rider_limits import RiderLimits
 from quake_control.interfaces import Demand
@@ -117,6 +119,7 @@ class Limits:
 
     def require(self, motion: Motion) -> None:
         """Raises `LimitError`, naming the limit, the time and the scale that would fit."""
+        _missing_sensors.require_enough(self._rig, self._occupant)
         if np.abs(motion.states[[0, -1]]).max() > _AT_REST:
             raise LimitError(f"{motion.name} does not start and end at rest at home")
         broken = [usage for usage in self.usage(motion) if not usage.share <= 1]
@@ -166,6 +169,14 @@ class Limits:
             if has_rider:
                 demands += self._rider.demands(states, expected, fraction, fitting=fitting)
         return demands
+
+
+def _jog_refusal(rig: Rig, velocity: Iterable[float]) -> str:
+    """Why a rig cannot be jogged this way along x, y and z, if it cannot."""
+    for axis, speed in zip("xyz", velocity, strict=True):
+        if speed and axis not in rig._axes:
+            return f"cannot jog along {axis}: rig '{rig.name}' has no travel there"
+    return ""
 
 
 def _between(fits: float, fails: float) -> float:

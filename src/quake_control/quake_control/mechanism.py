@@ -5,7 +5,7 @@ from typing import Protocol
 import numpy as np
 
 from quake_control._estimates import Estimate
-from quake_control.interfaces import Demand, Estimator, Law, Monitor, _Loops, _Preparer
+from quake_control.interfaces import Demand, Estimator, Law, Monitor, _Loops, _MotorPower, _Preparer
 from quake_description.arrays import Array
 from quake_description.cable import CableRig
 from quake_description.hexapod import HexapodRig
@@ -51,6 +51,8 @@ class Mechanism(Protocol):
 
     def demands(self, states: Array, stops: Array, fraction: float) -> list[Demand]:
         """`stops` are the poses at which a stop from each state would end."""
+
+    def _motor_powers(self, states: Array) -> list[_MotorPower]: ...
 
     def warnings(self, states: Array, dt_s: float) -> list[str]: ...
 

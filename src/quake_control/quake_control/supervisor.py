@@ -9,6 +9,7 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
+from quake_control import _missing_sensors
 from quake_control._loop import STABLE_BELOW_1_S
 from quake_control._states import STATES, Moves, State, Watch, gentle_speed_m_s, goal_pose
 from quake_control._trips import CommonTrips, Drift, MotionSignals
@@ -86,6 +87,7 @@ class Supervisor:
         self._gate_open = False
         self._drives_are_proved = True  # unless their node says otherwise
         self._time_s = -math.inf
+        self._has_lost_its_place = False
         self._moved_s = self._powered_s = -math.inf
         self.status = Status()
         self._enter(Mode.DISARMED)
@@ -97,7 +99,7 @@ class Supervisor:
             raise LimitError(f"the occupant must be one of: {', '.join(CHOICES['occupant'])}")
         if "set_occupant" not in self._state.requests:
             raise LimitError(f"cannot change the occupant while {self.status.mode.name.lower()}")
-        rig = self._rig
+        rig, self._occupant = self._rig, occupant
         self._common_trips = CommonTrips(rig, occupant, self._options.tick_s)
         self._longest_stop_s = rig._longest_stop_s(occupant)
         path_s = rig._longest_path_m / gentle_speed_m_s(rig, self._mechanism, occupant)
@@ -107,11 +109,13 @@ class Supervisor:
     def home(self) -> None:
         """Power the drives, pretension, and move gently to the centre."""
         self._require("home")
+        self._require_enough_sensors()
         self._go_home(then=Mode.HOMED)
 
     def arm(self) -> None:
         """Allow motions and jogging, homing first if need be."""
         self._require("arm")
+        self._require_enough_sensors()
         if self.status.mode == Mode.HOMING:
             self._leads_to = Mode.ARMED
         elif self.status.mode == Mode.HOMED:
@@ -122,6 +126,7 @@ class Supervisor:
     def board(self) -> None:
         """Lower the deck at the centre. The rig is boarding, and the gate free, once it is down."""
         self._require("board")
+        self._require_enough_sensors()
         if self.status.mode not in (Mode.LOWERING, Mode.BOARDING):
             self._enter(Mode.LOWERING, then=Mode.BOARDING)
 
@@ -188,6 +193,8 @@ class Supervisor:
         can have moved meanwhile is allowed for, up to the rig's `trips.stale_s`.
         """
         dt_s, self._time_s = readings.time_s - self._time_s, readings.time_s
+        if dt_s > self._rig.trips.stale_s and self._latest and self._is_moving_now():
+            self._has_lost_its_place = _missing_sensors.counts_from_the_start(self._rig)
         signals = self._latest = MotionSignals(readings, state, target, dt_s, self._freedoms)
         self._note_movement()
         if self._state.moves == Moves.ON_REQUEST:
@@ -291,6 +298,11 @@ class Supervisor:
         goal = goal_pose(moves, self._mechanism).tolist()
         near = all(abs(a - b) < _ARRIVED_M for a, b in zip(pose, goal, strict=False))
         return near and not self.status.moving and self._monitor.is_ready(readings)
+
+    def _require_enough_sensors(self) -> None:
+        _missing_sensors.require_enough(self._rig, self._occupant)
+        if self._has_lost_its_place:
+            raise LimitError(_missing_sensors.LOST)
 
     def _require(self, request: str) -> None:
         status = self.status

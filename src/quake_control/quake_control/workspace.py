@@ -27,12 +27,18 @@ class AccelerationMap:
 
 
 def acceleration_map(rig: Rig, points: int = 41, directions: int = 16) -> AccelerationMap:
-    """The acceleration from rest that the rig can give in its worst horizontal direction."""
+    """The acceleration from rest that the rig can give in its worst horizontal direction.
+
+    A rig with one horizontal axis is mapped along that alone, and is NaN elsewhere.
+    """
     machine = mechanism(rig)
     reaches = _SPAN_WITH_CABLES if rig.has_cables else _SPAN_WITH_LEGS
     span_m = reaches * machine.reach_m.max()
     line_m = np.linspace(-span_m, span_m, points)
     angles = np.arange(directions) * math.tau / directions
+    if (axis := _only_axis(rig)) is not None:
+        directions, angles = 2, math.pi * np.array([axis / 2, axis / 2 + 1])
+        line_m[points // 2] = 0.0
     y_m, x_m, angle = (grid.ravel() for grid in np.meshgrid(line_m, line_m, angles, indexing="ij"))
     states = np.zeros((x_m.size, 3, 6))
     states[:, 0, 0], states[:, 0, 1] = x_m, y_m
@@ -46,10 +52,18 @@ def acceleration_map(rig: Rig, points: int = 41, directions: int = 16) -> Accele
 
     size_m_s2 = np.zeros(x_m.size)
     holds, within = allowed(size_m_s2), allowed(size_m_s2, of_force=False)
+    if axis is not None:
+        holds &= states[:, 0, 1 - axis] == 0
     for step_m_s2 in _MOST_M_S2 / 2 ** np.arange(1, 12):
         size_m_s2 += step_m_s2 * allowed(size_m_s2 + step_m_s2)
     worst = np.where(holds, size_m_s2, np.nan).reshape(points, points, -1).min(axis=2)
     return AccelerationMap(line_m, line_m, worst, within[::directions].reshape(points, points))
+
+
+def _only_axis(rig: Rig) -> int | None:
+    """0 or 1, on a rig that moves along x or y but not both."""
+    level = [axis for axis, name in enumerate("xy") if name in rig._axes]
+    return level[0] if len(level) == 1 else None
 
 
 def envelope_m(rig: Rig, occupant: Occupant) -> Array:
@@ -57,6 +71,8 @@ def envelope_m(rig: Rig, occupant: Occupant) -> Array:
     limits, phases = Limits(rig, occupant), np.linspace(0, 4 * math.tau, 128, endpoint=False)
     amplitudes_m = np.zeros((FREQUENCIES_HZ.size, 3))
     for row, axis in np.ndindex(amplitudes_m.shape):
+        if "xyz"[axis] not in rig._axes:
+            continue
         i_omega = 1j * math.tau * FREQUENCIES_HZ[row]
         states = np.zeros((phases.size, 3, 6))
         states[:, :, axis] = 1e-3 * np.outer(np.exp(1j * phases), i_omega ** np.arange(3)).imag

@@ -1,4 +1,4 @@
-"""The rig file of a cable table: winches pull a platform across the floor, screws lift its deck.
+"""The rig file of a cable table: winches pull a platform across the floor, and screws may lift it.
 
 The rig's frame has its origin on the floor under the platform's home centre, with z up.
 """
@@ -19,6 +19,8 @@ from quake_description.schema import Count, NonNegative, Number, Point2, Point3,
 _RAD_S_PER_RPM = math.tau / 60
 _SHORTEST_CABLE_M = 0.05
 _MOST_CABLES = 8
+_LEAST_SINE = 0.5  # of the angle between two directions that draw wires must tell apart
+_LEAST_HOLD = 0.25  # four cables give this across an axis if each is splayed by 7°
 
 
 class SeatedPayload(Payload):
@@ -44,10 +46,10 @@ class SeatedPayload(Payload):
 
 
 class Platform(Section):
-    """The empty platform. Its mass includes the deck's."""
+    """The empty platform. Its mass includes the deck's, which counts only if that is lifted."""
 
     mass_kg: Positive
-    deck_mass_kg: Positive
+    deck_mass_kg: NonNegative = 0.0
     yaw_inertia_kg_m2: Positive
     centre_height_m: Positive
     side_m: Positive
@@ -148,24 +150,29 @@ class Sensors(Section):
     """Load cells and draw-wire sensors. The z wire runs straight from the platform to the deck."""
 
     load_cell_noise_n: NonNegative
-    draw_wire_step_m: Positive
-    draw_wire_x: Cable
-    draw_wire_y: Cable
-    draw_wire_z_home_m: Positive
+    draw_wire_step_m: Positive | None = None
+    draw_wire_x: Cable | None = None
+    draw_wire_y: Cable | None = None
+    draw_wire_z_home_m: Positive | None = None
 
     @property
     def home_lengths_m(self) -> Array:
-        level = (
-            math.dist(w.anchor_m, w.attachment_m) for w in (self.draw_wire_x, self.draw_wire_y)
-        )
-        return np.array([*level, self.draw_wire_z_home_m])
+        """Of the draw wires that the rig has, in the order x, y, z."""
+        level = [math.dist(line[:2], line[2:]) for line in self._level_wires_m]
+        return np.array([*level, *filter(None, [self.draw_wire_z_home_m])])
+
+    @property
+    def _level_wires_m(self) -> Array:
+        """A row for each of the x and y wires that the rig has: its anchor, then its attachment."""
+        wires = filter(None, (self.draw_wire_x, self.draw_wire_y))
+        return np.array([(*wire.anchor_m, *wire.attachment_m) for wire in wires]).reshape(-1, 4)
 
 
 class CableTrips(Trips):
     slack_n: Positive
     overload_n: Positive
-    disagreement_m: Positive
-    skew_m: Positive
+    disagreement_m: Positive = 0.015
+    skew_m: Positive = 0.003
     speed_error_m_s: Positive = 0.2
 
 
@@ -184,17 +191,17 @@ class Gains(Section):
 
 
 class CableRig(Rig):
-    """A cable table with three to eight cables in any layout."""
+    """A cable table with three to eight cables in any layout. An axis with no travel is held."""
 
     kind: Literal["cable"]
     payload: SeatedPayload
     trips: CableTrips
-    travel_m: tuple[Positive, Positive, Positive]
+    travel_m: tuple[NonNegative, NonNegative, NonNegative]
     platform: Platform
     cables: Annotated[tuple[Cable, ...], Field(min_length=3, max_length=_MOST_CABLES)]
     rope: Rope
     winch: Winch
-    screws: Screws
+    screws: Screws | None = None
     sensors: Sensors
     gains: Gains
     devices: Devices | None = None
@@ -202,9 +209,42 @@ class CableRig(Rig):
     cameras: Cameras = Field(default_factory=dict)
 
     @model_validator(mode="after")
+    def _parts_go_together(self) -> Self:
+        sensors = self.sensors
+        if not any(self.travel_m[:2]):
+            raise ValueError("'travel_m' must be above 0 in x or in y")
+        if self.screws:
+            if not self.platform.deck_mass_kg:
+                raise ValueError("'screws' lift the deck, so give its 'platform.deck_mass_kg'")
+        elif self.travel_m[2]:
+            raise ValueError(
+                f"'travel_m' is {self.travel_m[2]:g} m in z, but there are no 'screws' to lift the "
+                "deck. Describe them, or make it 0"
+            )
+        elif sensors.draw_wire_z_home_m:
+            raise ValueError(
+                "'sensors.draw_wire_z_home_m' measures a lift, but there are no 'screws'. "
+                "Take it out"
+            )
+        if self._wire_axes and not sensors.draw_wire_step_m:
+            raise ValueError("'sensors.draw_wire_step_m' is missing, and draw wires need it")
+        for axis, name in enumerate("xy" if sensors._level_wires_m.size else ""):
+            if self.travel_m[axis] and axis not in self._wire_axes:
+                raise ValueError(
+                    f"'sensors.draw_wire_{name}' is missing. Give a draw wire for each horizontal "
+                    "axis that has travel, or for neither"
+                )
+        if self.devices:
+            self.devices.require_one_for_each(len(self.cables))
+            self.devices._require_parts(
+                lift=self.has_lift, imu=self.imu is not None, wires=len(self._wire_axes)
+            )
+        return self
+
+    @model_validator(mode="after")
     def _geometry_is_usable(self) -> Self:
-        wires = {"sensors.draw_wire_x": self.sensors.draw_wire_x}
-        wires["sensors.draw_wire_y"] = self.sensors.draw_wire_y
+        level = {"x": self.sensors.draw_wire_x, "y": self.sensors.draw_wire_y}
+        wires = {f"sensors.draw_wire_{name}": wire for name, wire in level.items() if wire}
         for key, line in {
             **{f"cables[{i}]": c for i, c in enumerate(self.cables)},
             **wires,
@@ -214,11 +254,17 @@ class CableRig(Rig):
                 raise ValueError(
                     f"'{key}': the platform would reach its anchor. Move it, or reduce 'travel_m'"
                 )
-        (ax, ay), (bx, by) = (np.subtract(w.anchor_m, w.attachment_m) for w in wires.values())
-        if abs(ax * by - ay * bx) < 0.5 * math.hypot(ax, ay) * math.hypot(bx, by):
+        if not (self.travel_m[0] or self._cables_hold(0)):
+            raise ValueError(
+                "'cables' all run along y, so they cannot hold x. Splay them, or turn the rig's "
+                "frame so that they run along x"
+            )
+        spans_m = [np.subtract(wire.anchor_m, wire.attachment_m) for wire in wires.values()]
+        along = [span_m / np.linalg.norm(span_m) for span_m in spans_m]
+        if len(along) == 2 and abs(np.linalg.det(along)) < _LEAST_SINE:
             raise ValueError("'sensors': the x and y draw wires must be at least 30° apart")
-        if self.devices:
-            self.devices.require_one_for_each(len(self.cables))
+        if len(along) == 1 and abs(along[0][self._wire_axes[0]]) < _LEAST_SINE:
+            raise ValueError(f"'{next(iter(wires))}' must run within 60° of its axis")
         if self.harness and self.harness.attached:
             most_m = self.harness.reach_m / math.sqrt(2) - self.trips.overtravel_m
             if max(self.travel_m[:2]) > most_m:
@@ -242,6 +288,35 @@ class CableRig(Rig):
     @property
     def has_drivers(self) -> bool:
         return self.devices is not None
+
+    @property
+    def _axes(self) -> tuple[str, ...]:
+        return tuple(name for name, travel_m in zip("xyz", self.travel_m, strict=True) if travel_m)
+
+    @property
+    def _wire_axes(self) -> tuple[int, ...]:
+        sensors = self.sensors
+        wires = sensors.draw_wire_x, sensors.draw_wire_y, sensors.draw_wire_z_home_m
+        return tuple([axis for axis, wire in enumerate(wires) if wire])
+
+    @property
+    def _driver_names(self) -> list[str]:
+        return self.devices._names if self.devices else []
+
+    def _cables_hold(self, axis: int) -> bool:
+        """Whether they pull enough along x (0) or y (1) to steer the platform there, at home."""
+        spans_m = self.anchors_m - self.attachments_m
+        return bool(np.linalg.norm(spans_m[:, axis] / np.hypot(*spans_m.T)) > _LEAST_HOLD)
+
+    @property
+    def _lift(self) -> Screws:
+        """For code that runs only on a rig with a lift."""
+        assert self.screws is not None
+        return self.screws
+
+    @property
+    def _lift_m_per_rad(self) -> float:
+        return self.screws.metres_per_rad if self.screws else 0.0
 
     @property
     def _actuator_ends_m(self) -> tuple[Array, Array]:
@@ -293,7 +368,7 @@ class CableRig(Rig):
     @property
     def stepper_names(self) -> tuple[str, ...]:
         """Anticlockwise from the corner at +x, +y."""
-        return ("screw_1", "screw_2", "screw_3", "screw_4")
+        return ("screw_1", "screw_2", "screw_3", "screw_4") if self.screws else ()
 
     @property
     def adjustable_keys(self) -> dict[str, str]:

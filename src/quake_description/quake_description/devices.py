@@ -1,6 +1,6 @@
 """The `devices` section of a rig file: what is wired where, and each sensor's calibration."""
 
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, Strict, model_validator
 
@@ -97,14 +97,21 @@ class ImuPort(Section):
 
 
 class DrawWires(Section):
-    """For x, y and z. `home_counts` are the readings with the platform at home."""
+    """For those of x, y and z that have one. `home_counts` are the readings at home."""
 
-    links: tuple[Link, Link, Link]
-    home_counts: tuple[int, int, int]
-    directions: tuple[Sign, Sign, Sign] = (1, 1, 1)
+    links: tuple[Link, ...]
+    home_counts: tuple[int, ...]
+    directions: tuple[Sign, ...]
     circumference_m: Positive
     counts_per_turn: Count = 1024
     turns: Count = 100
+
+    @model_validator(mode="before")
+    @classmethod
+    def _count_up_by_default(cls, data: Any) -> Any:
+        if isinstance(data, dict) and isinstance(links := data.get("links"), list | tuple):
+            return {"directions": [1] * len(links)} | data
+        return data
 
 
 class SafetyIo(Section):
@@ -120,11 +127,37 @@ class SafetyIo(Section):
 
 class Devices(Section):
     servos: Servos
-    steppers: Steppers
+    steppers: Steppers | None = None
     load_cells: LoadCells
-    imu: ImuPort
-    draw_wires: DrawWires
+    imu: ImuPort | None = None
+    draw_wires: DrawWires | None = None
     safety_io: SafetyIo
+
+    @property
+    def _names(self) -> list[str]:
+        """Of the sections that it has. Each has a driver of the same name."""
+        return [name for name in type(self).model_fields if getattr(self, name)]
+
+    def _require_parts(self, *, lift: bool, imu: bool, wires: int) -> None:
+        """Raises `ValueError` unless each part of the rig has its device, and no other has."""
+        parts = {
+            "steppers": (lift, "'screws'"),
+            "imu": (imu, "'imu'"),
+            "draw_wires": (wires, "draw wires in 'sensors'"),
+        }
+        for name, (is_fitted, part) in parts.items():
+            if is_fitted and name not in self._names:
+                raise ValueError(f"'devices.{name}' is missing, but the rig has {part}")
+            if name in self._names and not is_fitted:
+                raise ValueError(
+                    f"'devices.{name}' is given, but the rig has no {part}. "
+                    "Describe the part, or take the device out"
+                )
+        for key in ("links", "home_counts", "directions") if wires else ():
+            if len(getattr(self.draw_wires, key)) != wires:
+                raise ValueError(
+                    f"'devices.draw_wires.{key}' must have {wires} entries, one for each draw wire"
+                )
 
     def require_one_for_each(self, cables: int) -> None:
         """Raises `ValueError` unless each list has an entry for each cable."""

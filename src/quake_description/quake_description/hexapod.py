@@ -6,7 +6,7 @@ import numpy as np
 from pydantic import Field
 
 from quake_description.arrays import Array
-from quake_description.rig import GRAVITY_M_S2, Rig, _GearLoss
+from quake_description.rig import GRAVITY_M_S2, Imu, Rig, _GearLoss
 from quake_description.schema import NonNegative, Number, Point3, Positive, Section
 
 _DECK_HALF_THICKNESS_M = 0.04  # as it is drawn
@@ -67,6 +67,7 @@ class HexapodRig(Rig, Geometry):
     """Any 6-6 or 6-3 layout. The platform is level at `home_m`."""
 
     kind: Literal["hexapod"]
+    imu: Imu
     home_m: Point3
     gravity_m_s2: NonNegative = GRAVITY_M_S2
     platform: Body

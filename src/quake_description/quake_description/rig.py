@@ -116,7 +116,7 @@ class Rig(Section):
     limits: Limits
     trips: Trips
     loop: Loop
-    imu: Imu
+    imu: Imu | None = None
     accelerometers: Accelerometers = ()
 
     @model_validator(mode="after")
@@ -131,7 +131,7 @@ class Rig(Section):
 
     @property
     def has_cables(self) -> bool:
-        """Whether its servos wind cables, which have load cells, beside draw wires."""
+        """Whether its servos wind cables, which have load cells."""
         return False
 
     @property
@@ -148,6 +148,26 @@ class Rig(Section):
     def has_drivers(self) -> bool:
         """Whether it can run on real or emulated devices, and not only on the twin."""
         return False
+
+    @property
+    def _axes(self) -> tuple[str, ...]:
+        """Those along which it can be asked to move."""
+        return "x", "y", "z", "roll", "pitch", "yaw"
+
+    @property
+    def _wire_axes(self) -> tuple[int, ...]:
+        """Which of x, y and z (0, 1 and 2) have a draw wire, in the order of their readings."""
+        return ()
+
+    @property
+    def _driver_names(self) -> list[str]:
+        """The nodes that its devices need."""
+        return []
+
+    @property
+    def _imu_errors(self) -> Imu:
+        """Zero on a rig with no IMU."""
+        return self.imu or Imu(noise_m_s2=0, bias_m_s2=0, noise_rad_s=0, bias_rad_s=0)
 
     @property
     def servo_names(self) -> tuple[str, ...]:
@@ -219,7 +239,7 @@ class Rig(Section):
         return ramp_s + _SETTLING_S
 
     def _deck_corners_m(self, pose: Array) -> tuple[Array, Array] | None:
-        """Those of a lifted deck, and those of the platform under them. None with no lift."""
+        """Those of a square deck, and those of the platform under them. None on other rigs."""
         return None
 
     def _platform_pose(self, pose: Array) -> Array:

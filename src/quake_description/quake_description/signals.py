@@ -37,8 +37,8 @@ class Readings:
     def sizes(rig: Rig) -> tuple[int, ...]:
         """How many values each array holds on this rig."""
         servos, steppers = len(rig.servo_names), len(rig.stepper_names)
-        load_cells, draw_wires = (servos, 3) if rig.has_cables else (0, 0)
-        return servos, servos, servos, steppers, load_cells, draw_wires, 3, 3
+        load_cells, imu = servos if rig.has_cables else 0, 3 if rig.imu else 0
+        return servos, servos, servos, steppers, load_cells, len(rig._wire_axes), imu, imu
 
     def problem(self, rig: Rig) -> str:
         """What makes these readings unusable, if anything does."""

@@ -31,11 +31,13 @@ def joint_positions(rig: Rig, pose: Array, servo_position: Array) -> dict[str, f
     joints = dict(zip(_AXES, pose.tolist(), strict=True))
     if not rig.has_rotations:  # it may still drift in yaw
         del joints["roll"], joints["pitch"]
+    if not (rig.has_rotations or rig.has_lift):
+        del joints["z"]
     return joints | rig._drum_angles_rad(servo_position)
 
 
 def urdf(rig: Rig) -> str:
-    """`base_link` is on the platform, and `deck` carries `imu_link`."""
+    """`base_link` is on the platform, and `deck` carries `imu_link` if there is an IMU."""
     robot = _Robot(rig.name)
     robot.link("world")
     _add_mechanism(rig, robot)
@@ -144,17 +146,19 @@ def _cable_table(rig: CableRig, robot: _Robot) -> None:
     base = robot.link("base_link", "y_carriage", joint="yaw")
     robot.shape(base, "steel", (0, 0, height_m - 0.03), platform.side_m, platform.side_m, 0.08)
     corner_m, screw_m = platform.side_m / 2 - 0.03, platform.deck_height_m + rig.travel_m[2]
-    for x, y in ((1, 1), (-1, 1), (-1, -1), (1, -1)):
+    for x, y in ((1, 1), (-1, 1), (-1, -1), (1, -1)):  # the screws, or else the deck's legs
         robot.shape(base, "dark", (x * corner_m, y * corner_m, screw_m / 2), 0.012, screw_m)
     for number, cable in enumerate(rig.cables, 1):
         robot.link(f"load_cell_{number}", "base_link", (*cable.attachment_m, height_m))
-    deck = robot.link("deck", "base_link", (0, 0, platform.deck_height_m), joint="z")
+    lift = "z" if rig.has_lift else ""
+    deck = robot.link("deck", "base_link", (0, 0, platform.deck_height_m), joint=lift)
     robot.shape(deck, "deck", (0, 0, -0.01), platform.side_m, platform.side_m, 0.02)
-    robot.link("imu_link", "deck")
-    robot.link("draw_wire_x", "frame", (*rig.sensors.draw_wire_x.anchor_m, height_m))
-    robot.link("draw_wire_y", "frame", (*rig.sensors.draw_wire_y.anchor_m, height_m))
-    robot.link(
-        "draw_wire_z", "base_link", (0, 0, platform.deck_height_m - rig.sensors.draw_wire_z_home_m)
-    )
+    if rig.imu:
+        robot.link("imu_link", "deck")
+    for axis, wire in (("x", rig.sensors.draw_wire_x), ("y", rig.sensors.draw_wire_y)):
+        if wire:
+            robot.link(f"draw_wire_{axis}", "frame", (*wire.anchor_m, height_m))
+    if below_m := rig.sensors.draw_wire_z_home_m:
+        robot.link("draw_wire_z", "base_link", (0, 0, platform.deck_height_m - below_m))
     for name, camera in rig.cameras.items():
         robot.camera(name, camera)

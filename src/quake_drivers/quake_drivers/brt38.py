@@ -7,6 +7,7 @@ import numpy as np
 
 from quake_description.arrays import Array
 from quake_description.cable import CableRig
+from quake_description.errors import InputError
 from quake_drivers import modbus
 from quake_drivers.driver import Driver
 from quake_drivers.port import DeviceAlarmError, DeviceError
@@ -30,8 +31,11 @@ class DrawWires(Driver):
 
     def __init__(self, rig: CableRig, emulated: Path | None) -> None:
         super().__init__(rig, emulated)
-        names = [f"the {axis} draw wire" for axis in "xyz"]
-        self.devices = modbus.devices(names, self.wiring.draw_wires.links, emulated)
+        if self.wiring.draw_wires is None:
+            raise InputError(f"rig '{rig.name}' has no draw wires")
+        self._settings = self.wiring.draw_wires
+        names = [f"the {'xyz'[axis]} draw wire" for axis in rig._wire_axes]
+        self.devices = modbus.devices(names, self._settings.links, emulated)
 
     def probe(self) -> str:
         self._require_polled()
@@ -62,7 +66,7 @@ class DrawWires(Driver):
         return np.array(modbus.read_all(self.devices, COUNT))
 
     def lengths_m(self) -> Array:
-        wires = self.wiring.draw_wires
+        wires = self._settings
         wheel = wires.circumference_m, wires.counts_per_turn, wires.turns
         moved_m = paid_out_m(self.counts(), np.array(wires.home_counts), *wheel)
         return self.rig.sensors.home_lengths_m + moved_m * wires.directions

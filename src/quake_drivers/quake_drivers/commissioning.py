@@ -48,8 +48,14 @@ def examine(rig: CableRig, emulated: Path | None) -> Iterator[Finding]:
         drives.append(servo_driver(rig, emulated, "speed", 1 / loop.speed_rate_hz))
     if servos.canopen:
         drives.append(servo_driver(rig, emulated, "torque", 1 / loop.torque_rate_hz))
-    drives.append(Steppers(rig, emulated))
-    others = [make(rig, emulated) for make in (load_cell_driver, Imu, DrawWires, SafetyIo)]
+    if rig.has_lift:
+        drives.append(Steppers(rig, emulated))
+    others: list[Driver] = [load_cell_driver(rig, emulated)]
+    if rig.imu:
+        others.append(Imu(rig, emulated))
+    if rig._wire_axes:
+        others.append(DrawWires(rig, emulated))
+    others.append(SafetyIo(rig, emulated))
     with _contactor(SafetyIo(rig, emulated)._patient()) as contactor:
         findings = [_examine_drives(driver, contactor) for driver in drives]
     yield from findings

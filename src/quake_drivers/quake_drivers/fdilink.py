@@ -11,6 +11,7 @@ import numpy as np
 
 from quake_description.arrays import Array
 from quake_description.cable import CableRig
+from quake_description.errors import InputError
 from quake_drivers.driver import Driver
 from quake_drivers.port import DeviceError, Port, _NoAnswerError
 
@@ -107,6 +108,8 @@ class Imu(Driver):
 
     def __init__(self, rig: CableRig, emulated: Path | None) -> None:
         super().__init__(rig, emulated)
+        if self.wiring.imu is None:
+            raise InputError(f"rig '{rig.name}' has no IMU")
         self._port = Port(self.wiring.imu.port, emulated, self.wiring.imu.baud)
         self._parser = Parser()
 

@@ -13,6 +13,7 @@ import numpy as np
 
 from quake_description.arrays import Array
 from quake_description.cable import CableRig
+from quake_description.errors import InputError
 from quake_drivers import modbus
 from quake_drivers._counts import Unwrapped
 from quake_drivers._enabling import Enabling
@@ -86,7 +87,9 @@ class Steppers(Driver):
 
     def __init__(self, rig: CableRig, emulated: Path | None) -> None:
         super().__init__(rig, emulated)
-        settings = self.wiring.steppers
+        if self.wiring.steppers is None:
+            raise InputError(f"rig '{rig.name}' has no lift")
+        settings = self._settings = self.wiring.steppers
         self.devices = modbus.devices(rig.stepper_names, settings.links, emulated)
         self._rad_per_pulse = np.array(settings.directions) * math.tau / settings.pulses_per_turn
         self.position_rad, self._zero_rad = np.zeros((2, 4))
@@ -109,7 +112,7 @@ class Steppers(Driver):
     def _check_settings(self) -> None:
         resolution = Setting(
             address=_PULSES_A_TURN,
-            value=self.wiring.steppers.pulses_per_turn,
+            value=self._settings.pulses_per_turn,
             why="Match 'devices.steppers.pulses_per_turn'",
         )
         modbus._require_all(self.devices, resolution)
@@ -142,7 +145,7 @@ class Steppers(Driver):
 
     def zero(self, height_m: float) -> None:
         """Take the deck to be level, at this height above home."""
-        wanted_rad = np.full(4, height_m / self.rig.screws.metres_per_rad)
+        wanted_rad = np.full(4, height_m / self.rig._lift_m_per_rad)
         self._zero_rad = self._zero_rad + self.position_rad - wanted_rad
         self.position_rad = wanted_rad
 
@@ -187,7 +190,7 @@ class Steppers(Driver):
 
         Its goal lies ω (n Δt + ω / 2α_fall) ahead, in rad: n cycles of travel, then a stop.
         """
-        screws, positions_rad = self.rig.screws, self.position_rad.tolist()
+        screws, positions_rad = self.rig._lift, self.position_rad.tolist()
         metres_per_rad, most_rad_s = screws.metres_per_rad, screws.max_speed_rad_s
         if (max(positions_rad) - min(positions_rad)) * metres_per_rad > 2 * self.rig.trips.skew_m:
             self._write(_TRIGGER, _QUICK_STOP)

@@ -49,8 +49,13 @@ def label(message: Any, topic: Topic, rig: Rig) -> None:
         message.name = list(getattr(rig, topic.joints))
     if topic is IMU:
         message.orientation_covariance[0] = -1.0  # REP-145: no orientation is reported
-        message.angular_velocity_covariance[::4] = rig.imu.noise_rad_s**2
-        message.linear_acceleration_covariance[::4] = rig.imu.noise_m_s2**2
+        message.angular_velocity_covariance[::4] = rig._imu_errors.noise_rad_s**2
+        message.linear_acceleration_covariance[::4] = rig._imu_errors.noise_m_s2**2
+
+
+def _label_accelerometer(message: Any, topic: Topic) -> None:
+    message.header.frame_id = topic.frame
+    message.orientation_covariance[0] = message.angular_velocity_covariance[0] = -1.0
 
 
 def fill(

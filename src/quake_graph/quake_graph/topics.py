@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from functools import cache
 
 from quake_description._accelerometers import Accelerometer
 from quake_description.rig import Rig
@@ -103,10 +104,13 @@ PLAY_MOTION = "play_motion"
 def sensors(rig: Rig) -> list[Topic]:
     """The topics that make up a rig's `Readings`."""
     of_lift = [STEPPER_STATE] if rig.has_lift else []
-    of_cables = [CABLE_TENSIONS, ROPE_LENGTHS] if rig.has_cables else []
-    return [*of_lift, *of_cables, IMU, SERVO_STATE]
+    of_cables = [CABLE_TENSIONS] if rig.has_cables else []
+    of_wires = [ROPE_LENGTHS] if rig._wire_axes else []
+    of_imu = [IMU] if rig.imu else []
+    return [*of_lift, *of_cables, *of_wires, *of_imu, SERVO_STATE]
 
 
+@cache  # topics are told apart by identity
 def _of_accelerometer(sensor: Accelerometer) -> Topic:
     return Topic(sensor.topic_name, IMU.type_name, frame=sensor.name)
 

@@ -1,5 +1,6 @@
 """The sequences of runs that identify a rig and learn a drive."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Protocol
 
@@ -45,6 +46,7 @@ def identify(runner: Runner, options: RunOptions, folder: Path) -> Path:
     """Measure the parameters, then the response of the loop that uses them. Returns the model."""
     rig, stated = options.believed_rig, options.stated_rig
     motion = identification.excitation(options.tick_s)
+    motion = replace(motion, states=identification._along(motion.states, rig))
     motion = identification._fitted(motion, Limits._of(options).fitting_scale)
     header = DriveHeader(
         tick_s=options.tick_s,
@@ -84,7 +86,7 @@ def _with_what_was_measured(model: Model, rig: Rig, log: Log) -> Model:
             f"and the most is {payload.most_sigma:.3g} kg. The limits let it move the platform by "
             f"{1000 * reach_m:.3g} mm. Allow more, or weigh the load and state --payload-kg"
         )
-    imu_delay = identification._imu_delay_s(log)
+    imu_delay = identification._imu_delay_s(log) if rig.imu else Estimate(0.0, 0.0)
     measured = {
         "parameters": determined(estimates),
         "uncertainties": {key: each.sigma for key, each in estimates.items()},

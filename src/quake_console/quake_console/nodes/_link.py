@@ -14,8 +14,9 @@ from diagnostic_msgs.msg import DiagnosticStatus
 from rclpy.serialization import deserialize_message
 
 from quake_console._drawing import drawing
+from quake_control.limits import _jog_refusal
 from quake_control.plan import Request
-from quake_description.errors import InputError
+from quake_description.errors import InputError, LimitError
 from quake_description.rig import Rig
 from quake_graph import topics
 from quake_graph._rig_info import RigInfo
@@ -79,7 +80,9 @@ class Link:
         return self._ask(goal.get_result_async, judged)
 
     def jog(self, direction: list[float]) -> None:
-        """One message, which the controller obeys for a moment only."""
+        """One message, which the controller obeys for a moment only. Raises `LimitError`."""
+        if self.rig and (refusal := _jog_refusal(self.rig, direction)):
+            raise LimitError(refusal)
         message = runtime.message_class(topics.JOG)()
         speed_m_s = self.rig.limits.jog_m_s if self.rig else 0.0
         message.linear.x, message.linear.y, message.linear.z = (speed_m_s * v for v in direction)
@@ -104,6 +107,7 @@ class Link:
             "cause": status.cause,
             "occupant": status.occupant,
             "rig": rig.name,
+            "axes": rig._axes,
             "hardware": info.options.hardware if info.options else "recording",
             "progress_s": [client.elapsed_s, client.duration_s],
             "samples": [self._samples.popleft() for _ in range(len(self._samples))],

@@ -60,7 +60,8 @@ function show(next) {
   for (const [id, modes] of Object.entries(OFFERED_IN)) byId(id).disabled = !offered(modes);
   byId("play").disabled = !offered(["armed"]) || Boolean(activity) || !library.fits;
   for (const button of byId("jog").children) {
-    button.disabled = !offered(["armed", "jogging"]) || Boolean(activity);
+    const axis = "xyz"[button.dataset.direction.split(",").findIndex(Number)];
+    button.disabled = !offered(["armed", "jogging"]) || Boolean(activity) || !state.axes.includes(axis);
   }
   const [elapsed_s, duration_s] = activity === "playing" && state.progress_s ? state.progress_s : [0, 0];
   byId("progress").value = duration_s ? elapsed_s / duration_s : 0;

@@ -141,7 +141,8 @@ def _shares(rig: CableRig, *, as_stated: bool) -> list[_Share]:
         ]
     _, structure = inverse(model.lines_m, 0.0, 0.0, 0.0)
     shares = [_Share(0.0, [], 0.0)] if len(rig.cables) > model.freedoms else []
-    for winches in set(np.linalg.eigvalsh(structure[:2] @ structure[:2].T).round(2).tolist()):
+    forces = structure[: min(model.freedoms, 2)]
+    for winches in set(np.linalg.eigvalsh(forces @ forces.T).round(2).tolist()):
         winches = max(winches, 1e-3)
         for payload_kg, sways in loads:
             rigid_kg = rig.platform.mass_kg + payload_kg - sum(sway.mass_kg for sway in sways)

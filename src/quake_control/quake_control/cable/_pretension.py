@@ -51,12 +51,15 @@ class Pretensioner:
         gain_m_s = _TAKE_UP_M_S * self._tick_s / _SPEEDING_UP_S
         self._speed_m_s = min(self._speed_m_s + gain_m_s, _TAKE_UP_M_S)
         speeds_m_s = self._winding * self._speed_m_s * (caution == Caution.NONE)
-        lift_rad = np.full(4, window.drive[NOW, 0, 2] / self._rig.screws.metres_per_rad)
+        screws = self._rig.screws
+        lift_rad = (
+            np.full(4, window.drive[NOW, 0, 2] / screws.metres_per_rad) if screws else NOTHING
+        )
         if self._speed_mode:
             servos = NOTHING, speeds_m_s / self._rig.winch.metres_per_rad
         else:
             servos = self._torques_n_m(speeds_m_s, readings), NOTHING
-        return Commands(readings.time_s, *servos, lift_rad, np.zeros(4))
+        return Commands(readings.time_s, *servos, lift_rad, np.zeros(lift_rad.size))
 
     def _torques_n_m(self, speeds_m_s: Array, readings: Readings) -> Array:
         """The default law's feedback at half its gains, which suits a winch with no load."""

@@ -205,6 +205,7 @@ class DrawWireDisagreement:
     POLL_S = 0.03  # a sample can be this much older than its stamp
 
     axis: int
+    wire: int  # its place among the readings
     most_at_rest_m: float
 
     def check(self, signals: CableSignals) -> Fault | None:
@@ -213,7 +214,7 @@ class DrawWireDisagreement:
         speed_m_s = abs(signals.target_velocity[axis])
         speed_m_s += abs(signals.target_acceleration[axis]) * signals.wire_age_s / 2
         most_m = self.most_at_rest_m + lag_s * speed_m_s
-        apart_m = abs(signals.wires_m[axis] - signals.expected_wires_m[axis])
+        apart_m = abs(signals.wires_m[self.wire] - signals.expected_wires_m[self.wire])
         if not apart_m <= most_m:
             return Fault(
                 f"the encoders and the {'xyz'[axis]} draw wire disagree by {apart_m:.3f} m, "
@@ -224,14 +225,18 @@ class DrawWireDisagreement:
 
 @dataclass
 class CableLengthDisagreement:
-    """If no pose has all the cables' lengths, a cable has slipped or an encoder has failed."""
+    """If no pose has all the cables' lengths, a cable has slipped or an encoder has failed.
+
+    With no draw wires, the platform may also have started away from home.
+    """
 
     most_m: float
+    remedy: str = ""
 
     def check(self, signals: CableSignals) -> Fault | None:
         if signals.tightened and signals.residual_m > self.most_m:
             return Fault(
                 f"the cables' lengths disagree by {signals.residual_m:.3f} m, "
-                f"and the most is {self.most_m:g} m"
+                f"and the most is {self.most_m:g} m{self.remedy}"
             )
         return None

@@ -28,7 +28,7 @@ class Restraint(NamedTuple):
 def predict_rad(rig: CableRig, states: Array, dt_s: float) -> Array:
     """The yaw at each tick, from rest."""
     model = cable_model(rig)
-    if model.freedoms == 3:
+    if model.freedoms != 2:  # the cables hold it, or rails do
         return np.zeros(len(states))
     restraint = Restraint(
         cable_stiffness_n_m=_held_stiffness_n_m(rig, model),

@@ -11,7 +11,7 @@ import numpy as np
 
 from quake_control.cable import _yaw, dynamics
 from quake_control.cable.model import cable_model
-from quake_control.interfaces import Demand
+from quake_control.interfaces import Demand, _MotorPower
 from quake_description.arrays import Array
 from quake_description.cable import CableRig
 from quake_description.rig import GRAVITY_M_S2
@@ -38,10 +38,9 @@ def demands(rig: CableRig, states: Array, stops: Array, fraction: float) -> list
         _winch_speed(rig, winches),
         _winch_torque(rig, winches),
         _sustained_winch_torque(rig, winches),
-        _screw_speed(rig, states),
-        _screw_torque(rig, states),
-        _downward_acceleration(states),
+        *_of_the_lift(rig, states),
         _tipping(rig, states),
+        *_lacking_axes(rig, states, stops),
         *_rotation(states),
     ]
     return [replace(demand, allowed=fraction * demand.allowed) for demand in asked]
@@ -50,6 +49,22 @@ def demands(rig: CableRig, states: Array, stops: Array, fraction: float) -> list
 def free_yaw_rad(rig: CableRig, states: Array, dt_s: float) -> Array:
     """The yaw to expect at each tick where the cables cannot hold it: only tension centres it."""
     return _yaw.predict_rad(rig, states, dt_s)
+
+
+def _motor_powers(rig: CableRig, states: Array) -> list[_MotorPower]:
+    """τ·ω. A servo is rated at its rated torque and top speed, and a stepper at its top speed."""
+    winch, loads = rig.winch, _winch_loads(rig, states, 1.0)
+    powers_w = np.where(np.isfinite(loads.tensions_n), loads.motor_forces_n, np.nan)
+    rated_w = winch.rated_torque_n_m * winch.max_speed_rad_s
+    powers = [_MotorPower("winch", powers_w * loads.speeds_m_s, rated_w)]
+    if screws := rig.screws:
+        top_rad_s = screws.max_speed_rad_s
+        pull_out_n_m = screws.holding_torque_n_m / math.hypot(
+            1, top_rad_s / screws.corner_speed_rad_s
+        )
+        powers_w = dynamics.screw_torque_n_m(rig, states) * _screw_speed_rad_s(rig, states)
+        powers.append(_MotorPower("screw", powers_w[:, None], pull_out_n_m * top_rad_s))
+    return powers
 
 
 def _winch_loads(rig: CableRig, states: Array, fraction: float) -> _WinchLoads:
@@ -68,6 +83,17 @@ def _travel(rig: CableRig, states: Array, stops: Array) -> list[Demand]:
     return [
         Demand(f"travel in {name} with room to stop", "m", reach_m[:, axis], rig.travel_m[axis])
         for axis, name in enumerate("xyz")
+        if rig.travel_m[axis]
+    ]
+
+
+def _lacking_axes(rig: CableRig, states: Array, stops: Array) -> list[Demand]:
+    """A motion that keeps still along an axis with no travel makes no such demand."""
+    return [
+        Demand(f"motion in {name}, where this rig has no travel,", "m", reach_m, 0.0)
+        for axis, name in enumerate("xyz")
+        if not rig.travel_m[axis]
+        and (reach_m := np.maximum(np.abs(states[:, 0, axis]), np.abs(stops[:, axis]))).any()
     ]
 
 
@@ -99,15 +125,21 @@ def _sustained_winch_torque(rig: CableRig, winches: _WinchLoads) -> Demand:
     return Demand("sustained winch torque", "N m", torque_n_m, rated_n_m, _cumulative=True)
 
 
+def _of_the_lift(rig: CableRig, states: Array) -> list[Demand]:
+    if not rig.has_lift:
+        return []
+    return [_screw_speed(rig, states), _screw_torque(rig, states), _downward_acceleration(states)]
+
+
 def _screw_speed(rig: CableRig, states: Array) -> Demand:
     """A stepper that is asked for more than its top speed loses steps."""
     speed_rpm = _screw_speed_rad_s(rig, states) * _RPM_PER_RAD_S
-    return Demand("screw speed", "rpm", speed_rpm, rig.screws.max_speed_rpm)
+    return Demand("screw speed", "rpm", speed_rpm, rig._lift.max_speed_rpm)
 
 
 def _screw_torque(rig: CableRig, states: Array) -> Demand:
     """A stepper loses steps at its pull-out torque, τ_holding / √(1 + (ω/ω_corner)²) in N m."""
-    screws = rig.screws
+    screws = rig._lift
     speed_ratio = _screw_speed_rad_s(rig, states) / screws.corner_speed_rad_s
     pull_out_n_m = screws.holding_torque_n_m / np.hypot(1, speed_ratio)
     allowed_n_m = screws.torque_fraction * pull_out_n_m
@@ -151,7 +183,7 @@ def _rotation(states: Array) -> list[Demand]:
 
 
 def _screw_speed_rad_s(rig: CableRig, states: Array) -> Array:
-    return np.abs(states[:, 1, 2]) / rig.screws.metres_per_rad
+    return np.abs(states[:, 1, 2]) / rig._lift_m_per_rad
 
 
 def _largest(values: Array) -> Array:

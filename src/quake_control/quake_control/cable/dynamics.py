@@ -38,7 +38,8 @@ def platform_wrench(p: CableModel, acceleration: Array, drag: tuple[float, float
     """
     wrench = np.empty(p.freedoms)
     wrench[0] = p.mass_kg * acceleration[0] + drag[0]
-    wrench[1] = p.mass_kg * acceleration[1] + drag[1]
+    if p.freedoms > 1:
+        wrench[1] = p.mass_kg * acceleration[1] + drag[1]
     if p.freedoms == 3:
         wrench[2] = p.centre_x_m * wrench[1] - p.centre_y_m * wrench[0]
         wrench[2] += p.inertia_kg_m2 * acceleration[5]
@@ -99,7 +100,7 @@ def winch_loads(p: CableModel, states: Array, low_n: float, high_n: float) -> Ar
 
 def screw_torque_n_m(rig: CableRig, states: Array) -> Array:
     """At the most loaded screw: τ = J·z̈/i + m·(z̈ + g)·i/η, with i the lead over 2π."""
-    screws = rig.screws
+    screws = rig._lift
     side_m = rig.platform.side_m
     lift_m_s2 = states[:, 2, 2] + GRAVITY_M_S2
     # A horizontal acceleration of a high load leans on the screws behind it.

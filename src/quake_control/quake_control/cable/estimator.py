@@ -1,4 +1,4 @@
-"""The platform's motion from encoders, load cells, draw wires and the IMU."""
+"""The platform's motion from encoders and load cells, and any draw wires and IMU."""
 
 import math
 from typing import NamedTuple
@@ -8,7 +8,7 @@ from numba import njit
 
 from quake_control import inertial
 from quake_control._compiled import Kernel, plain
-from quake_control.cable import dynamics
+from quake_control.cable import _no_imu, dynamics
 from quake_control.cable.kinematics import forward, inverse
 from quake_control.cable.model import CableModel, cable_model, draw_wire_lines_m
 from quake_description.arrays import Array
@@ -22,6 +22,7 @@ _LONGEST_TICK_S = 0.2
 _DRIFT_S = 5.0
 _FASTEST_DRIFT_M_S = 0.001  # so that a failed draw wire shows as disagreement, not as motion
 _STILL_M_S = 0.05  # draw wires lag, so they count for less above this speed
+_SLACK_SWEEPS = 8
 
 
 class Sensors(NamedTuple):
@@ -36,6 +37,7 @@ _SLOW = np.dtype(
         ("yaw_rad", float),
         ("gyro_bias_rad_s", float),
         ("drift_m", float, 2),  # in x and y, from the cables' position to the draw wires'
+        ("has_been_taut", bool),
     ]
 )
 
@@ -46,6 +48,7 @@ class _Memory(NamedTuple):
     fused: Array  # see `inertial`
     slow: np.ndarray  # one record of `_SLOW`
     offsets_m: Array  # each winch's position plus the cable that it has paid out
+    inferred: Array  # see `_no_imu`
 
 
 class _Sample(NamedTuple):
@@ -66,17 +69,18 @@ class CableEstimator:
 
     Encoders and load cells give each cable's stretched length, and from those the position. Where
     the cables cannot see yaw, it is the gyroscope's integral, leaking to zero.
+
+    With no draw wires, home is where the platform stands until its cables are first taut.
     """
 
     def __init__(self, rig: CableRig) -> None:
         self._model = cable_model(rig)
-        self._sensors = Sensors(
-            draw_wire_lines_m(rig), rig.screws.metres_per_rad, 2 * rig.trips.slack_n
-        )
+        self._sensors = Sensors(draw_wire_lines_m(rig), rig._lift_m_per_rad, 2 * rig.trips.slack_n)
         self._memory = _Memory(
             fused=np.zeros((4, 3)),
             slow=np.zeros(1, _SLOW),
             offsets_m=np.zeros(len(rig.cables)),
+            inferred=np.zeros((_no_imu.ROWS, 3)),
         )
         self._update = Kernel(_update)
         # After a longer one the power has been cut, and the drives may have lost their counts.
@@ -86,7 +90,8 @@ class CableEstimator:
 
     def update(self, readings: Readings) -> PlatformState:
         if self._first_s is None or readings.time_s - self._last_s > self._longest_gap_s:
-            self._memory.fused[:] = 0
+            # With no draw wires, the last position is all that a slack rig has to go by.
+            self._memory.fused[0 if self._sensors.wires_m.size else inertial.VELOCITY :] = 0
             self._first_s = self._last_s = readings.time_s
         # Whole nanoseconds, as stamps are. Stiction would amplify a difference in the last bit.
         dt_s = max(round(1e9 * (readings.time_s - self._last_s)) / 1e9, 1e-4)
@@ -112,26 +117,46 @@ def _update(
 ) -> tuple[Array, float]:
     """Rows of pose, velocity and acceleration; and the RMS misfit of the cables' lengths (m)."""
     slow = memory.slow[0]
-    spin_rad_s = sample.gyro_rad_s[2] - slow["gyro_bias_rad_s"]
+    has_imu, wires = len(sample.gyro_rad_s) > 0, len(sensors.wires_m)
+    spin_rad_s = sample.gyro_rad_s[2] - slow["gyro_bias_rad_s"] if has_imu else 0.0
     slow["yaw_rad"] += sample.dt_s * spin_rad_s
     last_m = memory.fused[inertial.POSITION]
-    guess = np.array([last_m[0], last_m[1], slow["yaw_rad"]])
-    by_wires, _ = forward(sensors.wires_m, sample.wires_m[:2], guess, 2)
-    if sample.age_s == 0 or sample.tensions_n.min() < sensors.taut_n:
+    guess = np.array([last_m[0], last_m[1] if model.freedoms > 1 else 0.0, slow["yaw_rad"]])
+    is_slack = sample.tensions_n.min() < sensors.taut_n
+    by_wires = np.zeros(3)
+    if wires:
+        by_wires, _ = forward(sensors.wires_m, sample.wires_m[:wires], guess, 2)
+    if (sample.age_s == 0 or is_slack) if wires else not slow["has_been_taut"]:
         _zero_winches(model, memory, sample, by_wires)
+        slow["has_been_taut"] = not is_slack
     lengths_m = _cable_lengths_m(model, memory, sample)
-    by_cables, residual_m = forward(model.lines_m, lengths_m, guess, model.freedoms)
-    if model.freedoms == 3:
+    if is_slack and not wires:
+        taut = sample.tensions_n >= sensors.taut_n
+        by_cables, residual_m = _within_reach(model.lines_m, lengths_m, taut, guess), 0.0
+    else:
+        by_cables, residual_m = forward(model.lines_m, lengths_m, guess, model.freedoms)
+    if not has_imu:
+        spin_rad_s = (by_cables[2] - slow["yaw_rad"]) / sample.dt_s if sample.age_s else 0.0
+        slow["yaw_rad"] = by_cables[2]
+    elif model.freedoms == 3:
         _correct_yaw(slow, by_cables[2], _SEEN_YAW_LEAK_RAD_S, sample.dt_s)
     else:
         _correct_yaw(slow, 0.0, _YAW_LEAK_RAD_S, sample.dt_s)
-    _correct_drift(memory, by_wires, by_cables, sample.dt_s)
+    if wires:
+        _correct_drift(memory, by_wires, by_cables, sample.dt_s)
 
     x_m = by_cables[0] + slow["drift_m"][0]
     y_m = by_cables[1] + slow["drift_m"][1]
-    z_m = np.mean(sample.stepper_rad) * sensors.lift_m_per_rad
-    sensed_m_s2 = _acceleration_m_s2(sample.force_m_s2, slow["yaw_rad"])
-    inertial.fuse(memory.fused, np.array([x_m, y_m, z_m]), sensed_m_s2, sample.dt_s, sample.age_s)
+    z_m = np.mean(sample.stepper_rad) * sensors.lift_m_per_rad if len(sample.stepper_rad) else 0.0
+    position_m = np.array([x_m, y_m, z_m])
+    if has_imu:
+        sensed_m_s2 = _acceleration_m_s2(sample.force_m_s2, slow["yaw_rad"])
+    else:
+        pulled_m_s2 = _no_imu.pulled_m_s2(model, by_cables, sample.tensions_n)
+        # A draw wire's steps are too coarse to differentiate, and slack cables go by them.
+        starts = sample.age_s == 0 or is_slack
+        sensed_m_s2 = _no_imu.infer(memory.inferred, position_m, pulled_m_s2, sample.dt_s, starts)
+    inertial.fuse(memory.fused, position_m, sensed_m_s2, sample.dt_s, sample.age_s)
     motion = np.zeros((3, 6))
     for order, axis in np.ndindex(3, 3):  # assigning to a slice takes numba seconds to compile
         motion[order, axis] = memory.fused[order, axis]
@@ -142,7 +167,7 @@ def _update(
 
 @njit(cache=True)
 def _zero_winches(model: CableModel, memory: _Memory, sample: _Sample, by_wires: Array) -> None:
-    """Set each offset to q + l₀ (m), so that the cables agree with the draw wires' pose."""
+    """Set each offset to q + l₀ (m), so that the cables agree with the draw wires, or with home."""
     slow = memory.slow[0]
     slow["drift_m"][0] = slow["drift_m"][1] = 0.0
     lengths_m, _ = inverse(model.lines_m, by_wires[0], by_wires[1], slow["yaw_rad"])
@@ -160,6 +185,20 @@ def _cable_lengths_m(model: CableModel, memory: _Memory, sample: _Sample) -> Arr
         paid_out_m = memory.offsets_m[i] - sample.servo_rad[i] * model.metres_per_rad
         lengths_m[i] = dynamics.stretched_m(model, paid_out_m, sample.tensions_n[i])
     return lengths_m
+
+
+@njit(cache=True)
+def _within_reach(lines_m: Array, lengths_m: Array, taut: Array, last: Array) -> Array:
+    """The pose near the last at which each taut cable has its length, and no slack one has more."""
+    pose = last.copy()
+    for _ in range(_SLACK_SWEEPS):
+        for i in range(len(lines_m)):
+            span_m, along = inverse(lines_m[i : i + 1], pose[0], pose[1], pose[2])
+            excess_m = span_m[0] - lengths_m[i]
+            if taut[i] or excess_m > 0:
+                pose[0] += excess_m * along[0, 0]
+                pose[1] += excess_m * along[1, 0]
+    return pose
 
 
 @njit(cache=True)

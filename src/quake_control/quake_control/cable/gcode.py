@@ -10,12 +10,12 @@ from quake_description.cable import CableRig
 from quake_description.errors import InputError
 from quake_seismic.motion import Motion
 
-_WINCH_AXES = "XYABC"
+_WINCH_AXES = "XYABCUVW"
 _LONGEST_STEP_S = 0.1
 
 
 def gcode(rig: CableRig, motion: Motion, step_s: float) -> str:
-    """X, Y, A, B (and C) are millimetres of cable wound in from home, and Z is the deck's height.
+    """X, Y, A, B (and C, U, V, W) are millimetres of cable wound in from home. Z is any lift.
 
     Cables are taken to be rigid. A step with no movement is a dwell, since it would take no time.
     """
@@ -24,25 +24,26 @@ def gcode(rig: CableRig, motion: Motion, step_s: float) -> str:
         raise InputError(
             f"--step {step_s:g}: must be a multiple of {motion.dt_s:g} s, up to {_LONGEST_STEP_S} s"
         )
-    if len(rig.cables) > len(_WINCH_AXES):
-        raise InputError(f"Mach3 has axes for {len(_WINCH_AXES)} winches, not {len(rig.cables)}")
     lines_m = cable_model(rig).lines_m
     kept = np.unique(np.append(np.arange(0, len(motion.pose), ticks), len(motion.pose) - 1))
     poses = motion.pose[kept]
     lengths_m = np.array([inverse(lines_m, x_m, y_m, 0.0)[0] for x_m, y_m in poses[:, :2]])
     positions_m = np.column_stack([lengths_m[0] - lengths_m, poses[:, 2]])
     positions_mm = (1000 * positions_m).round(3) + 0.0  # the sum turns −0 into 0
-    letters = _WINCH_AXES[: len(rig.cables)] + "Z"
+    winches = _WINCH_AXES[: len(rig.cables)]
+    letters = winches + "Z" * rig.has_lift
 
     def words(row: int) -> str:
-        return " ".join(f"{a}{mm:.3f}" for a, mm in zip(letters, positions_mm[row], strict=True))
+        return " ".join(f"{a}{mm:.3f}" for a, mm in zip(letters, positions_mm[row], strict=False))
 
     # A comment that starts with MSG or the like is a command, and a bracket would end it.
     name = re.sub(r"[^A-Za-z0-9 ._-]", "_", motion.name)[:60]
     rotary = [letter for letter in letters if letter in "ABC"]
+    lift = ". Z: mm of lift" * rig.has_lift
     program = [
         f"(quake: {name}, scale {motion.scale:.4g}, {motion.duration_s:.3f} s)",
-        f"({' '.join(letters[:-1])}: mm of cable wound in by each winch. Z: mm of lift)",
+        f"({' '.join(winches)}: mm of cable wound in by each winch{lift})",
+        *(["(Mach3 has no U, V or W: this needs a nine-axis controller)"] * ("U" in winches)),
         *(
             [f"(Set {' '.join(rotary)} to linear: Mach3 takes them for rotary axes)"]
             if rotary

@@ -36,13 +36,15 @@ def _estimates(rig: CableRig, log: Log) -> dict[str, Estimate]:
     structure = np.array([matrix for _, matrix in geometry])
     wound_m = readings.servo_position * model.metres_per_rad
 
-    compliance = _compliance_m_n(log, structure, wound_m)
+    compliance = _compliance_m_n(log, structure, wound_m) if rig.imu else Estimate(0.0, 0.0)
     own_m_n = max(compliance.value - 1 / model.series_n_m, 1e-12)
     ea_n = length_m / own_m_n
     floor_n = ea_n * np.hypot(_MODEL_SIGMA, _CELL_GAIN_SIGMA) * compliance.value / own_m_n
     rope = Estimate(ea_n, ea_n * compliance.sigma / own_m_n).judged(floor_n, 0.2 * ea_n, 1e3, 1e8)
     stated_m_n = length_m / model.ea_n + 1 / model.series_n_m
-    stretch_m = readings.tensions_n * (compliance.value if rope.is_determined else stated_m_n)
+    # With no IMU, the platform's motion is known only through the stated stiffness.
+    is_measured = rig.imu and rope.is_determined
+    stretch_m = readings.tensions_n * (compliance.value if is_measured else stated_m_n)
 
     # What a motor gives and its cable does not get is friction, and the winch's own inertia.
     motor_n = readings.servo_effort / model.metres_per_rad
@@ -50,7 +52,7 @@ def _estimates(rig: CableRig, log: Log) -> dict[str, Estimate]:
     winch = _friction(lost_n, motor_n, readings.tensions_n, wound_m, log.tick_s)
     return {
         **_load(rig, log, structure[:, : model.freedoms], wound_m - stretch_m),
-        "rope.ea_n": rope,
+        **({"rope.ea_n": rope} if rig.imu else {}),
         "winch.dry_friction_n": winch[0],
         "winch.gear_loss": winch[1],
     }
@@ -78,15 +80,16 @@ def _compliance_m_n(log: Log, structure: Array, wound_m: Array) -> Estimate:
 def _load(rig: CableRig, log: Log, structure: Array, closing_m: Array) -> dict[str, Estimate]:
     """The cables' pull S·T accelerates the load, drags the casters, and holds it on a slope."""
     tick_s, every = log.tick_s, max(round(_LOAD_SAMPLE_S / log.tick_s), 1)
-    spread = np.linalg.pinv(structure.transpose(0, 2, 1))[:, :2]
+    driven = np.flatnonzero(rig.travel_m[:2])
+    spread = np.linalg.pinv(structure.transpose(0, 2, 1))[:, driven]
     velocity = np.einsum("tij,tj->ti", spread, np.gradient(closing_m, tick_s, axis=0))
     heading = velocity / np.maximum(np.linalg.norm(velocity, axis=1, keepdims=True), 1e-3)
     # A caster that sticks takes a force that nothing tells.
     rolling = np.mean(np.linalg.norm(velocity, axis=1) > _ROLLING_M_S)
     acceleration = np.einsum("tij,tj->ti", spread, in_band(closing_m, tick_s, _LOAD_HZ, 2))
-    pull_n = np.einsum("tij,tj->ti", structure[:, :2], log.readings.tensions_n)
+    pull_n = np.einsum("tij,tj->ti", structure[:, driven], log.readings.tensions_n)
     turning = in_band(log.measured.velocity[:, 5:], tick_s, _LOAD_HZ, 1)
-    others = [in_band(heading, tick_s, _LOAD_HZ), turning * (1, 0), turning * (0, 1)]
+    others = [in_band(heading, tick_s, _LOAD_HZ), *(turning * one for one in np.eye(len(driven)))]
     found = _apparent_mass.fit(
         in_band(pull_n, tick_s, _LOAD_HZ)[::every],
         acceleration[::every],

@@ -18,7 +18,6 @@ from quake_description.cable import CableRig
 from quake_description.rig import DriveMode, Occupant
 from quake_description.signals import NOTHING, Commands, PlatformState, Readings
 
-_SCREWS = 4
 _MOST_MISSED_TICKS = 100
 
 
@@ -59,7 +58,8 @@ class CableLaw:
             losses = _losses.losses_of(_winch_prior(rig, drive_mode), len(rig.cables), rig, tick_s)
             self._learned = _default_law.Learned(losses, load_of(rig, "specimen", tick_s))
         self._last_s: float | None = None
-        self._lift_rad_m = 1 / rig.screws.metres_per_rad
+        self._screws = len(rig.stepper_names)
+        self._lift_rad_m = 1 / rig.screws.metres_per_rad if rig.screws else 0.0
         self._arrival = NOW + rig.loop.delay_ticks + 1
 
     def command(
@@ -81,7 +81,7 @@ class CableLaw:
         )
         kept = (self._memory, self._learned) if self._learned else (self._offsets_m, self._trim_m)
         servo = self._step(self._model, self._settings, *kept, tick)
-        lift_rad, lift_rad_s = _lift(window.drive, self._arrival, self._lift_rad_m)
+        lift_rad, lift_rad_s = _lift(window.drive, self._arrival, self._lift_rad_m, self._screws)
         if self._settings.speed_mode:
             return Commands(readings.time_s, NOTHING, servo, lift_rad, lift_rad_s)
         return Commands(readings.time_s, servo, NOTHING, lift_rad, lift_rad_s)
@@ -118,6 +118,6 @@ def _winch_prior(rig: CableRig, drive_mode: DriveMode) -> _losses.Prior:
 
 
 @njit(cache=True)
-def _lift(drive: Array, at: int, rad_m: float) -> tuple[Array, Array]:
+def _lift(drive: Array, at: int, rad_m: float, screws: int) -> tuple[Array, Array]:
     """The screws' positions (rad) and speeds (rad/s), which are the same for all."""
-    return np.full(_SCREWS, drive[at, 0, 2] * rad_m), np.full(_SCREWS, drive[at, 1, 2] * rad_m)
+    return np.full(screws, drive[at, 0, 2] * rad_m), np.full(screws, drive[at, 1, 2] * rad_m)

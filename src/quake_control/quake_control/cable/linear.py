@@ -64,7 +64,7 @@ def _paper_response(
     """
     model, winch, gains = cable_model(rig), rig.winch, rig.gains
     lengths_m, structure = inverse(model.lines_m, 0.0, 0.0, 0.0)
-    shares = structure[:2] ** 2
+    shares = structure[: min(model.freedoms, 2)] ** 2
     s = 1j * math.tau * np.maximum(frequencies_hz, 1e-6)[:, None]
     spring_n_m = shares @ dynamics.stiffness_n_m(model, lengths_m) * (1 + rig.rope.damping_s * s)
     winches_kg = model.winch_kg * shares.sum(axis=1)
@@ -83,7 +83,7 @@ def _paper_response(
     carried = spring_n_m / (model.mass_kg * s**2 + spring_n_m)
     load = (winches_kg + model.mass_kg * carried) * s**2 + viscous_n_m
     response = np.ones((len(s), 6), complex)
-    response[:, :2] = carried * forward / (load * lag + back)
+    response[:, : len(shares)] = carried * forward / (load * lag + back)
     return response
 
 

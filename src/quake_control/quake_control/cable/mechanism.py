@@ -13,7 +13,7 @@ from quake_control.cable.kinematics import inverse
 from quake_control.cable.laws import CableLaw
 from quake_control.cable.model import cable_model
 from quake_control.cable.monitor import CableMonitor
-from quake_control.interfaces import Demand
+from quake_control.interfaces import Demand, _MotorPower
 from quake_description.arrays import Array
 from quake_description.cable import CableRig
 from quake_description.log import Log
@@ -33,7 +33,7 @@ class CableMechanism:
 
     @property
     def _top_speed_m_s(self) -> float:
-        actuators = self._rig.winch, self._rig.screws
+        actuators = [self._rig.winch, *filter(None, [self._rig.screws])]
         return min(one.max_speed_rad_s * one.metres_per_rad for one in actuators)
 
     def _preparer(self, drive_mode: DriveMode, tick_s: float) -> Pretensioner:
@@ -64,6 +64,9 @@ class CableMechanism:
 
     def demands(self, states: Array, stops: Array, fraction: float) -> list[Demand]:
         return demands.demands(self._rig, states, stops, fraction)
+
+    def _motor_powers(self, states: Array) -> list[_MotorPower]:
+        return demands._motor_powers(self._rig, states)
 
     def warnings(self, states: Array, dt_s: float) -> list[str]:
         yaw_deg = math.degrees(np.abs(demands.free_yaw_rad(self._rig, states, dt_s)).max())

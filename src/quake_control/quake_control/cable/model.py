@@ -12,7 +12,7 @@ _LEAST_YAW_LEVER_M = 0.05
 
 
 class CableModel(NamedTuple):
-    """`freedoms` is 3 if the cables can hold yaw, else 2. Winch values are along the cable."""
+    """The cables steer the first `freedoms` of x, y and yaw. Winch values are along the cable."""
 
     lines_m: Array  # a row for each cable: anchor x, y, then attachment x, y
     freedoms: int
@@ -40,9 +40,10 @@ def cable_model(rig: CableRig) -> CableModel:
     levers_m = arms[:, 0] * along[:, 1] - arms[:, 1] * along[:, 0]
     structure = np.column_stack([along, levers_m])
     holds_yaw = len(arms) > 3 and np.linalg.svd(structure)[1][2] > _LEAST_YAW_LEVER_M
+    runs_on_rails = not (rig.travel_m[1] or rig._cables_hold(1))
     return CableModel(
         lines_m=np.hstack([rig.anchors_m, rig.attachments_m]),
-        freedoms=3 if holds_yaw else 2,
+        freedoms=1 if runs_on_rails else 3 if holds_yaw else 2,
         mass_kg=rig.moving_mass_kg,
         lifted_kg=rig.platform.deck_mass_kg + rig.payload.mass_kg,
         inertia_kg_m2=rig.yaw_inertia_kg_m2,
@@ -62,6 +63,5 @@ def cable_model(rig: CableRig) -> CableModel:
 
 
 def draw_wire_lines_m(rig: CableRig) -> Array:
-    """The x and y draw wires, laid out like `CableModel.lines_m`."""
-    wires = (rig.sensors.draw_wire_x, rig.sensors.draw_wire_y)
-    return np.array([(*wire.anchor_m, *wire.attachment_m) for wire in wires])
+    """Those of the x and y draw wires that the rig has, laid out like `CableModel.lines_m`."""
+    return rig.sensors._level_wires_m

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from quake_control._rules import Bound, first_fault
-from quake_control.cable import _trips
+from quake_control.cable import _homing, _trips
 from quake_control.cable._pretension import touch_n
 from quake_control.cable.kinematics import inverse
 from quake_control.cable.model import cable_model, draw_wire_lines_m
@@ -39,33 +39,39 @@ class Thresholds(NamedTuple):
     lift_m_per_rad: float
 
 
-def _rules_by_priority(limits: Thresholds, cables: int) -> list[_Rule]:
+def _rules_by_priority(limits: Thresholds, rig: CableRig) -> list[_Rule]:
     """Of the rules that trip at one tick, the first gives the cause."""
+    cables, wire_axes = len(rig.cables), rig._wire_axes
     rules: list[_Rule] = [_trips.SlackOrBrokenCable(cables, least_n=limits.slack_n).check]
     for cable in range(cables):
         rules.append(_trips.OverloadedCable(cable, most_n=limits.overload_n).check)
         rules.append(_trips.FrozenLoadCell(cable, limits.winch_m_per_rad).check)
-    rules.append(_trips.SkewedScrews(limits.skew_rad, limits.lift_m_per_rad).check)
+    if rig.has_lift:
+        rules.append(_trips.SkewedScrews(limits.skew_rad, limits.lift_m_per_rad).check)
     for axis, travel_m in enumerate(limits.travel_m.tolist()):
         rules.append(_trips.Overtravel(axis, Bound(travel_m, limits.overtravel_m)).check)
-        rules.append(_trips.DrawWireDisagreement(axis, limits.disagreement_m).check)
-    rules.append(_trips.CableLengthDisagreement(most_m=limits.disagreement_m).check)
+        if axis in wire_axes:
+            wire = wire_axes.index(axis)
+            rules.append(_trips.DrawWireDisagreement(axis, wire, limits.disagreement_m).check)
+    remedy = "" if limits.wires_m.size else f". {_homing.REMEDY}"
+    rules.append(_trips.CableLengthDisagreement(_homing.most_misfit_m(rig), remedy).check)
     return rules
 
 
 class CableMonitor:
     def __init__(self, rig: CableRig) -> None:
+        self._rig = rig
         self._thresholds = Thresholds(
             slack_n=rig.trips.slack_n,
             overload_n=rig.trips.overload_n,
             disagreement_m=rig.trips.disagreement_m,
-            skew_rad=rig.trips.skew_m / rig.screws.metres_per_rad,
+            skew_rad=rig.trips.skew_m / rig.screws.metres_per_rad if rig.screws else 0.0,
             overtravel_m=rig.trips.overtravel_m,
             travel_m=np.array(rig.travel_m),
             wires_m=draw_wire_lines_m(rig),
-            wire_z_home_m=rig.sensors.draw_wire_z_home_m,
+            wire_z_home_m=rig.sensors.draw_wire_z_home_m or 0.0,
             winch_m_per_rad=rig.winch.metres_per_rad,
-            lift_m_per_rad=rig.screws.metres_per_rad,
+            lift_m_per_rad=rig._lift_m_per_rad,
         )
         self._lines_m, self._touch_n = cable_model(rig).lines_m, touch_n(rig)
         self._least_n = _READY_SHARE * rig.rope.min_tension_n
@@ -109,7 +115,7 @@ class CableMonitor:
             residual_m=state.residual_m,
         )
         if not self._rules:
-            self._rules = _rules_by_priority(self._thresholds, len(self._lines_m))
+            self._rules = _rules_by_priority(self._thresholds, self._rig)
             self._rules += [] if self._tightened else self._take_up_rules((readings, state))
         if self._tightened and min(signals.tensions_n) >= self._thresholds.slack_n:
             self._last_taut = readings, state

@@ -6,7 +6,7 @@ import numpy as np
 
 from quake_control.hexapod import dynamics
 from quake_control.hexapod.kinematics import condition, inverse
-from quake_control.interfaces import Demand
+from quake_control.interfaces import Demand, _MotorPower
 from quake_description.arrays import Array
 from quake_description.hexapod import HexapodRig
 
@@ -59,8 +59,19 @@ def leg_speed(rig: HexapodRig, loads: Loads) -> Demand:
 
 def leg_force(rig: HexapodRig, loads: Loads) -> Demand:
     """A leg must give the motion's force even with friction against it."""
-    forces_n = (np.abs(loads.forces_n) + rig.legs.dry_friction_n) / (1 - rig.legs.gear_loss)
+    forces_n = _against_friction_n(rig, loads)
     return _of_the_worst_leg("force", "N", forces_n, rig.legs.max_force_n, of_force=True)
+
+
+def motor_power(rig: HexapodRig, states: Array) -> _MotorPower:
+    """A leg is rated at its most force and its top speed."""
+    loads = Loads(dynamics.hexapod_model(rig), states, states[:, 0])
+    powers_w = _against_friction_n(rig, loads) * loads.speeds_m_s
+    return _MotorPower("leg", powers_w, rig.legs.max_force_n * rig.legs.max_speed_m_s)
+
+
+def _against_friction_n(rig: HexapodRig, loads: Loads) -> Array:
+    return (np.abs(loads.forces_n) + rig.legs.dry_friction_n) / (1 - rig.legs.gear_loss)
 
 
 def _of_the_worst_leg(

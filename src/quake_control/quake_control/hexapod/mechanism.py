@@ -12,7 +12,7 @@ from quake_control.hexapod._monitor import HexapodMonitor
 from quake_control.hexapod.estimator import HexapodEstimator
 from quake_control.hexapod.kinematics import condition, inverse
 from quake_control.hexapod.laws import HexapodLaw, feedback_gains
-from quake_control.interfaces import Demand, Fault
+from quake_control.interfaces import Demand, Fault, _MotorPower
 from quake_description.arrays import Array
 from quake_description.errors import InputError
 from quake_description.hexapod import HexapodRig
@@ -95,6 +95,9 @@ class HexapodMechanism:
 
     def demands(self, states: Array, stops: Array, fraction: float) -> list[Demand]:
         return _demands.demands(self._rig, states, stops, fraction)
+
+    def _motor_powers(self, states: Array) -> list[_MotorPower]:
+        return [_demands.motor_power(self._rig, states)]
 
     def warnings(self, states: Array, dt_s: float) -> list[str]:
         return []

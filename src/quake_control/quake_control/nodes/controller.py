@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from quake_control.controller import Controller
+from quake_control.limits import _jog_refusal
 from quake_control.warm_up import warm_up
 from quake_description.signals import Commands, ControllerState, Mode, PlatformState, Readings
 from quake_graph import messages, topics
@@ -113,7 +114,10 @@ class ControllerNode(runtime.RigNode):
             self._proceed()
 
     def _on_jog(self, message: Any) -> None:
-        self._controller.jog(np.array([message.linear.x, message.linear.y, message.linear.z]))
+        velocity_m_s = np.array([message.linear.x, message.linear.y, message.linear.z])
+        if refusal := _jog_refusal(self.rig, velocity_m_s):
+            self.get_logger().warning(refusal, throttle_duration_sec=1.0)
+        self._controller.jog(velocity_m_s)
 
     def _on_tick(self, stamp_ns: int, tick: dict[topics.Topic, Any]) -> None:
         is_repeat = stamp_ns <= (self._waiting[0] if self._waiting else self._last_ns)

@@ -9,7 +9,7 @@ from typing import Any
 from rcl_interfaces.msg import SetParametersResult
 from std_srvs.srv import Trigger
 
-from quake_control import _margins, _silence
+from quake_control import _margins, _missing_sensors, _silence
 from quake_control._pace import Pace, Report
 from quake_control.interfaces import Fault
 from quake_control.supervisor import Supervisor
@@ -60,7 +60,8 @@ class SupervisorNode(runtime.RigNode):
         self._pace = Pace(tick_s, rig.trips.stale_s)
         self._loop_reported_s = math.inf  # by a process that holds the whole loop
         self._unpowered_s, self._faulted_s = -math.inf, math.inf
-        self._cautions = _margins.warnings(rig, self.options)
+        self._unwatched = _missing_sensors.notes(rig)
+        self._cautions = _margins.warnings(rig, self.options) + self._unwatched
         self._sensors = topics.sensors(rig)
         pacing = [topics.SERVO_STATE, topics.PLATFORM_STATE, topics.CONTROLLER_STATE]
         depth = runtime.DEEP_QUEUE if self.in_lockstep else math.ceil(_BACKLOG_S / tick_s)
@@ -116,7 +117,8 @@ class SupervisorNode(runtime.RigNode):
                 for caution in self._cautions if name == "arm" else ():
                     self.get_logger().warning(caution)
                 response.success = True
-                response.message = self._supervisor.status.mode.name.lower()
+                notes = self._unwatched if name == "arm" else []
+                response.message = ". ".join([self._supervisor.status.mode.name.lower(), *notes])
             except LimitError as error:
                 response.message = str(error)
             self._publish()

@@ -14,7 +14,7 @@ from typing import Any
 from quake_control.nodes.controller import ControllerNode
 from quake_control.nodes.kinematics import KinematicsNode
 from quake_description.errors import FaultError
-from quake_description.signals import Commands, ControllerState, Readings
+from quake_description.signals import NOTHING, Commands, ControllerState, Readings
 from quake_drivers.driver import ServoSample
 from quake_drivers.nodes.servos import ServosNode
 from quake_graph import messages, topics
@@ -57,7 +57,8 @@ class _LoopHost(ServosNode):
         others = [topic for topic in topics.sensors(self.rig) if topic is not topics.SERVO_STATE]
         self._sensors = {topic: Newest(self._kinematics, topic) for topic in others}
         self._unheard = set(others)
-        self._sensed: dict[str, Any] = {}
+        # Every reading but the time and the servos' three. Those that the rig lacks stay empty.
+        self._sensed: dict[str, Any] = dict.fromkeys(messages.field_names(Readings)[4:], NOTHING)
         self._is_heeding = False
         self._drives._while_waiting = self._read_sensors
 

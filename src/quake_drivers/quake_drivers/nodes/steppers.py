@@ -1,4 +1,7 @@
-"""The vertical steppers' node. While they are off, it takes their zero from the z draw wire."""
+"""The vertical steppers' node. While they are off, it takes their zero from the z draw wire.
+
+With no such wire, their zero is where it first finds them.
+"""
 
 import time
 from types import SimpleNamespace
@@ -22,11 +25,12 @@ class SteppersNode(DriveNode):
         super().__init__("steppers", topics.STEPPER_COMMAND)
         self.driver = self._steppers = Steppers(self.rig, self.ports)
         self._outlet = runtime.Outlet(self, [topics.STEPPER_STATE])
-        self._wire_m: float | None = None
+        self._wire_height_m: float | None = None
         self._held_m: float | None = None
         self._zeroed, self._on_s = False, 0.0
         self._earlier = 0, 0.0, 0.0  # the stamp, speed and acceleration of the command before
-        self.listen(topics.ROPE_LENGTHS, self._on_wires)
+        if self.rig.sensors.draw_wire_z_home_m:
+            self.listen(topics.ROPE_LENGTHS, self._on_wires)
         self.start()
 
     def poll(self, due_s: float) -> None:
@@ -34,10 +38,12 @@ class SteppersNode(DriveNode):
         steppers.cycle(lift)
         self._held_m = None if lift is None else self._held_m
         at_rest = lift is None and not self.status.moving and not self.status.cause
-        if at_rest and self._wire_m is not None:
+        if not (self._zeroed or self.rig.sensors.draw_wire_z_home_m):
+            steppers.zero(0.0)
+            self._zeroed = True
+        if at_rest and (height_m := self._wire_height_m) is not None:
             # Zeroing at every cycle would put the wire's steps into the position.
-            height_m = self._wire_m - self.rig.sensors.draw_wire_z_home_m
-            off_m = np.abs(steppers.position_rad * self.rig.screws.metres_per_rad - height_m).max()
+            off_m = np.abs(steppers.position_rad * self.rig._lift_m_per_rad - height_m).max()
             if not self._zeroed or (
                 off_m > self.rig.trips.skew_m / 3 and np.ptp(steppers.position_rad) < 0.5
             ):
@@ -48,17 +54,17 @@ class SteppersNode(DriveNode):
             self._outlet.send(signal, self.stamp_ns(time.monotonic()))
 
     def _on_wires(self, message: Any) -> None:
-        self._wire_m = message.lengths_m[2]
+        self._wire_height_m = message.lengths_m[-1] - self.rig.sensors.draw_wire_z_home_m
 
     def _hold(self) -> Array:
         """The height is read once: a goal that followed a sinking deck would never hold it."""
         if self._held_m is None:
-            self._held_m = self._steppers.position_rad.mean() * self.rig.screws.metres_per_rad
+            self._held_m = self._steppers.position_rad.mean() * self.rig._lift_m_per_rad
         return np.array([self._held_m, 0, 0])
 
     def _lift(self) -> Array | None:
         """The deck's height, speed and acceleration for this moment, or None to switch off."""
-        now_s, ratio_m = time.monotonic(), self.rig.screws.metres_per_rad
+        now_s, ratio_m = time.monotonic(), self.rig._lift_m_per_rad
         if not self.powered:
             return self._hold() if now_s - self._on_s < _BRAKE_CLOSING_S else None
         self._on_s = now_s

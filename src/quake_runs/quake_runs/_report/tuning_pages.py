@@ -18,10 +18,10 @@ def parameter_table(model: Model, rig: Rig) -> list[list[str]]:
         doubt = "" if sigma is None else f"{float(f'{sigma:.2g}'):g}"
         is_moot = name.startswith("mode_") and not stated[section]["sprung_kg"]
         rows.append([key, measured, doubt, "" if is_moot else f"{stated[section][name]:.4g}"])
-    for name, delay_s, sigma_s in (
-        ("command delay (ms)", model.delay_s, model.delay_uncertainty_s),
-        ("IMU delay (ms)", model.imu_delay_s, model.imu_delay_uncertainty_s),
-    ):
+    delays = [("command delay (ms)", model.delay_s, model.delay_uncertainty_s)]
+    if rig.imu:
+        delays.append(("IMU delay (ms)", model.imu_delay_s, model.imu_delay_uncertainty_s))
+    for name, delay_s, sigma_s in delays:
         rows.append([name, f"{1000 * delay_s:.1f}", f"{1000 * sigma_s:.2f}", ""])
     return rows
 
@@ -38,8 +38,9 @@ def model_page(model: Model, rig: Rig, *, simulated: bool) -> str:
     coherence.set_xticks([0.25, 0.5, 1, 2, 4, 8], ["0.25", "0.5", "1", "2", "4", "8"])
     coherence.minorticks_off()
     page.legend(figure)
+    felt = "The IMU's acceleration" if rig.imu else "The acceleration inferred from the cables"
     method = (
-        f"The IMU's acceleration, less its delay, over the target's, with the {model.law} law in "
+        f"{felt}, less its delay, over the target's, with the {model.law} law in "
         f"{model.drive_mode} mode using the measured parameters. "
         "A perfect table has 0 dB and 0°."
     )

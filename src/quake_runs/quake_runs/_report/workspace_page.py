@@ -7,7 +7,7 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from quake_control.identification import in_band
-from quake_control.workspace import FREQUENCIES_HZ, AccelerationMap
+from quake_control.workspace import FREQUENCIES_HZ, AccelerationMap, _only_axis
 from quake_description.arrays import Array
 from quake_description.geometry import actuator_lines_m
 from quake_description.rig import Rig
@@ -26,13 +26,19 @@ def workspace_page(
     motion: Motion,
     tables: Sequence[Sequence[Sequence[str]]],
 ) -> str:
+    if (axis := _only_axis(rig)) is None:
+        shown = "Colour is the acceleration from rest in the worst horizontal direction"
+        figure = _map(rig, available)
+    else:
+        shown = "The acceleration from rest in the worse direction"
+        figure = _profile(available, axis)
     sections = [
         Section(
             "Where it can go, and how hard",
-            "Colour is the acceleration from rest in the worst horizontal direction, within the "
+            f"{shown}, within the "
             "limits on force and tipping. Where it is blank, the platform cannot be held. "
             "The dashed line is the limit of travel.",
-            figure=_map(rig, available),
+            figure=figure,
         ),
         Section(
             "Envelope",
@@ -40,11 +46,16 @@ def workspace_page(
             "The dashed lines are the peaks of "
             f"{motion.name} at a scale of {motion.scale:.3g}, an octave at a time. A record's "
             "octaves add up, so only `quake check` says whether it fits.",
-            figure=_envelope(envelope_m, motion),
+            figure=_envelope(rig, envelope_m, motion),
         ),
         Section("At home", table=tables[0]),
         Section(f"What {motion.name} asks of it", table=tables[1]),
     ]
+    power = (
+        "At the shaft of the hardest-worked motor of each kind, driving or braking. The rating is "
+        "the continuous torque at top speed. Torque and speed have limits of their own, above."
+    )
+    sections += [Section("Motor power", power, table) for table in tables[2:]]
     return page.render(f"Workspace of '{rig.name}'", "Computed from the rig file", sections)
 
 
@@ -62,7 +73,18 @@ def _map(rig: Rig, available: AccelerationMap) -> Figure:
     return figure
 
 
-def _envelope(envelope_m: Array, motion: Motion) -> Figure:
+def _profile(available: AccelerationMap, axis: int) -> Figure:
+    figure, ((axes,),) = page.panels(1, row_in=3.0)
+    home = available.x_m.size // 2
+    axes.plot(available.x_m, available.acceleration_m_s2.take(home, axis))
+    within_m = available.x_m[available.within_travel.take(home, axis)]
+    for edge_m in (within_m.min(), within_m.max()):
+        axes.axvline(edge_m, color=page.ERROR, linestyle="--")
+    axes.set(xlabel=f"{'xy'[axis]} (m)", ylabel="Acceleration available (m/s²)", ylim=(0, None))
+    return figure
+
+
+def _envelope(rig: Rig, envelope_m: Array, motion: Motion) -> Figure:
     figure, (row,) = page.panels(1, 3, row_in=3.4)
     titles = ("Displacement (m)", "Velocity (m/s)", "Acceleration (m/s²)")
     for order, (axes, title) in enumerate(zip(row, titles, strict=True)):
@@ -71,6 +93,8 @@ def _envelope(envelope_m: Array, motion: Motion) -> Figure:
         values = motion.states[:, order, :3]
         peaks = np.array([np.abs(in_band(values, motion.dt_s, band)).max(axis=0) for band in bands])
         for index, axis in enumerate("xyz"):
+            if axis not in rig._axes:
+                continue
             axes.loglog(
                 FREQUENCIES_HZ, limit[:, index], f"C{index}", linewidth=3 - index * 0.8, label=axis
             )

@@ -85,6 +85,8 @@ def winches(rig: CableRig, reality: Reality) -> physics.Winches:
 
 def screws(rig: CableRig, parts: Array) -> physics.Screws:
     """Each screw carries a quarter of the deck, and more of the payload the nearer that is."""
+    if rig.screws is None:
+        return physics.Screws(np.zeros(0), 0.0, 1.0, 1.0, 1.0, 1.0, 1.0)
     shares = 0.25 + _CORNERS @ rig.payload.offset_xy_m / (2 * rig.platform.side_m)
     return physics.Screws(
         loads_kg=rig.platform.deck_mass_kg / 4 + shares * rig.payload.mass_kg,
@@ -99,16 +101,15 @@ def screws(rig: CableRig, parts: Array) -> physics.Screws:
 
 
 def sensors(rig: CableRig, reality: Reality) -> sensing.Sensors:
-    wires = (rig.sensors.draw_wire_x, rig.sensors.draw_wire_y)
     return sensing.Sensors(
         centre_of_mass_m=np.array(rig.centre_of_mass_m[:2]),
-        lift_m_per_rad=rig.screws.metres_per_rad,
+        lift_m_per_rad=rig._lift_m_per_rad,
         winch_m_per_rad=rig.winch.metres_per_rad,
         winch_count_rad=math.tau / rig.winch.counts_per_turn,
-        screw_count_rad=math.tau / rig.screws.counts_per_turn,
-        wires_m=np.array([(*wire.anchor_m, *wire.attachment_m) for wire in wires]),
-        wire_z_home_m=rig.sensors.draw_wire_z_home_m,
-        wire_step_m=rig.sensors.draw_wire_step_m,
+        screw_count_rad=math.tau / rig.screws.counts_per_turn if rig.screws else 0.0,
+        wires_m=rig.sensors._level_wires_m,
+        wire_z_home_m=rig.sensors.draw_wire_z_home_m or 0.0,
+        wire_step_m=rig.sensors.draw_wire_step_m or 0.0,
         # Of one length on every rig, so that the kernel is compiled once.
         load_cell_gains=tuple(np.resize(reality.load_cell_gain, _MOST_CABLES)),
         downhill=reality._downhill,
@@ -119,10 +120,10 @@ def integration_step_s(rig: CableRig, parts: Array) -> float:
     """Short enough for the fastest vibration and the cable's damping, however stiff the rig."""
     lightest_kg = min(rig.winch.equivalent_mass_kg, rig.moving_mass_kg / len(rig.cables))
     cable_rad_s = math.sqrt(2 * rig.rope.series_stiffness_n_m / lightest_kg)
-    screws = rig.screws
-    well_n_m_rad = screws.holding_torque_n_m * screws.steps_per_turn / _FULL_STEPS_A_TOOTH
-    stepper_rad_s = math.sqrt(well_n_m_rad / screws.inertia_kg_m2)
-    fastest_rad_s = max(cable_rad_s, stepper_rad_s, cable_rad_s**2 * rig.rope.damping_s)
+    fastest_rad_s = max(cable_rad_s, cable_rad_s**2 * rig.rope.damping_s)
+    if screws := rig.screws:
+        well_n_m_rad = screws.holding_torque_n_m * screws.steps_per_turn / _FULL_STEPS_A_TOOTH
+        fastest_rad_s = max(fastest_rad_s, math.sqrt(well_n_m_rad / screws.inertia_kg_m2))
     for _, mass_kg, spring_n_m, damper_n_s_m, *_ in parts:
         reduced_kg = 1 / (1 / mass_kg + 1 / rig.moving_mass_kg)
         sway_rad_s = max(math.sqrt(spring_n_m / reduced_kg), damper_n_s_m / reduced_kg)
@@ -131,7 +132,7 @@ def integration_step_s(rig: CableRig, parts: Array) -> float:
 
 
 def noise(rig: CableRig, random: np.random.Generator) -> Iterator[Array]:
-    imu, cells = rig.imu, len(rig.cables)
+    imu, cells = rig._imu_errors, len(rig.cables)
     bias = random.normal(0.0, np.repeat([imu.bias_m_s2, imu.bias_rad_s, 0.0], [3, 3, cells]))
     spread = np.repeat(
         [imu.noise_m_s2, imu.noise_rad_s, rig.sensors.load_cell_noise_n], [3, 3, cells]
@@ -168,7 +169,7 @@ def pretensioned_winches(rig: CableRig, reality: Reality) -> Array:
 
 
 def settled_screws(screws: physics.Screws) -> Array:
-    state = np.zeros((physics.SCREW_ROWS, 4))
+    state = np.zeros((physics.SCREW_ROWS, len(screws.loads_kg)))
     state[physics.POSITION] = -physics._sag_rad(screws)
     state[physics.POWERED] = 1.0
     return state

@@ -85,6 +85,8 @@ class Winches(NamedTuple):
 
 
 class Screws(NamedTuple):
+    """There are four, or none."""
+
     loads_kg: Array
     metres_per_rad: float
     inertia_kg_m2: float
@@ -255,9 +257,9 @@ def _field(
 @njit(cache=True)
 def _on_the_way(state: Array, goal: Array, period_s: float, pieces: int) -> Array:
     """The fields' goals at the end of each piece of a period."""
-    goals = np.empty((pieces, 2, 4))
+    goals = np.empty((pieces, 2, state.shape[1]))
     for piece in range(pieces):
-        for i in range(4):
+        for i in range(state.shape[1]):
             reached = _field(state, goal, i, (piece + 1) / pieces, period_s)
             goals[piece, POSITION, i], goals[piece, VELOCITY, i] = reached
     return goals
@@ -281,7 +283,7 @@ def _accelerate_screws(
     """
     fraction, period_s, step_s = timing
     total_rad_s2 = 0.0
-    for i in range(4):
+    for i in range(state.shape[1]):
         field_rad, field_rad_s = _field(state, goal, i, fraction, period_s)
         speed_rad_s = state[VELOCITY, i]
         rigid_kg = screws.loads_kg[i] - screws.bouncing_kg[i]
@@ -365,7 +367,7 @@ def advance(
         _accelerate_winches(winches_p, winch, step_s)
         if parts is not None:
             lift_m_s = 0.0
-            for i in range(4):
+            for i in range(screw.shape[1]):
                 lift_m_s += screw[VELOCITY, i] * screws_p.metres_per_rad / 4
             sway_x_n, sway_y_n, sway_z_n, sway_n_m = _sway_load(
                 body_p, body, lift_m_s, parts, step_s
@@ -383,6 +385,6 @@ def advance(
         _drift(body, 0.5 * step_s)
         _drift(winch, 0.5 * step_s)
         _drift(screw, 0.5 * step_s)
-    for i in range(4):
+    for i in range(screw.shape[1]):
         screw[_FIELD_POSITION, i] = screw_goal[POSITION, i]
         screw[_FIELD_VELOCITY, i] = screw_goal[VELOCITY, i]

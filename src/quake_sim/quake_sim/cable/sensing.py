@@ -16,7 +16,7 @@ _SPEED_WINDOW_S = 0.001
 # Columns of the deck's motion. The body's state has only x, y and yaw.
 _X, _Y, _Z, _ROLL, _PITCH, _YAW = range(6)
 _BODY_YAW = 2
-_SCREWS, _WIRES, _IMU_CHANNELS = 4, 3, 6
+_SCREWS, _IMU_CHANNELS = 4, 6
 
 
 class Sensors(NamedTuple):
@@ -25,8 +25,8 @@ class Sensors(NamedTuple):
     winch_m_per_rad: float
     winch_count_rad: float
     screw_count_rad: float
-    wires_m: Array  # for x and y: anchor and attachment
-    wire_z_home_m: float
+    wires_m: Array  # for each level wire: anchor and attachment
+    wire_z_home_m: float  # 0 with no such wire
     wire_step_m: float
     load_cell_gains: tuple[float, ...] = (1.0,)  # repeated over the cells
     downhill: tuple[float, float] = (0.0, 0.0)  # the share of gravity along x and y
@@ -56,7 +56,7 @@ def deck_motion(p: Sensors, body: Array, screw: Array) -> Array:
     deck[ACCELERATION, _Y] = body[ACCELERATION, _Y] + spin_rad_s2 * arm_x_m - inward_1_s2 * arm_y_m
     for row in (POSITION, VELOCITY, ACCELERATION):
         deck[row, _YAW] = body[row, _BODY_YAW]
-        for i in range(_SCREWS):
+        for i in range(screw.shape[1]):
             deck[row, _Z] += p.lift_m_per_rad / _SCREWS * screw[row, i]
     return deck
 
@@ -74,9 +74,9 @@ def sample(p: Sensors, body: Array, winch: Array, screw: Array, noise: Array) ->
     speeds = cables
     torques = speeds + cables
     steppers = torques + cables
-    load_cells = steppers + _SCREWS
+    load_cells = steppers + screw.shape[1]
     wires = load_cells + cables
-    imu = wires + _WIRES
+    imu = wires + len(p.wires_m) + (1 if p.wire_z_home_m else 0)
     out = np.empty(imu + _IMU_CHANNELS)
 
     for i in range(cables):
@@ -86,17 +86,18 @@ def sample(p: Sensors, body: Array, winch: Array, screw: Array, noise: Array) ->
         out[torques + i] = winch[FORCE, i] * p.winch_m_per_rad
         gain = p.load_cell_gains[i % len(p.load_cell_gains)]
         out[load_cells + i] = gain * winch[TENSION, i] + noise[_IMU_CHANNELS + i]
-    for i in range(_SCREWS):
+    for i in range(screw.shape[1]):
         out[steppers + i] = _quantise(screw[POSITION, i], p.screw_count_rad)
 
     deck = deck_motion(p, body, screw)
     cos, sin = math.cos(deck[POSITION, _YAW]), math.sin(deck[POSITION, _YAW])
-    for axis in (_X, _Y):
-        anchor_x_m, anchor_y_m, clip_x_m, clip_y_m = p.wires_m[axis]
+    for i in range(len(p.wires_m)):
+        anchor_x_m, anchor_y_m, clip_x_m, clip_y_m = p.wires_m[i]
         span_x_m = deck[POSITION, _X] + cos * clip_x_m - sin * clip_y_m - anchor_x_m
         span_y_m = deck[POSITION, _Y] + sin * clip_x_m + cos * clip_y_m - anchor_y_m
-        out[wires + axis] = _quantise(math.hypot(span_x_m, span_y_m), p.wire_step_m)
-    out[wires + _Z] = _quantise(p.wire_z_home_m + deck[POSITION, _Z], p.wire_step_m)
+        out[wires + i] = _quantise(math.hypot(span_x_m, span_y_m), p.wire_step_m)
+    if p.wire_z_home_m:
+        out[imu - 1] = _quantise(p.wire_z_home_m + deck[POSITION, _Z], p.wire_step_m)
 
     for i, value in enumerate(_inertial(p, deck)):
         out[imu + i] = value + noise[i]

@@ -35,6 +35,8 @@ class CableTwin:
         reality = reality or Reality()
         self.time_s = 0.0
         self._count = len(rig.cables)
+        ends = np.cumsum(Readings.sizes(rig)).tolist()
+        self._reading_places = list(map(slice, [0, *ends], ends))
         self._parts = parts = _sway.parts_of(reality, rig.payload.mass_kg)
         rigid = _building.rigid_part(rig, parts)
         self._centre_m = np.array(rigid.centre_of_mass_m[:2])
@@ -56,7 +58,7 @@ class CableTwin:
         self._screw = _building.settled_screws(screws)
         self._winch_command = np.zeros(self._count)
         self._speed_mode = np.ones(self._count)
-        self._screw_goal = np.zeros((2, 4))
+        self._screw_goal = np.zeros((2, len(rig.stepper_names)))
         self._outside = np.zeros(3)
         self._powered, self._coasting = True, False
         state = self._body, self._winch, self._screw
@@ -111,18 +113,7 @@ class CableTwin:
         """Sample every sensor, with fresh noise."""
         values = self._sample(next(self._noise), self.time_s)
         self._is_sampled = True
-        cables = self._count
-        return Readings(
-            self.time_s,
-            values[:cables],  # the winches' angles,
-            values[cables : 2 * cables],  # speeds
-            values[2 * cables : 3 * cables],  # and torques
-            values[3 * cables : 3 * cables + 4],  # the steppers' angles
-            values[3 * cables + 4 : -9],  # the load cells
-            values[-9:-6],  # the draw wires
-            values[-6:-3],  # the IMU's specific force
-            values[-3:],  # and rates of turn
-        )
+        return Readings(self.time_s, *[values[place] for place in self._reading_places])
 
     def truth(self) -> Truth:
         motion = self._deck_motion()

@@ -154,18 +154,20 @@ class Bench:
 
     def _add_the_rest(self, rig: CableRig, devices: Devices) -> None:
         machine, cells = self.machine, devices.load_cells
-        for name, screw, link in zip(
-            rig.stepper_names, machine.screws, devices.steppers.links, strict=True
-        ):
-            self._add(name, link, modbus_devices.Stepper(screw, devices.steppers.pulses_per_turn))
-        for axis, link in enumerate(devices.draw_wires.links):
-            sensor = modbus_devices.DrawWire(machine, devices, axis)
-            self._add(f"wire_{'xyz'[axis]}", link, sensor)
+        if steppers := devices.steppers:
+            for name, screw, link in zip(
+                rig.stepper_names, machine.screws, steppers.links, strict=True
+            ):
+                self._add(name, link, modbus_devices.Stepper(screw, steppers.pulses_per_turn))
+        for place, link in enumerate(devices.draw_wires.links if devices.draw_wires else ()):
+            sensor = modbus_devices.DrawWire(machine, devices, place)
+            self._add(f"wire_{'xyz'[rig._wire_axes[place]]}", link, sensor)
             sensor._keep_reporting(self._lines[self._wires[link.port]], link.device_id)
         self._add(
             "safety_io", devices.safety_io.link, modbus_devices.SafetyModule(machine, devices)
         )
-        self.devices["imu"] = [streams.FdilinkImu(self._wire("imu", devices.imu.port), machine)]
+        if imu := devices.imu:
+            self.devices["imu"] = [streams.FdilinkImu(self._wire("imu", imu.port), machine)]
         if cells.zet058:
             wires = [
                 self._wire("load_cells", f"tcp://{cells.zet058.host}:{n}")

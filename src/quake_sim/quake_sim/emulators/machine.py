@@ -92,7 +92,8 @@ class Machine:
         assert rig.devices is not None
         self.rig, self.twin = rig, CableTwin(rig, seed, reality=reality)
         self.winches = [Winch(self, *pair) for pair in enumerate(rig.devices.servos.directions)]
-        self.screws = [Screw(self, *pair) for pair in enumerate(rig.devices.steppers.directions)]
+        directions = rig.devices.steppers.directions if rig.devices.steppers else ()
+        self.screws = [Screw(self, *pair) for pair in enumerate(directions)]
         self.supplied = True
         self.gate_open = self.brake_released = False
         self.emergency_stop_s: float | None = None

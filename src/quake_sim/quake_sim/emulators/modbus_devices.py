@@ -190,6 +190,7 @@ class DrawWire(Slave):
 
     def __init__(self, machine: Machine, devices: Devices, axis: int) -> None:
         super().__init__()
+        assert devices.draw_wires is not None
         self._machine, self._wires, self._axis = machine, devices.draw_wires, axis
         self.settings = {0x0006: 0, 0x0007: 50}
 
