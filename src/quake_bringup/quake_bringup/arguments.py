@@ -30,6 +30,12 @@ def add_sources(parser: ArgumentParser, count: str = "+") -> None:
     add("--storeys", type=int, metavar="M", help="of that building")
     add("--building-period", type=float, metavar="S", help="default: 0.1 s a storey")
     add("--building-damping", type=float, default=0.02, metavar="RATIO", help="default: 0.02")
+    add("--similitude", type=float, default=1.0, metavar="N", help="for a 1:N model: time over √N")
+    add = parser.add_argument_group("a sweep, noise or a sine").add_argument
+    add("--level", type=float, metavar="M_S2", help="the peak acceleration; default: 0.5")
+    add("--frequency", type=float, metavar="HZ", help="of a sine; the others take --band")
+    add("--duration", type=float, metavar="S", help="default: 60")
+    add("--along", choices=("x", "y", "z"), help="default: x")
 
 
 def add_seed(parser: ArgumentParser) -> None:
@@ -76,6 +82,19 @@ def add_rig(parser: ArgumentParser) -> None:
     add("--twin", action="append", default=[], metavar="KEY=VALUE", help=text)
 
 
+def _add_sheet(parser: ArgumentParser) -> None:
+    add = parser.add_argument_group("testing a model").add_argument
+    add("--spectrum", type=Path, metavar="FILE", help="the required one: period_s,sa_g")
+    add("--tolerance", type=float, nargs=2, metavar=("LOW", "HIGH"), help="default: 0.9 1.3")
+    add("--operator", metavar="NAME", help="for the report")
+    add("--specimen", metavar="TEXT", help="for the report: what is being tested")
+    add("--mat", action="store_true", help="also write results.mat")
+
+
+def _sheet(args: Namespace) -> list[Any]:
+    return [getattr(args, key, None) for key in ("operator", "specimen", "spectrum", "tolerance")]
+
+
 def add_out(parser: ArgumentParser, *, required: bool = True) -> None:
     parser.add_argument("--out", type=Path, required=required, metavar="DIR", help="a new folder")
 
@@ -86,11 +105,13 @@ def add_json(parser: ArgumentParser) -> None:
 
 def source_options(args: Namespace) -> "SourceOptions":
     from quake_description.schema import validate
-    from quake_seismic.sources import SourceOptions
+    from quake_seismic.sources import _OF_SIGNALS, SourceOptions
 
     low_hz, high_hz = getattr(args, "band", None) or (None, None)
     given = {"dt_s": args.dt, "low_hz": low_hz, "high_hz": high_hz}
     given["building_period_s"] = args.building_period
+    given |= {key: getattr(args, flag[2:], None) for key, flag in _OF_SIGNALS.items()}
+    given["similitude"] = getattr(args, "similitude", 1.0)
     for name in ("units", "axes", "trim", "floor", "storeys", "building_damping", "seed"):
         given[name] = getattr(args, name)
     return validate(SourceOptions, given, "options")

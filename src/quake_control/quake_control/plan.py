@@ -1,18 +1,21 @@
 """From a request to a motion that has passed the limit check."""
 
 import math
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from datetime import datetime
 
 import numpy as np
 
-from quake_control import _margins
+from quake_control import _margins, _missing_sensors
 from quake_control.drive import load_drive
 from quake_control.limits import Limits
 from quake_control.mechanism import mechanism
 from quake_control.run_info import MotionInfo, RunInfo
+from quake_description._version import software_version
 from quake_description.arrays import Array
 from quake_description.errors import InputError, LimitError
 from quake_description.options import RunOptions
+from quake_seismic.fidelity import CORNER_HZ
 from quake_seismic.fitting import fit
 from quake_seismic.motion import Motion
 from quake_seismic.sources import SourceOptions, load_source
@@ -49,17 +52,20 @@ def make_motion(request: Request, options: RunOptions) -> Motion:
     if not (math.isfinite(request.scale) and 0 < request.scale <= 1e6):
         raise InputError(f"the scale is {request.scale:g}, but must be above 0 and at most 1e6")
     rig = options.believed_rig
-    source = load_source(request.sources, request.source_options)
+    source = load_source(request.sources, request.source_options)._within(rig._axes, rig.name)
     duration_s = max(component.end_s for component in source.record.components)
+    duration_s /= math.sqrt(source.options.similitude)
     if duration_s / options.tick_s > MAX_TICKS:
         raise InputError(
             f"{source.record.name} lasts {duration_s:.0f} s, over the limit of {MAX_TICKS} control "
             "ticks. Cut the record short"
         )
     if request.fit_by is None:
-        return source.motion(options.tick_s, rig.band_hz).scaled(request.scale)
-    largest_scale = Limits._of(options).fitting_scale
-    return fit(source, options.tick_s, rig.band_hz, largest_scale, request.fit_by, request.scale)
+        motion = source.motion(options.tick_s, rig.band_hz).scaled(request.scale)
+    else:
+        largest = Limits._of(options).fitting_scale
+        motion = fit(source, options.tick_s, rig.band_hz, largest, request.fit_by, request.scale)
+    return replace(motion, band_hz=source._chosen_band_hz(rig.band_hz, CORNER_HZ))
 
 
 def make_plan(request: Request, options: RunOptions) -> Plan:
@@ -78,12 +84,23 @@ def warnings(motion: Motion, options: RunOptions) -> list[str]:
     rig = options.twin_rig if options.twin else options.believed_rig
     rider = Limits._of(options)._rider
     notes = mechanism(rig).warnings(motion.states, motion.dt_s) + rider.warnings(motion)
-    return notes + _margins.warnings(options.believed_rig, options)
+    return notes + _of_the_rig(options)
+
+
+def _of_the_rig(options: RunOptions) -> list[str]:
+    rig = options.believed_rig
+    return _margins.warnings(rig, options) + _missing_sensors.notes(rig)
 
 
 def _info(source: MotionInfo, options: RunOptions, errors: list[float] | None = None) -> RunInfo:
-    parameters = options._model.parameters if options._model else {}
-    return RunInfo.of(source, options, model_parameters=parameters, learning_errors=errors or [])
+    return RunInfo.of(
+        source,
+        options,
+        date=datetime.now().astimezone().isoformat(timespec="seconds"),
+        software_version=software_version(),
+        model_parameters=options._model.parameters if options._model else {},
+        learning_errors=errors or [],
+    )
 
 
 def _learned_plan(request: Request, options: RunOptions) -> Plan:
@@ -92,7 +109,7 @@ def _learned_plan(request: Request, options: RunOptions) -> Plan:
     header, model = drive.header, drive.model
     if (model.law, model.drive_mode) != (options.law, options.drive_mode):
         raise InputError(f"{path}: learned with --law {model.law} --drive-mode {model.drive_mode}")
-    notes = _margins.warnings(options.believed_rig, options)
+    notes = _of_the_rig(options)
     if model.format_version == 1 and model.law == "default" and header.payload_range_kg:
         notes.append("This drive corrects errors that today's law no longer makes. Learn it again")
     notes = list(dict.fromkeys(header.source.notes + notes))

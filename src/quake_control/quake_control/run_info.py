@@ -1,12 +1,13 @@
 """What a run was: the contents of `run.json`, and of the topic `run/info`."""
 
 import dataclasses
-from typing import Any, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field
 
 from quake_description.options import RunOptions
-from quake_description.schema import Section
+from quake_description.schema import Positive, Section
+from quake_seismic._required import TOLERANCE, RequiredSpectrum
 from quake_seismic.measures import Summary, summarise
 from quake_seismic.motion import Motion
 
@@ -14,7 +15,10 @@ Outcome = Literal["running", "done", "stopped", "fault", "unknown"]
 
 
 class MotionInfo(Section):
-    """Where a motion came from. `original` measures the record before it was conditioned."""
+    """Where a motion came from. `original` measures the record before it was conditioned.
+
+    `band_hz` is the band that the user chose, in which a run is then judged.
+    """
 
     name: str
     scale: float = 1.0
@@ -22,6 +26,7 @@ class MotionInfo(Section):
     processing: list[str] = Field(default_factory=list)
     notes: list[str] = Field(default_factory=list)
     original: Summary | None = None
+    band_hz: tuple[Positive, Positive] | None = None
 
     @property
     def mapping(self) -> list[str]:
@@ -38,15 +43,31 @@ class MotionInfo(Section):
             processing=list(motion.history),
             notes=list(motion.notes),
             original=summarise(record.table(), record.dt_s) if record else None,
+            band_hz=motion.band_hz,
         )
 
 
+class _Sheet(Section):
+    """Who tested what, and the response spectrum that the test is to meet."""
+
+    operator: Annotated[str, Field(max_length=200)] = ""
+    specimen: Annotated[str, Field(max_length=1000)] = ""
+    spectrum: RequiredSpectrum | None = None
+    tolerance: tuple[Positive, Positive] = TOLERANCE
+
+
 class RunInfo(Section):
-    """`rig` is the whole rig file, with today's load. `learning_errors` are of a drive's runs."""
+    """`rig` is the whole rig file, with today's load. `learning_errors` are of a drive's runs.
+
+    `date` is local time in ISO 8601. It and `software_version` are empty if they were not recorded.
+    """
 
     format_version: Literal[1] = 1
     outcome: Outcome = "running"
     message: str = ""
+    date: str = ""
+    software_version: str = ""
+    sheet: _Sheet = _Sheet()
     source: MotionInfo
     options: dict[str, Any]
     seed: int

@@ -3,6 +3,7 @@
 import contextlib
 from collections.abc import Sequence
 from pathlib import Path
+from string import ascii_uppercase
 from typing import Any
 
 import numpy as np
@@ -13,8 +14,10 @@ from quake_description.arrays import Array
 from quake_description.errors import FaultError, InputError
 from quake_description.loading import parse_rig
 from quake_description.log import Log
+from quake_runs._matlab import write_mat
 from quake_runs._output import as_json
-from quake_runs._report.run_page import comparison_page, run_page
+from quake_runs._report.run_page import run_page
+from quake_runs._report.series_page import comparison_page
 from quake_runs._run_file import write_info as write_info
 from quake_runs.metrics import Metrics, measure_run
 
@@ -50,11 +53,10 @@ def read_back(folder: Path, info: RunInfo) -> tuple[Log, RunInfo]:
 
 def write_results(folder: Path, log: Log, info: RunInfo) -> Metrics:
     """Everything but the bag. If a run with a fault cannot be written, it raises `FaultError`."""
-    rig = parse_rig(info.rig, "the run's rig")
     metrics = measure_run(log, info)
     try:
         write_info(folder, info)
-        _write_motion(folder / "motion.csv", log, turns=rig.has_rotations)
+        _write_motion(folder / "motion.csv", _columns(log, info))
         (folder / "metrics.json").write_text(as_json(metrics) + "\n", encoding="utf-8")
         (folder / "report.html").write_text(run_page(log, info, metrics), encoding="utf-8")
     except OSError as error:
@@ -64,18 +66,39 @@ def write_results(folder: Path, log: Log, info: RunInfo) -> Metrics:
     return metrics
 
 
-def write_comparison(folder: Path, runs: Sequence[tuple[Path, tuple[Log, RunInfo]]]) -> None:
-    """The metrics and the report of two runs, each with the path that it was read from."""
+def write_comparison(
+    folder: Path, runs: Sequence[tuple[Path, tuple[Log, RunInfo]]], *, mat: bool = False
+) -> None:
+    """The metrics and the report of several runs, each with the path that it was read from."""
     named = {
-        f"{letter}: {path.absolute().name}": (log, info, measure_run(log, info))
-        for letter, (path, (log, info)) in zip("AB", runs, strict=True)
+        f"{_letters(index)}: {path.absolute().name}": (log, info, measure_run(log, info))
+        for index, (path, (log, info)) in enumerate(runs)
     }
     metrics = {name: measured for name, (_, _, measured) in named.items()}
     (folder / "metrics.json").write_text(as_json(metrics) + "\n", encoding="utf-8")
     (folder / "report.html").write_text(comparison_page(named), encoding="utf-8")
+    if mat:
+        results = {name.partition(":")[0]: _results(*run) for name, run in named.items()}
+        write_mat(folder / "results.mat", results)
 
 
-def _write_motion(path: Path, log: Log, *, turns: bool) -> None:
+def _export(folder: Path, log: Log, info: RunInfo, metrics: Metrics) -> None:
+    write_mat(folder / "results.mat", _results(log, info, metrics))
+
+
+def _results(log: Log, info: RunInfo, metrics: Metrics) -> dict[str, Any]:
+    """The columns of `motion.csv`, then the two JSON files."""
+    return _columns(log, info) | {"metrics": metrics, "run": info.model_dump(mode="json")}
+
+
+def _letters(index: int) -> str:
+    """A to Z, then AA."""
+    lap, place = divmod(index, len(ascii_uppercase))
+    return (_letters(lap - 1) if lap else "") + ascii_uppercase[place]
+
+
+def _columns(log: Log, info: RunInfo) -> dict[str, Array]:
+    turns = parse_rig(info.rig, "the run's rig").has_rotations
     columns: dict[str, Array] = {"t_s": np.arange(len(log)) * log.tick_s}
     signals: dict[str, Any] = {"target": log.target, "measured": log.measured, "true": log.truth}
     present = {name: signal for name, signal in signals.items() if signal is not None}
@@ -89,8 +112,15 @@ def _write_motion(path: Path, log: Log, *, turns: bool) -> None:
         for name, signal in present.items():
             if turns or (name, axis) == ("true", "yaw"):
                 columns[f"{name}_{axis}_rad"] = signal.pose[:, index]
+    for name, acceleration in log.accelerometers.items():
+        for index, axis in enumerate("xyz"):
+            columns[f"{name}_a{axis}_m_s2"] = acceleration[:, index]
+    return columns
+
+
+def _write_motion(path: Path, columns: dict[str, Array]) -> None:
     with path.open("w", encoding="ascii") as file:
         file.write(",".join(columns) + "\n")
-        for start in range(0, len(log), _ROWS_AT_ONCE):
+        for start in range(0, len(columns["t_s"]), _ROWS_AT_ONCE):
             rows = np.column_stack([c[start : start + _ROWS_AT_ONCE] for c in columns.values()])
             np.savetxt(file, rows + 0.0, fmt="%.9g", delimiter=",")

@@ -13,9 +13,11 @@ from quake_control.run_info import RunInfo
 from quake_description.log import Log
 from quake_runs._output import printable
 from quake_runs._report.page import percent
-from quake_runs._run_folder import write_results
+from quake_runs._report.run_tables import verdict_sentence
+from quake_runs._run_folder import _export, write_results
 from quake_runs._sequence import Progress
 from quake_runs.metrics import Metrics
+from quake_seismic.fidelity import CORNER_HZ
 from quake_seismic.motion import Motion
 
 _BAR = "{desc} {percentage:3.0f}% |{bar}| {n:.1f} of {total:.1f} s"
@@ -48,9 +50,12 @@ def progress_bar(motion: Motion) -> Iterator[Progress]:
             signal.signal(number, handler)
 
 
-def conclude(folder: Path, log: Log, info: RunInfo) -> int:
+def conclude(folder: Path, log: Log, info: RunInfo, *, mat: bool = False) -> int:
     """Write the results, say how the run went, and return the exit status."""
-    print(printable(summary(info, write_results(folder, log, info))))
+    metrics = write_results(folder, log, info)
+    if mat:
+        _export(folder, log, info, metrics)
+    print(printable(summary(info, metrics)))
     print(f"Report: {folder / 'report.html'}")
     return Outcome.of(info).exit_status
 
@@ -58,12 +63,15 @@ def conclude(folder: Path, log: Log, info: RunInfo) -> int:
 def summary(info: RunInfo, metrics: Metrics) -> str:
     cause = f": {info.message}" if info.message else ""
     label = "Fidelity error (simulated)" if metrics.simulated else "Fidelity error"
+    corner_hz = metrics.fidelity_corner_hz
+    below = "" if corner_hz == CORNER_HZ else f" below {corner_hz:g} Hz"
+    verdict = f"\nVerdict: {verdict_sentence(metrics)}" if metrics.verdict else ""
     weighed = (
         "" if (kg := info.weighed_payload_kg) is None else f"\nPayload, as weighed: {kg:.0f} kg"
     )
     return (
         f"Outcome: {info.outcome}{cause}\n"
-        f"{label}: {percent(metrics.fidelity.error)}, "
+        f"{label}: {percent(metrics.fidelity.error)}{below}, "
         f"unfiltered {percent(metrics.fidelity.unfiltered_error)}; "
-        f"peak position error {1000 * metrics.peak_position_error_m:.1f} mm{weighed}"
+        f"peak position error {1000 * metrics.peak_position_error_m:.1f} mm{weighed}{verdict}"
     )

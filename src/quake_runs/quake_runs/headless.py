@@ -6,6 +6,8 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from quake_control._outcome import Outcome
 from quake_control.controller import Controller
 from quake_control.interfaces import Law
@@ -13,10 +15,12 @@ from quake_control.mechanism import mechanism
 from quake_control.plan import Plan
 from quake_control.run_info import RunInfo
 from quake_control.supervisor import Supervisor
+from quake_description.arrays import Array
 from quake_description.log import Log, _joined, stack
 from quake_description.options import RunOptions
 from quake_description.rig import Rig
 from quake_description.signals import (
+    NOTHING,
     Commands,
     ControllerState,
     Mode,
@@ -25,9 +29,10 @@ from quake_description.signals import (
     Status,
     Truth,
 )
-from quake_runs import _sequence
+from quake_runs import _accelerometers, _sequence
 from quake_runs._exposure import judged
 from quake_runs._run_file import concluded_info
+from quake_sim._accelerometers import Accelerometers
 from quake_sim.twin import Twin
 
 _TICKS_BETWEEN_REPORTS = 50
@@ -59,6 +64,8 @@ class Simulation:
         self._estimator = mechanism(rig).estimator()
         self._tick_s = options.tick_s
         self._obeyed: Status | None = None
+        self._accelerometers = Accelerometers(options)
+        self._forces_m_s2 = NOTHING  # that they read at the last tick
         self.tick()
 
     def tick(self) -> Tick:
@@ -68,6 +75,8 @@ class Simulation:
             self.controller.obey(self._obeyed)
             self.twin._obey(self._obeyed)
         readings, truth = self.twin.plant.read(), self.twin.plant.truth()
+        if self._accelerometers.sensors:
+            self._forces_m_s2 = self._accelerometers.read(self.twin.plant, truth)
         state = self._estimator.update(readings)
         commands, target = self.controller.step(readings, state)
         self.supervisor.observe(readings, state, target)
@@ -97,6 +106,7 @@ class _InProcess:
         self._has_begun = False
         self._ticks: list[Tick] = []
         self._stacks: list[list[Any]] = []
+        self._forces_m_s2: list[Array] = []
         self._count = 0
         self._log: Log | None = None
 
@@ -154,10 +164,19 @@ class _InProcess:
             self._stack()
             signals = zip(*self._stacks, strict=True)
             self._log = Log(self._simulation._tick_s, *map(_joined, signals))
+            if (sensors := self._simulation._accelerometers.sensors) and self._count > 1:
+                times_s = np.arange(self._count) * self._log.tick_s
+                forces_m_s2 = np.stack(self._forces_m_s2, axis=1)
+                sent = {
+                    sensor: _accelerometers.Samples(times_s, own_m_s2)
+                    for sensor, own_m_s2 in zip(sensors, forces_m_s2, strict=True)
+                }
+                self._log, _ = _accelerometers.added(self._log, self.info, sent)
         return self._log
 
     def _keep(self, tick: Tick) -> None:
         self._ticks.append(tick)
+        self._forces_m_s2.append(self._simulation._forces_m_s2)
         self._count += 1
         if len(self._ticks) == _TICKS_A_STACK:
             self._stack()

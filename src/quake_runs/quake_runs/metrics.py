@@ -8,19 +8,25 @@ from quake_control.run_info import RunInfo
 from quake_description.log import Log
 from quake_description.signals import PlatformState, Truth
 from quake_runs._exposure import exposure
-from quake_seismic.fidelity import Fidelity, score
-from quake_seismic.measures import Summary, summarise
+from quake_runs._qualification import SpectrumVerdict, judge
+from quake_runs._specimen import modes_of
+from quake_seismic._modes import Mode
+from quake_seismic.fidelity import CORNER_HZ, Fidelity, score
+from quake_seismic.measures import SPECTRUM_PERIODS_S, Summary, summarise
 
 SPECTRUM_BAND = (0.9, 1.3)
 SPECTRUM_FROM_S = 0.25
+_USUAL_PERIODS_S = (SPECTRUM_FROM_S, float(SPECTRUM_PERIODS_S[-1]))
 
 
 @dataclass(frozen=True)
 class Metrics:
     """The achieved motion is a twin's true one where there is a twin, and else the measured one.
 
-    `spectrum_ratio` is the least and the most of achieved over target, from 0.25 to 10 s. What the
-    rider felt is below 5 Hz, and None with nobody aboard. So is a load that was not weighed.
+    Fidelity is below `fidelity_corner_hz`. `spectrum_ratio` is the least and the most of achieved
+    over target, within `spectrum_periods_s`. What the rider felt is below 5 Hz, and None with
+    nobody aboard. So is a load that was not weighed, and the verdict with no required spectrum.
+    `modes` are the specimen's, the strongest first.
     """
 
     format_version: int
@@ -42,6 +48,10 @@ class Metrics:
     occupant_limit_m_s2: float | None = None
     occupant_excess_m_s2: float | None = None
     weighed_payload_kg: float | None = None
+    fidelity_corner_hz: float = CORNER_HZ
+    spectrum_periods_s: tuple[float, float] = _USUAL_PERIODS_S
+    verdict: SpectrumVerdict | None = None
+    modes: tuple[Mode, ...] = ()
 
 
 def achieved_motion(log: Log) -> PlatformState | Truth:
@@ -51,11 +61,13 @@ def achieved_motion(log: Log) -> PlatformState | Truth:
 def measure_run(log: Log, info: RunInfo) -> Metrics:
     motion, wanted = achieved_motion(log), log.target
     acceleration = np.nan_to_num(motion.acceleration[:, :3])
-    fidelity = score(wanted.acceleration, acceleration, log.tick_s)
+    corner_hz = info.source.band_hz[1] if info.source.band_hz else CORNER_HZ
+    fidelity = score(wanted.acceleration, acceleration, log.tick_s, corner_hz)
     target, achieved = (
         summarise(a, log.tick_s) for a in (wanted.acceleration[:, :3], acceleration)
     )
-    judged = np.array(target.periods_s) >= SPECTRUM_FROM_S
+    shortest_s, longest_s = _judged_periods_s(info.source.band_hz)
+    judged = np.isclose(np.clip(target.periods_s, shortest_s, longest_s), target.periods_s)
     ratios = np.array(
         [
             np.divide(achieved.psa_m_s2.get(axis, 0.0), psa)[judged]
@@ -75,7 +87,7 @@ def measure_run(log: Log, info: RunInfo) -> Metrics:
         fidelity_error=fidelity.error,
         fidelity=fidelity,
         measured_fidelity=score(
-            wanted.acceleration, np.nan_to_num(log.measured.acceleration), log.tick_s
+            wanted.acceleration, np.nan_to_num(log.measured.acceleration), log.tick_s, corner_hz
         ),
         peak_position_error_m=float(np.linalg.norm(error_m, axis=1).max()),
         peak_yaw_rad=float(np.abs(np.nan_to_num(motion.pose[:, 5])).max()),
@@ -89,4 +101,18 @@ def measure_run(log: Log, info: RunInfo) -> Metrics:
         occupant_limit_m_s2=felt.limit_m_s2 if felt else None,
         occupant_excess_m_s2=felt.excess_m_s2 if felt else None,
         weighed_payload_kg=info.weighed_payload_kg,
+        fidelity_corner_hz=corner_hz,
+        spectrum_periods_s=(shortest_s, longest_s),
+        verdict=judge(info, wanted.acceleration, acceleration, log.tick_s),
+        modes=tuple(found.modes) if (found := modes_of(log)) else (),
     )
+
+
+def _judged_periods_s(band_hz: tuple[float, float] | None) -> tuple[float, float]:
+    """They stop as far short of a band's top as 0.25 s does of 5 Hz."""
+    if band_hz is None:
+        return _USUAL_PERIODS_S
+    longest_s = 1 / band_hz[0]
+    shortest_s = min(SPECTRUM_FROM_S * CORNER_HZ / band_hz[1], longest_s)
+    shortest_s, longest_s = np.clip([shortest_s, longest_s], *SPECTRUM_PERIODS_S[[0, -1]]).tolist()
+    return shortest_s, longest_s

@@ -41,6 +41,8 @@ def fit(
     """
     if method not in FIT_METHODS:
         raise InputError(f"cannot fit by '{method}': choose from {', '.join(FIT_METHODS)}")
+    if source._signal and method != "scale":
+        raise InputError("a test signal keeps its frequencies. Use --fit, or change them yourself")
     whole = source.motion(dt_s, band_hz).scaled(scale)
     best = whole
     factor = min(largest_scale(whole), 1.0)

@@ -14,7 +14,8 @@ class Motion:
     """Smooth and consistent, starting and ending at rest at home.
 
     `states[tick]` has rows of pose, velocity and acceleration, and a column for each of x, y, z,
-    roll, pitch and yaw (m, rad, s). `original` is the record that it was made from, if any.
+    roll, pitch and yaw (m, rad, s). `original` is the record that it was made from, if any, and
+    `band_hz` the band that the user chose for it.
     """
 
     name: str
@@ -24,6 +25,7 @@ class Motion:
     notes: tuple[str, ...] = ()
     scale: float = 1.0
     original: Record | None = None
+    band_hz: tuple[float, float] | None = None
 
     def __post_init__(self) -> None:
         states = np.array(self.states, dtype=float, order="C")
@@ -68,19 +70,20 @@ class Motion:
         return replace(self, notes=(*self.notes, note))
 
 
-def eased(states: Array, dt_s: float, ease_s: float) -> Array:
+def eased(states: Array, dt_s: float, ease_s: float, ease_out_s: float | None = None) -> Array:
     """Fade the pose in and out over `ease_s`, keeping velocity and acceleration its derivatives.
 
     With a weight w(t) from 0 to 1, the pose p becomes w·p, the velocity w·ṗ + ẇ·p, and the
-    acceleration w·p̈ + 2ẇ·ṗ + ẅ·p.
+    acceleration w·p̈ + 2ẇ·ṗ + ẅ·p. Fading out takes `ease_out_s`, if that is given.
     """
     step = np.polynomial.Polynomial([0, 0, 0, 0, 35, -84, 70, -20])  # smooth to the jerk
     times_s = np.arange(len(states)) * dt_s
     from_start = times_s < times_s[-1] / 2
-    progress = np.clip(np.where(from_start, times_s, times_s[-1] - times_s) / ease_s, 0, 1)
+    span_s = np.where(from_start, ease_s, ease_out_s or ease_s)
+    progress = np.clip(np.where(from_start, times_s, times_s[-1] - times_s) / span_s, 0, 1)
     weight = step(progress)[:, None]
-    slope = (np.where(from_start, 1, -1) * step.deriv()(progress) / ease_s)[:, None]
-    bend = (step.deriv(2)(progress) / ease_s**2)[:, None]
+    slope = (np.where(from_start, 1, -1) * step.deriv()(progress) / span_s)[:, None]
+    bend = (step.deriv(2)(progress) / span_s**2)[:, None]
     pose, velocity, acceleration = states.transpose(1, 0, 2)
     return np.stack(
         [

@@ -14,10 +14,10 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace) -> int:
-    from quake_seismic.builtin import DESCRIPTIONS
+    from quake_seismic.sources import _NAMES
 
     print("Motions")
-    for name, description in DESCRIPTIONS.items():
+    for name, description in _NAMES.items():
         print(f"  {name:23}{description}")
     print("Rigs")
     for name in rig_names():

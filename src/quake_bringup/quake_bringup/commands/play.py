@@ -14,17 +14,20 @@ def add_arguments(parser: ArgumentParser) -> None:
     arguments.add_motion(parser, "*")
     arguments.add_out(parser)
     arguments.add_rig(parser)
+    arguments._add_sheet(parser)
 
 
 def run(args: Namespace) -> int:
     _output.require_free(args.out)
     from quake_bringup.running import conclude, confirm_arming
     from quake_control.plan import make_plan
+    from quake_runs._qualification import planned_with
 
     options, request = arguments.run_options(args), arguments.request(args)
     runner = arguments.runner(args)
-    plan = make_plan(request, options)
+    plan = planned_with(make_plan(request, options), *arguments._sheet(args))
     runner.require_possible(options)
     _output.print_lines(plan.info.source.mapping + plan.info.source.notes)
     confirm_arming(options, f"play {plan.target.name}")
-    return conclude(args.out, *runner.run(plan, request, options, args.out))
+    log, info = runner.run(plan, request, options, args.out)
+    return conclude(args.out, log, info, mat=getattr(args, "mat", False))

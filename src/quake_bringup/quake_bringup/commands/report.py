@@ -1,4 +1,4 @@
-"""Analyse a run folder or any rosbag2 of the rig's topics, or compare two.
+"""Analyse a run folder or any rosbag2 of the rig's topics, or compare several.
 
 Example:
   quake report runs/first --out runs/first-again
@@ -8,31 +8,21 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
 from quake_bringup import arguments
-from quake_description.errors import InputError
 from quake_description.options import RunOptions
 from quake_runs import _output
 
 
 def add_arguments(parser: ArgumentParser) -> None:
-    parser.add_argument("runs", nargs="+", type=Path, metavar="RUN_OR_BAG", help="one, or two")
+    parser.add_argument("runs", nargs="+", type=Path, metavar="RUN_OR_BAG", help="in order")
     arguments.add_out(parser)
     arguments.add_rig_name(parser)
+    arguments._add_sheet(parser)
 
 
 def run(args: Namespace) -> int:
-    if len(args.runs) > 2:
-        raise InputError(f"{len(args.runs)} runs were named, but at most 2 can be compared")
     _output.require_free(args.out)
-    from quake_runs._bags.log import read_run
-    from quake_runs._run_folder import write_comparison
-    from quake_runs._terminal import conclude
+    from quake_runs._studies.report import write_report
 
-    runs = [read_run(path, RunOptions(args.rig)) for path in args.runs]
-    folder = _output.new_folder(args.out)
-    if len(runs) == 1:
-        _output.print_lines(runs[0][1].source.notes)
-        conclude(folder, *runs[0])
-        return 0
-    write_comparison(folder, list(zip(args.runs, runs, strict=True)))
-    print(f"Report: {folder / 'report.html'}")
+    sheet, mat = arguments._sheet(args), getattr(args, "mat", False)
+    write_report(args.runs, args.out, RunOptions(args.rig), sheet, mat=mat)
     return 0

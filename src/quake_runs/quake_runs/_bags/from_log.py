@@ -9,9 +9,10 @@ from typing import Any
 import numpy as np
 
 from quake_control.run_info import RunInfo
+from quake_description._accelerometers import ON_THE_TWIN, Accelerometer
 from quake_description.arrays import Array
 from quake_description.log import Log
-from quake_description.rig import Rig
+from quake_description.rig import GRAVITY_M_S2, Rig
 from quake_description.urdf import joint_positions
 from quake_graph import messages, topics
 from quake_graph.topics import Topic
@@ -61,6 +62,11 @@ def _entries(
         for topic in carried:
             rows = _stamped(_filled(topic, rig, signal, ticks), topic, stamps_ns)
             serialized[topic] = dict(zip(ticks, rows, strict=True))
+    for sensor in rig.accelerometers or [ON_THE_TWIN]:
+        if sensor.name in log.accelerometers:
+            topic = topics._of_accelerometer(sensor)
+            rows = _stamped(_specific_forces(sensor, topic, log, ticks), topic, stamps_ns)
+            serialized[topic] = dict(zip(ticks, rows, strict=True))
     serialized[topics.SETPOINT] = _setpoints(info.stream, states, times_ns)
     serialized[topics.JOINT_STATES] = _joint_states(log, rig, times_ns)
 
@@ -83,6 +89,15 @@ def _filled(topic: Topic, rig: Rig, signal: object, ticks: range) -> Any:
             field.x, field.y, field.z = rows.T
         else:
             setattr(message, name, rows)
+    return message
+
+
+def _specific_forces(sensor: Accelerometer, topic: Topic, log: Log, ticks: range) -> Any:
+    message = blank(topic.type_name)
+    messages._label_accelerometer(message, topic)
+    forces_m_s2 = log.accelerometers[sensor.name][ticks.start : ticks.stop] + (0, 0, GRAVITY_M_S2)
+    vector = message.linear_acceleration
+    vector.x, vector.y, vector.z = (forces_m_s2 @ sensor.to_rig).T
     return message
 
 

@@ -17,7 +17,9 @@ from quake_description.schema import _validate_json
 from quake_description.signals import Commands, ControllerState, PlatformState, Readings, Truth
 from quake_graph import messages, topics
 from quake_graph.topics import Topic
+from quake_runs import _accelerometers
 from quake_runs._bags import completeness
+from quake_runs._bags.accelerometers import read_accelerometers
 from quake_runs._bags.reading import Bag
 from quake_runs._exposure import judged
 from quake_runs._run_file import concluded_info
@@ -133,7 +135,8 @@ def read_run(path: Path, fallback: RunOptions | None = None) -> tuple[Log, RunIn
         period_ns = float(np.median(np.diff(measured)))
         info = _info(path, contents.announced, fallback or RunOptions(), period_ns)
     if concluded:  # a recorder that was killed could not end its bag with the outcome
-        info = info.model_copy(update={"outcome": concluded.outcome, "message": concluded.message})
+        ending = {key: getattr(concluded, key) for key in ("outcome", "message", "sheet")}
+        info = info.model_copy(update=ending)
     rows = _rows_of_the_motion(target, info)
     times_ns, notes = _tick_times_ns(target, rows, measured, info)
     fell_silent = _controller_fell_silent(contents, info, rows)
@@ -164,6 +167,7 @@ def read_run(path: Path, fallback: RunOptions | None = None) -> tuple[Log, RunIn
         )
     notes = [*info.source.notes, *(n for n in bag.notes + notes if n not in info.source.notes)]
     info = info.model_copy(update={"source": info.source.model_copy(update={"notes": notes})})
+    log, info = _accelerometers.added(log, info, read_accelerometers(bag, info, int(times_ns[0])))
     return log, judged(log, info)
 
 

@@ -3,7 +3,7 @@
 import re
 import struct
 from collections.abc import Iterable, Iterator
-from functools import partial
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +11,7 @@ from rosbags.serde import SerdeError
 
 from quake_description.errors import InputError
 from quake_description.schema import read_yaml
-from quake_graph.topics import Topic
+from quake_graph.topics import IMU, PLATFORM_STATE, Topic
 from quake_runs._bags.storage import Row, mcap_rows, sqlite_rows
 from quake_runs._bags.types import typestore
 
@@ -22,12 +22,14 @@ _MAGIC_BYTES = 6
 class Bag:
     """A run folder, a bag's folder, or one of its files. Its metadata is not needed.
 
-    What is damaged is passed over. Once the bag has been read to its end, `losses` says what was.
+    What is damaged is passed over. Once the bag has been read to its end, `losses` says what was,
+    and `topic_names` what it holds.
     """
 
     def __init__(self, path: Path) -> None:
         self.path = path
         self.losses: list[str] = []
+        self.topic_names: set[str] = set()
         folder = path / "bag" if (path / "bag").is_dir() else path
         if not folder.exists():
             raise InputError(f"{path}: no such run folder or bag")
@@ -51,6 +53,7 @@ class Bag:
             for name, type_name, time_ns, data in self._rows(file):
                 count += 1
                 if name not in known:
+                    self.topic_names.add(name)
                     known[name] = self._match(name, type_name, wanted, known)
                 if topic := known[name]:
                     yield topic, time_ns, data
@@ -69,11 +72,24 @@ class Bag:
         self, name: str, type_name: str, wanted: list[Topic], known: dict[str, Topic | None]
     ) -> Topic | None:
         for topic in wanted:
-            if f"/{name}".endswith(f"/{topic.name.lstrip('/')}") and type_name == topic.type_name:
+            if type_name == topic.type_name and self._is_named(topic, "/" + name.lstrip("/")):
                 if topic in known.values():
                     raise InputError(f"{self.path}: holds {topic.name} in more than one namespace")
                 return topic
         return None
+
+    def _is_named(self, topic: Topic, name: str) -> bool:
+        """A specimen's roof/imu/data_raw is not the deck's imu/data_raw in another namespace."""
+        ending = "/" + topic.name.lstrip("/")
+        if topic.type_name != IMU.type_name or name == ending:
+            return name.endswith(ending)
+        return name == self._namespace + ending
+
+    @cached_property
+    def _namespace(self) -> str:
+        names = ("/" + name.lstrip("/") for file in self._files for name, *_ in self._rows(file))
+        ending = f"/{PLATFORM_STATE.name}"
+        return next((name.removesuffix(ending) for name in names if name.endswith(ending)), "")
 
     def _rows(self, file: Path) -> Iterable[Row]:
         with file.open("rb") as stream:

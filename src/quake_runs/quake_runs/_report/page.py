@@ -34,13 +34,17 @@ _MATPLOTLIB_STYLE: Any = {
 
 @dataclass(frozen=True)
 class Section:
-    """A heading over any of: a paragraph, a table whose first row is its head, a list, a figure."""
+    """A heading over any of: a paragraph, a table whose first row is its head, a list, a figure.
+
+    One with a `tone` of pass, fail or plain stands out in a box.
+    """
 
     title: str
     text: str = ""
     table: Sequence[Sequence[str]] = ()
     items: Sequence[str] = ()
     figure: "Figure | charts.Chart | None" = None
+    tone: str = ""
 
 
 def panels(

@@ -25,7 +25,7 @@ from quake_description.errors import FaultError, InputError, LimitError
 from quake_description.signals import Mode, Status
 from quake_graph import topics
 from quake_graph.nodes import runtime
-from quake_seismic.builtin import DESCRIPTIONS
+from quake_seismic.sources import _NAMES
 
 SERVICES = ("home", "arm", "board", "stop", "disarm", "reset")
 _ANSWER_S = 10.0
@@ -40,7 +40,7 @@ def _goal_for(request: Request) -> PlayMotion.Goal:
     return PlayMotion.Goal(
         sources=[
             # A blank name goes as it is, for the player to refuse.
-            s if s in DESCRIPTIONS or not str(s).strip() else str(Path(s).absolute())
+            s if s in _NAMES or not str(s).strip() else str(Path(s).absolute())
             for s in request.sources
         ],
         scale=float(request.scale),

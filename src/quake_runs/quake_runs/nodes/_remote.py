@@ -78,7 +78,8 @@ class RemoteTable:
         """As the player announced it, since the player reads the record for itself."""
         if not self._has_begun:
             return self._planned
-        return RunInfo.model_validate_json(self._client._announced)
+        announced = RunInfo.model_validate_json(self._client._announced)
+        return announced.model_copy(update={"sheet": self._planned.sheet})
 
     @property
     def status(self) -> Status:

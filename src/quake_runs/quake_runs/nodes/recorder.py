@@ -6,6 +6,7 @@ import time
 from collections.abc import Callable
 from pathlib import Path
 
+from rclpy.qos import QoSProfile, ReliabilityPolicy
 from rclpy.serialization import deserialize_message, serialize_message
 
 from quake_description.errors import InputError
@@ -54,6 +55,8 @@ class RecorderNode(runtime.RigNode):
         others += [topics._TIMING, topics._SERVOS_PROVED]
         for topic in [*self._stamped, *others, topics.DIAGNOSTICS]:
             self.listen(topic, self._recorder(topic), 5 * runtime.DEEP_QUEUE, raw=True)
+        for sensor in self.options._accelerometers:
+            self._record_accelerometer(topics._of_accelerometer(sensor))
         self.create_timer(_FLUSH_S, self._flush)
 
     def health(self) -> runtime.Health:
@@ -84,6 +87,17 @@ class RecorderNode(runtime.RigNode):
             message = runtime.message_class(topics.RUN_INFO)(data=info.model_dump_json())
             self._record(topics.RUN_INFO, serialize_message(message))
         self._guarded(lambda bag: bag.close())
+
+    def _record_accelerometer(self, topic: topics.Topic) -> None:
+        """Another maker's driver may have its own clock, and publish with best effort."""
+        self._needed.append(topic)
+        quality = QoSProfile(depth=5 * runtime.DEEP_QUEUE)
+        if self.options.hardware == "real":
+            quality.reliability = ReliabilityPolicy.BEST_EFFORT
+        else:
+            self._stamped.add(topic)
+        kind = runtime.message_class(topic)
+        self.create_subscription(kind, topic.name, self._recorder(topic), quality, raw=True)
 
     def _recorder(self, topic: topics.Topic) -> Callable[[bytes], None]:
         return lambda serialized: self._record(topic, serialized)

@@ -1,4 +1,4 @@
-"""The emulators' node. It publishes only the twin's truth; all else goes over the wires."""
+"""The emulators' node. It publishes the twin's truth and its specimen; the rest goes by wire."""
 
 import sys
 import time
@@ -10,6 +10,7 @@ from quake_graph import messages, topics
 from quake_graph.claim import scratch_path
 from quake_graph.nodes import runtime
 from quake_sim.emulators.bench import Bench
+from quake_sim.nodes._accelerometers import AccelerometerOutlet
 
 _TRUTH_S = 0.01
 
@@ -27,6 +28,7 @@ class EmulatorsNode(runtime.RigNode):
         folder, reality = scratch_path(self.get_namespace()), self.options.twin_reality
         self._bench = Bench(rig, folder, self.options.seed, reality=reality)
         self._truth = runtime.Outlet(self, [topics.TWIN_TRUTH])
+        self._accelerometers = AccelerometerOutlet(self)
         self._wall_offset_ns = time.time_ns() - time.monotonic_ns()
         self._bench.loop.every(_TRUTH_S, self._publish_truth)
         self.listen(topics.EMULATOR_FAULT, self._on_fault, 10)
@@ -40,7 +42,8 @@ class EmulatorsNode(runtime.RigNode):
         machine = self._bench.machine
         machine.readings()
         stamp_ns = round(machine.time_s * messages.NS_PER_S) + self._wall_offset_ns
-        self._truth.send(machine.twin.truth(), stamp_ns)
+        self._truth.send(truth := machine.twin.truth(), stamp_ns)
+        self._accelerometers.send(machine.twin, truth, stamp_ns)
 
     def _on_fault(self, message: Any) -> None:
         try:

@@ -7,6 +7,7 @@ from typing import Any
 from quake_description.signals import Commands
 from quake_graph import messages, topics
 from quake_graph.nodes import runtime
+from quake_sim.nodes._accelerometers import AccelerometerOutlet
 from quake_sim.twin import Twin
 
 _CLOCK_PERIOD_NS = 20_000_000
@@ -35,6 +36,7 @@ class TwinNode(runtime.RigNode):
         self._real_time = self._value("real_time")
         self._readings = runtime.Outlet(self, topics.sensors(self.rig))
         self._truth = runtime.Outlet(self, [topics.TWIN_TRUTH])
+        self._accelerometers = AccelerometerOutlet(self)
         self._clock_publisher = self.publisher(topics.CLOCK, depth=1)
         self._harness = getattr(self._twin.plant, "harness", None)
         if self._harness:
@@ -89,7 +91,8 @@ class TwinNode(runtime.RigNode):
     def _publish(self) -> None:
         self._stamp_ns = messages.simulated_stamp_ns(self._tick, self.options.tick_s)
         self._readings.send(self._twin.plant.read(), self._stamp_ns)
-        self._truth.send(self._twin.plant.truth(), self._stamp_ns)
+        self._truth.send(truth := self._twin.plant.truth(), self._stamp_ns)
+        self._accelerometers.send(self._twin.plant, truth, self._stamp_ns)
         if self._stamp_ns - self._clock_ns >= _CLOCK_PERIOD_NS:
             self._clock_ns = self._stamp_ns
             message = runtime.message_class(topics.CLOCK)()

@@ -1,0 +1,158 @@
+"""The report of a series of runs, in the order in which they were named."""
+
+from collections.abc import Callable, Mapping
+from datetime import datetime
+
+from quake_control.run_info import RunInfo
+from quake_description.log import Log
+from quake_runs._report import modes_page, page, run_charts, run_tables
+from quake_runs._report.charts import Chart, Panel
+from quake_runs._report.page import Section, percent
+from quake_runs._specimen import modes_of
+from quake_runs.metrics import Metrics, achieved_motion
+from quake_seismic.fidelity import low_passed
+
+_RUNS_A_TABLE = 4  # as many as a printed page holds
+_RUNS_A_CHART = 6
+_LONGEST_LABEL = 16
+
+Runs = Mapping[str, tuple[Log, RunInfo, Metrics]]
+
+
+def comparison_page(runs: Runs) -> str:
+    metrics = {name: run[2] for name, run in runs.items()}
+    verdicts = {name: one.verdict for name, one in metrics.items()}
+    summaries = {name: one.achieved for name, one in metrics.items()}
+    sheets = {name: run_tables.sheet(*run[1:]) for name, run in runs.items()}
+    shared = _shared(sheets)
+    moved, frequencies = modes_page.series({name: modes_of(run[0]) for name, run in runs.items()})
+    sections = [
+        _verdict(runs, moved),
+        Section("The test", table=[["", ""], *map(list, _with_dates(shared, sheets).items())]),
+        Section("The runs", table=_runs_table(runs, sheets, shared), items=_notes(runs)),
+        *([frequencies] if frequencies else []),
+    ]
+    if any(verdicts.values()):
+        text = "5 % damping. The band is the tolerance."
+        sections.append(
+            Section("Against the required spectrum", text, figure=run_charts.ratios(verdicts))
+        )
+    sections += _in_parts(runs, _RUNS_A_TABLE, _results)
+    sections += _in_parts(runs, _RUNS_A_CHART, _accelerations)
+    sections.append(
+        Section("Response spectra", "5 % damping.", figure=run_charts.spectra(summaries))
+    )
+    sections += _in_parts(runs, _RUNS_A_TABLE, _measures)
+    title = "Two runs compared" if len(runs) == 2 else f"{len(runs)} runs compared"
+    return page.render(title, f"From {next(iter(runs))} to {next(reversed(list(runs)))}", sections)
+
+
+def _verdict(runs: Runs, moved: list[str]) -> Section:
+    judged = {name: run[2] for name, run in runs.items() if run[2].verdict}
+    passed = [name for name, one in judged.items() if one.verdict and one.verdict.passed]
+    unfinished = {name: run for name, run in runs.items() if run[1].outcome != "done"}
+    text = "No spectrum was required."
+    if judged:
+        text = f"{len(passed)} of the {len(judged)} runs with a required spectrum met it"
+        text += f": {', '.join(passed)}." if passed else "."
+    if not unfinished:
+        text += f" All {len(runs)} runs were played to the end."
+    items = [f"{name}: {run_tables.subtitle(*run[1:])}" for name, run in unfinished.items()]
+    items += [f"{name}: {run_tables.verdict_sentence(one)}" for name, one in judged.items()]
+    tone = "fail" if unfinished or (judged and not passed) else "plain"
+    if judged and len(passed) == len(judged) and not unfinished:
+        tone = "pass"
+    return Section("Verdict", text, items=[*items, *moved], tone=tone)
+
+
+def _shared(columns: Mapping[str, Mapping[str, str]]) -> dict[str, str]:
+    first, *rest = columns.values()
+    return {key: text for key, text in first.items() if all(one.get(key) == text for one in rest)}
+
+
+def _with_dates(shared: dict[str, str], sheets: Mapping[str, Mapping[str, str]]) -> dict[str, str]:
+    """Every entry of a sheet. One that differs between the runs is in their table."""
+    days = sorted({one["Date"][:10] for one in sheets.values() if one["Date"][0].isdigit()})
+    differing = dict.fromkeys(next(iter(sheets.values())), "differs: see the runs")
+    span = {"Date": " to ".join(dict.fromkeys([days[0], days[-1]]))} if days else {}
+    return differing | span | shared
+
+
+def _runs_table(
+    runs: Runs, sheets: Mapping[str, Mapping[str, str]], shared: Mapping[str, str]
+) -> list[list[str]]:
+    given = {
+        name: {
+            key: text
+            for key, text in run_tables.options(info).items()
+            if key in info.options and key != "rig"
+        }
+        for name, (_, info, _) in runs.items()
+    }
+    common = _shared(given) | dict(shared) | {"Date": ""}
+    rows = [["Run", "Date", "Motion", "Peak (m/s²)", "Error", "Outcome", "Verdict", "Differs in"]]
+    for name, (_, info, metrics) in runs.items():
+        own = {
+            key: text
+            for key, text in (dict(sheets[name]) | given[name]).items()
+            if key not in common
+        }
+        peak_m_s2 = max((axis.pga_m_s2 for axis in metrics.achieved.axes.values()), default=0.0)
+        scale = "" if info.source.scale == 1 else f" × {info.source.scale:.3g}"
+        rows.append(
+            [
+                name,
+                sheets[name]["Date"][:19],
+                info.source.name + scale,
+                f"{peak_m_s2:.2f}",
+                percent(metrics.fidelity.error),
+                info.outcome,
+                run_tables.verdict_word(metrics),
+                "; ".join(f"{key}: {text}" for key, text in own.items()),
+            ]
+        )
+    return rows if any(row[-1] for row in rows[1:]) else [row[:-1] for row in rows]
+
+
+def _notes(runs: Runs) -> list[str]:
+    """A shell lists names in the order of the alphabet, where "after" comes before "before"."""
+    try:
+        dates = [datetime.fromisoformat(info.date).timestamp() for _, info, _ in runs.values()]
+    except ValueError:
+        return []
+    note = "These are not in the order in which they were played. Changes are from the first named."
+    return [] if dates == sorted(dates) else [note]
+
+
+def _in_parts(runs: Runs, size: int, section: Callable[[Runs, str], Section]) -> list[Section]:
+    names = list(runs)
+    return [
+        section({name: runs[name] for name in names[at : at + size]}, ", continued" if at else "")
+        for at in range(0, len(names), size)
+    ]
+
+
+def _results(runs: Runs, continued: str) -> Section:
+    table = run_tables.result_table({name: run[2] for name, run in runs.items()})
+    return Section(f"Results{continued}", "" if continued else run_tables.METHOD, table)
+
+
+def _measures(runs: Runs, continued: str) -> Section:
+    table = run_tables.measures_table({name: run[2].achieved for name, run in runs.items()})
+    return Section(f"Measures of the motions{continued}", table=table)
+
+
+def _accelerations(runs: Runs, continued: str) -> Section:
+    rows = []
+    for name, (log, _, metrics) in runs.items():
+        achieved = achieved_motion(log).acceleration[:, :3]
+        missing = achieved - log.target.acceleration[:, :3]
+        error = low_passed(missing, log.tick_s, metrics.fidelity_corner_hz)
+        rows.append([Panel(y_label=name[:_LONGEST_LABEL]), Panel()])
+        for axis in metrics.target.axes or "xyz":
+            column = "xyz".index(axis)
+            for panel, values in zip(rows[-1], (achieved, error), strict=True):
+                colour = run_charts.COLOURS[column]
+                run_charts.trace(panel, log.tick_s, values[:, column], colour, axis, opacity=0.7)
+    run_charts.title_columns(rows, ("Achieved (m/s²)", "Error, after the low-pass (m/s²)"))
+    return Section(f"Acceleration{continued}", figure=Chart(rows, row_height_pt=110, widths=(3, 2)))
