@@ -43,8 +43,10 @@ _LAST_FLOOR, _LAST_CEILING = 0.15, 0.9  # when the written record alone is bound
 _CEILING_ROOM = 0.055
 _LEAST_SMOOTHING = 0.992
 _WRITTEN_GIVE = 1e-6
-_PLAYED_GIVES = (1e-4, 1e-3)  # of each attempt
+_PLAYED_GIVES = (1e-4, 1e-3)  # firm and soft
+_NUDGE_GIVE = 1e-2
 _PASS_GIVE = 1e-4
+_MOST_CORRECTIONS = 3
 _MOST_PASSES = 8
 _WIDER = 2.0  # a corner this far from a frequency takes 0.4 % off it
 _HOPELESS_COST = 3.0
@@ -206,24 +208,47 @@ class _Matcher:
 
     def through(self, filter_hz: Band) -> Match | None:
         """Within the tolerance as written and through this filter, if it keeps its character."""
+        goal = self._goal
+        written = _written_bounds(goal, self._dt_s, filter_hz)
+        firm, soft = (_played_bounds(goal, filter_hz, give) for give in _PLAYED_GIVES)
+        # Which instants hold the peaks decides the cost, and another start chooses others.
+        return (
+            self._from(self._scaled, written, firm, filter_hz)
+            or self._from(self._nudged, written, firm, filter_hz)
+            or self._from(self._nudged, written, soft, filter_hz)
+        )
+
+    @cached_property
+    def _nudged(self) -> Array:
+        """Most of the way to the spectrum, by bounds that yield wherever they would cost much."""
+        bounds = _written_bounds(self._goal, self._dt_s, self._goal.played_hz)
+        bounds = bounds._replace(give=np.full(bounds.give.size, _NUDGE_GIVE))
+        return Adjuster(self._scaled, self._dt_s, [bounds]).adjusted(settle=self._settle)[0]
+
+    def _from(
+        self, record: Array, written: Bounds, played: Bounds, filter_hz: Band
+    ) -> Match | None:
         goal, dt_s = self._goal, self._dt_s
-        written = _written_bounds(goal, dt_s, filter_hz)
-        for give in _PLAYED_GIVES:
-            record, played = self._scaled, _played_bounds(goal, filter_hz, give)
-            for corner_hz in goal.band_hz:
-                if _is_weak(corner_hz, filter_hz):
-                    near = _around(corner_hz, played, 1), _around(corner_hz, written, 3)
-                    record = _lifted_at_corner(record, dt_s, *near)
+        for corner_hz in goal.band_hz:
+            if _is_weak(corner_hz, filter_hz):
+                near = _around(corner_hz, played, 1), _around(corner_hz, written, 3)
+                record = _lifted_at_corner(record, dt_s, *near)
+        for _ in range(_MOST_CORRECTIONS):
             adjuster = Adjuster(record, dt_s, [written, played])
             record, _ = adjuster.adjusted(settle=self._settle, most_cost=_HOPELESS_COST)
             if _correlation(record, self._original) < self._enough:
-                continue
+                break
             matched = self._judged(record)
-            filtered = matched.played
-            if filter_hz != goal.played_hz:
-                filtered = goal.as_played(record, dt_s, filter_hz)
+            filtered = goal.as_played(record, dt_s, filter_hz)
             if matched.written.within(goal.tolerance) and filtered.within(goal.roomy):
                 return matched
+            # The wavelets' oscillators know the filter, but not how playing fades a record in.
+            exact = goal.ratios(record, dt_s, written.frequencies_hz).values, filtered.values
+            peaks = np.split(np.abs(adjuster.oscillators.peaks(record)[0]), [exact[0].size])
+            written, played = (
+                bounds._replace(required_m_s2=bounds.required_m_s2 * modelled / true)
+                for bounds, modelled, true in zip((written, played), peaks, exact, strict=True)
+            )
         return None
 
     def as_written(self) -> Match:
