@@ -29,13 +29,24 @@ def at_rest(acceleration: Array, dt_s: float, corner_hz: float) -> Array:
     dying = pole ** np.arange(3)[:, None] * np.exp(pole * times_s)
     growing = dying[:, ::-1] * [[1], [-1], [1]]
     terms = np.stack([dying.real, dying.imag, growing.real, growing.imag], axis=-1)
-    amounts = np.linalg.solve(terms[:2, [0, -1]].reshape(4, 4), passed[:2, [0, -1]].ravel())
     taper = cosine_taper(count, min(_TAPER_S / times_s[-1], 0.5))
+    amounts = np.linalg.solve(_ends(terms, taper, dt_s), _ends(passed, taper, dt_s))
     return _balanced((passed[2] - terms[2] @ amounts) * taper)
 
 
+def _ends(states: Array, taper: Array, dt_s: float) -> Array:
+    """Displacement and velocity at each end, once the taper has cut the acceleration there."""
+    half = taper.size // 2
+    cut_s = (1 - taper[:half]) * dt_s
+    cut_s[0] /= 2  # the trapezoidal rule
+    moments = np.array([-np.arange(half) * dt_s * cut_s, cut_s])
+    first = states[:2, 0] + moments @ states[2, :half]
+    last = states[:2, -1] + (moments * [[1], [-1]]) @ states[2, ::-1][:half]
+    return np.concatenate([first, last])
+
+
 def _balanced(acceleration: Array) -> Array:
-    """With Σa = Σt·a = 0, which sampling and the taper leave slightly off."""
+    """With Σa = Σt·a = 0, which sampling leaves slightly off."""
     x = np.linspace(-1, 1, acceleration.size)
     moments = np.array([np.ones(x.size), x])
     bumps = moments * (1 - x**2)

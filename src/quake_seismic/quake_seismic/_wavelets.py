@@ -63,6 +63,11 @@ class Adjusted(NamedTuple):
     cost: float
 
 
+def between_samples(frequencies_hz: Array, dt_s: float) -> Array:
+    """The gain of straight lines between samples, which a response spectrum assumes."""
+    return np.sinc(frequencies_hz * dt_s) ** 2
+
+
 def ringing_s(frequency_hz: float) -> float:
     return _DECAYS / (DAMPING * math.tau * frequency_hz)
 

@@ -13,7 +13,8 @@ from quake_description.arrays import Array
 from quake_description.errors import InputError, LimitError
 from quake_description.options import RunOptions
 from quake_runs import _output
-from quake_seismic._matching import CORRELATION, Band, Goal, Match, Ratios, match
+from quake_seismic._match_goal import Band, Goal, Ratios
+from quake_seismic._matching import CORRELATION, Match, match
 from quake_seismic._numerics import detrended, running_integral
 from quake_seismic._required import RequiredSpectrum, checked_tolerance, read_spectrum
 from quake_seismic.conditioning import condition
