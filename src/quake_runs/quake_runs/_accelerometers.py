@@ -29,6 +29,7 @@ class Samples(NamedTuple):
 def added(log: Log, info: RunInfo, sent: Mapping[Accelerometer, Samples]) -> tuple[Log, RunInfo]:
     """With each accelerometer at the log's ticks, and a note on any that cannot be trusted."""
     columns, notes = {}, []
+    ticks_s = np.asarray(log.target.time_s)
     duration_s = (len(log) - 1) * log.tick_s
     for sensor, samples in sent.items():
         samples = _sound(samples)
@@ -39,7 +40,7 @@ def added(log: Log, info: RunInfo, sent: Mapping[Accelerometer, Samples]) -> tup
             continue
         if missing_s:
             notes.append(f"{about} was silent for {missing_s:.2f} s, which are interpolated")
-        forces_m_s2 = _at(np.asarray(log.target.time_s) - log.target.time_s[0], samples, log.tick_s)
+        forces_m_s2 = _at(ticks_s - ticks_s[0], samples, log.tick_s)
         # Gravity and bias. The window keeps out of them a specimen that still rings at the end.
         steady_m_s2 = np.average(forces_m_s2, axis=0, weights=np.hanning(len(log) + 2)[1:-1])
         columns[sensor.name] = (forces_m_s2 - steady_m_s2) @ sensor.to_rig.T

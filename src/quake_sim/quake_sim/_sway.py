@@ -34,7 +34,7 @@ def sprung_kg(parts: Array, axis: int) -> float:
 
 def first_parts_m_s2(parts: Array, seat_m_s: Array) -> Array:
     """The acceleration of the first part along x, and of the first along y: the specimen's."""
-    first = parts[[0, np.argmax(parts[:, AXIS] == 1)]]
+    first = parts[[0, int(np.argmax(parts[:, AXIS] == 1))]]
     slip_m_s = first[:, _VELOCITY] - seat_m_s[:2]
     force_n = first[:, STIFFNESS] * first[:, _STRETCH] + first[:, DAMPING] * slip_m_s
     return -force_n / first[:, MASS]
