@@ -7,7 +7,7 @@ from typing import Self
 
 import numpy as np
 
-from quake_control import _missing_sensors
+from quake_control import _missing_sensors, _swaying
 from quake_control._consistency import AT_HOME, inconsistency
 from quake_control._rider_limits import RiderLimits
 from quake_control.interfaces import Demand
@@ -72,6 +72,7 @@ class Limits:
     def usage(self, motion: Motion, fraction: float = 1.0) -> list[Usage]:
         """How near the motion comes to each limit, or to a fraction of it. The nearest is first."""
         demands = self._demands(motion.states, self._rider.expected(motion), fraction)
+        demands += self._sway(motion.states, _swaying.added_m_s2(self._rig, motion), fraction)
         usages = [_worst(demand, motion.dt_s) for demand in demands]
         return sorted(usages, key=lambda usage: -usage.share)
 
@@ -79,11 +80,13 @@ class Limits:
         self, motion: Motion, fraction: float = 1.0, *, _fitting: bool = False
     ) -> float:
         """The most that the motion can be multiplied by. 0 if no amplitude fits."""
-        expected = self._rider.expected(motion)
+        expected, added = self._rider.expected(motion), _swaying.added_m_s2(self._rig, motion)
 
         def share(scale: float) -> float:
             scaled = None if expected is None else expected * scale
             demands = self._demands(motion.states * scale, scaled, fraction, fitting=_fitting)
+            if added is not None:
+                demands += self._sway(motion.states * scale, added * scale, fraction)
             return max(_worst(demand, motion.dt_s).share for demand in demands)
 
         # Most demands grow in proportion to the scale, so the first two guesses usually enclose
@@ -158,6 +161,16 @@ class Limits:
         usages = (_worst(demand, tick_s) for demand in demands)
         broken = next((usage for usage in usages if not usage.share <= 1), None)
         return broken and replace(broken, time_s=first_s + broken.time_s)
+
+    def _sway(self, states: Array, added_m_s2: Array | None, fraction: float) -> list[Demand]:
+        """The limits on force again, with what a swaying load adds to it."""
+        if added_m_s2 is None:
+            return []
+        swayed = states.copy()
+        swayed[:, 2, :2] += added_m_s2
+        with np.errstate(all="ignore"):
+            demands = self._mechanism.demands(swayed, states[:, 0], fraction)
+        return [replace(d, name=f"{d.name} as the load sways") for d in demands if d.of_force]
 
     def _demands(
         self, states: Array, expected: Array | None, fraction: float, *, fitting: bool = False

@@ -23,6 +23,7 @@ _DRIFT_S = 5.0
 _FASTEST_DRIFT_M_S = 0.001  # so that a failed draw wire shows as disagreement, not as motion
 _STILL_M_S = 0.05  # draw wires lag, so they count for less above this speed
 _SLACK_SWEEPS = 8
+_SHORT_LEVER_M = 0.05
 
 
 class Sensors(NamedTuple):
@@ -126,7 +127,8 @@ def _update(
     by_wires = np.zeros(3)
     if wires:
         by_wires, _ = forward(sensors.wires_m, sample.wires_m[:wires], guess, 2)
-    if (sample.age_s == 0 or is_slack) if wires else not slow["has_been_taut"]:
+    zeroes = (sample.age_s == 0 or is_slack) if wires else not slow["has_been_taut"]
+    if zeroes:
         _zero_winches(model, memory, sample, by_wires)
         slow["has_been_taut"] = not is_slack
     lengths_m = _cable_lengths_m(model, memory, sample)
@@ -135,10 +137,12 @@ def _update(
         by_cables, residual_m = _within_reach(model.lines_m, lengths_m, taut, guess), 0.0
     else:
         by_cables, residual_m = forward(model.lines_m, lengths_m, guess, model.freedoms)
+        if model.freedoms == 1:
+            residual_m = _fit_yaw(model.lines_m, lengths_m, by_cables)
     if not has_imu:
         spin_rad_s = (by_cables[2] - slow["yaw_rad"]) / sample.dt_s if sample.age_s else 0.0
         slow["yaw_rad"] = by_cables[2]
-    elif model.freedoms == 3:
+    elif model.freedoms != 2:
         _correct_yaw(slow, by_cables[2], _SEEN_YAW_LEAK_RAD_S, sample.dt_s)
     else:
         _correct_yaw(slow, 0.0, _YAW_LEAK_RAD_S, sample.dt_s)
@@ -153,8 +157,7 @@ def _update(
         sensed_m_s2 = _acceleration_m_s2(sample.force_m_s2, slow["yaw_rad"])
     else:
         pulled_m_s2 = _no_imu.pulled_m_s2(model, by_cables, sample.tensions_n)
-        # A draw wire's steps are too coarse to differentiate, and slack cables go by them.
-        starts = sample.age_s == 0 or is_slack
+        starts = zeroes or sample.age_s == 0  # a draw wire's steps are too coarse to differentiate
         sensed_m_s2 = _no_imu.infer(memory.inferred, position_m, pulled_m_s2, sample.dt_s, starts)
     inertial.fuse(memory.fused, position_m, sensed_m_s2, sample.dt_s, sample.age_s)
     motion = np.zeros((3, 6))
@@ -199,6 +202,18 @@ def _within_reach(lines_m: Array, lengths_m: Array, taut: Array, last: Array) ->
                 pose[0] += excess_m * along[0, 0]
                 pose[1] += excess_m * along[1, 0]
     return pose
+
+
+@njit(cache=True)
+def _fit_yaw(lines_m: Array, lengths_m: Array, pose: Array) -> float:
+    """Cables that run along x tell yaw, though not y. Sets it, and returns the RMS misfit (m).
+
+    Cables with no levers leave it at zero.
+    """
+    spans_m, structure = inverse(lines_m, pose[0], pose[1], 0.0)
+    excess_m, levers_m = spans_m - lengths_m, structure[2]
+    pose[2] = np.sum(levers_m * excess_m) / (np.sum(levers_m**2) + _SHORT_LEVER_M**2)
+    return math.sqrt(np.mean((excess_m - levers_m * pose[2]) ** 2))
 
 
 @njit(cache=True)

@@ -33,7 +33,8 @@ class CableMechanism:
 
     @property
     def _top_speed_m_s(self) -> float:
-        actuators = [self._rig.winch, *filter(None, [self._rig.screws])]
+        winch, screws = self._rig.winch, self._rig.screws
+        actuators = (winch, screws) if screws else (winch,)
         return min(one.max_speed_rad_s * one.metres_per_rad for one in actuators)
 
     def _preparer(self, drive_mode: DriveMode, tick_s: float) -> Pretensioner:

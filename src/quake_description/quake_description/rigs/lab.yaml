@@ -83,8 +83,10 @@ loop:
 gains:                          # the paper's law's by trial on the twin; the rest from `quake tune`
   paper_kp_1_s2: 100.0
   paper_kd_1_s: 10.0
-  winch_kp_1_s2: 700.0
-  winch_kd_1_s: 80.0
-  tension: 0.15
-  prediction: 0.15
+  winch_kp_1_s2: 707.0
+  winch_kd_1_s: 133.0
+  tension: 0.754
+  prediction: 0.49
   speed_kp_1_s: 5.0
+  tension_rate_s: 0.00391
+  observer_hz: 30.0
