@@ -19,6 +19,7 @@ from quake_runs._output import as_json
 from quake_runs._report.run_page import run_page
 from quake_runs._report.series_page import comparison_page
 from quake_runs._run_file import write_info as write_info
+from quake_runs._specimen import modes_of
 from quake_runs.metrics import Metrics, measure_run
 
 _ROWS_AT_ONCE = 20_000
@@ -53,12 +54,13 @@ def read_back(folder: Path, info: RunInfo) -> tuple[Log, RunInfo]:
 
 def write_results(folder: Path, log: Log, info: RunInfo) -> Metrics:
     """Everything but the bag. If a run with a fault cannot be written, it raises `FaultError`."""
-    metrics = measure_run(log, info)
+    found = modes_of(log)
+    metrics = measure_run(log, info, found)
     try:
         write_info(folder, info)
         _write_motion(folder / "motion.csv", _columns(log, info))
         (folder / "metrics.json").write_text(as_json(metrics) + "\n", encoding="utf-8")
-        (folder / "report.html").write_text(run_page(log, info, metrics), encoding="utf-8")
+        (folder / "report.html").write_text(run_page(log, info, metrics, found), encoding="utf-8")
     except OSError as error:
         if info.outcome != Ending.FAULT:
             raise
@@ -70,13 +72,14 @@ def write_comparison(
     folder: Path, runs: Sequence[tuple[Path, tuple[Log, RunInfo]]], *, mat: bool = False
 ) -> None:
     """The metrics and the report of several runs, each with the path that it was read from."""
-    named = {
-        f"{_letters(index)}: {path.absolute().name}": (log, info, measure_run(log, info))
-        for index, (path, (log, info)) in enumerate(runs)
-    }
+    named, found = {}, {}
+    for index, (path, (log, info)) in enumerate(runs):
+        name = f"{_letters(index)}: {path.absolute().name}"
+        found[name] = modes_of(log)
+        named[name] = log, info, measure_run(log, info, found[name])
     metrics = {name: measured for name, (_, _, measured) in named.items()}
     (folder / "metrics.json").write_text(as_json(metrics) + "\n", encoding="utf-8")
-    (folder / "report.html").write_text(comparison_page(named), encoding="utf-8")
+    (folder / "report.html").write_text(comparison_page(named, found), encoding="utf-8")
     if mat:
         results = {name.partition(":")[0]: _results(*run) for name, run in named.items()}
         write_mat(folder / "results.mat", results)

@@ -9,7 +9,7 @@ from quake_description.log import Log
 from quake_description.signals import PlatformState, Truth
 from quake_runs._exposure import exposure
 from quake_runs._qualification import SpectrumVerdict, judge
-from quake_runs._specimen import modes_of
+from quake_runs._specimen import SpecimenModes, modes_of
 from quake_seismic._modes import Mode
 from quake_seismic.fidelity import CORNER_HZ, Fidelity, score
 from quake_seismic.measures import SPECTRUM_PERIODS_S, Summary, summarise
@@ -58,7 +58,8 @@ def achieved_motion(log: Log) -> PlatformState | Truth:
     return log.truth or log.measured
 
 
-def measure_run(log: Log, info: RunInfo) -> Metrics:
+def measure_run(log: Log, info: RunInfo, _found: SpecimenModes | None = None) -> Metrics:
+    found = _found or modes_of(log)
     motion, wanted = achieved_motion(log), log.target
     acceleration = np.nan_to_num(motion.acceleration[:, :3])
     corner_hz = info.source.band_hz[1] if info.source.band_hz else CORNER_HZ
@@ -104,7 +105,7 @@ def measure_run(log: Log, info: RunInfo) -> Metrics:
         fidelity_corner_hz=corner_hz,
         spectrum_periods_s=(shortest_s, longest_s),
         verdict=judge(info, wanted.acceleration, acceleration, log.tick_s),
-        modes=tuple(found.modes) if (found := modes_of(log)) else (),
+        modes=tuple(found.modes) if found else (),
     )
 
 

@@ -19,7 +19,7 @@ from quake_graph import messages, topics
 from quake_graph.topics import Topic
 from quake_runs import _accelerometers
 from quake_runs._bags import completeness
-from quake_runs._bags.accelerometers import read_accelerometers
+from quake_runs._bags.accelerometers import ImuMessages
 from quake_runs._bags.reading import Bag
 from quake_runs._exposure import judged
 from quake_runs._run_file import concluded_info
@@ -108,6 +108,7 @@ class _Contents:
 
     bag: Bag
     series: dict[Topic, _Series]
+    imus: ImuMessages = dataclasses.field(default_factory=ImuMessages)
     announced: str | None = None
     planned_ticks: dict[int, int | None] = dataclasses.field(default_factory=dict)
 
@@ -167,20 +168,23 @@ def read_run(path: Path, fallback: RunOptions | None = None) -> tuple[Log, RunIn
         )
     notes = [*info.source.notes, *(n for n in bag.notes + notes if n not in info.source.notes)]
     info = info.model_copy(update={"source": info.source.model_copy(update={"notes": notes})})
-    log, info = _accelerometers.added(log, info, read_accelerometers(bag, info, int(times_ns[0])))
+    log, info = _accelerometers.added(log, info, contents.imus.samples(bag, info, int(times_ns[0])))
     return log, judged(log, info)
 
 
 def _read(path: Path) -> _Contents:
     series = {topic: _Series() for carried in _SIGNALS.values() for topic in carried}
     contents = _Contents(Bag(path), series)
-    for topic, _, message in contents.bag.messages([*series, topics.RUN_INFO, topics.SETPOINT]):
+    wanted = [*series, topics.RUN_INFO, topics.SETPOINT]
+    for topic, recorded_ns, message in contents.bag.messages(wanted, topics.IMU.type_name):
         if topic is topics.RUN_INFO:
             contents.announced = message.data
         elif topic is topics.SETPOINT:
             if not message.stop:
                 sent = message.first_index + message.target.size // _VALUES_A_SETPOINT
                 contents.planned_ticks[message.stream] = sent if message.last else None
+        elif topic not in series:
+            contents.imus.add(topic, recorded_ns, message)
         else:
             series[topic].add(messages.stamp_ns(message), messages.values(message, topic))
             if len(series[topic].stamps_ns) > MAX_TICKS:

@@ -22,14 +22,12 @@ _MAGIC_BYTES = 6
 class Bag:
     """A run folder, a bag's folder, or one of its files. Its metadata is not needed.
 
-    What is damaged is passed over. Once the bag has been read to its end, `losses` says what was,
-    and `topic_names` what it holds.
+    What is damaged is passed over. Once the bag has been read to its end, `losses` says what was.
     """
 
     def __init__(self, path: Path) -> None:
         self.path = path
         self.losses: list[str] = []
-        self.topic_names: set[str] = set()
         folder = path / "bag" if (path / "bag").is_dir() else path
         if not folder.exists():
             raise InputError(f"{path}: no such run folder or bag")
@@ -44,8 +42,13 @@ class Bag:
     def notes(self) -> list[str]:
         return [f"{loss}; the rest was read" for loss in self.losses]
 
-    def serialized(self, wanted: Iterable[Topic]) -> Iterator[tuple[Topic, int, bytes]]:
-        """The wanted topics in any one namespace, in the order recorded, with the bag's times."""
+    def serialized(
+        self, wanted: Iterable[Topic], any_of: str = ""
+    ) -> Iterator[tuple[Topic, int, bytes]]:
+        """The wanted topics in any one namespace, in the order recorded, with the bag's times.
+
+        Every other topic of the type `any_of` comes too, under its whole name.
+        """
         wanted = list(wanted)
         known: dict[str, Topic | None] = {}
         count = 0
@@ -53,14 +56,17 @@ class Bag:
             for name, type_name, time_ns, data in self._rows(file):
                 count += 1
                 if name not in known:
-                    self.topic_names.add(name)
                     known[name] = self._match(name, type_name, wanted, known)
+                    if not known[name] and type_name == any_of:
+                        known[name] = Topic("/" + name.lstrip("/"), type_name)
                 if topic := known[name]:
                     yield topic, time_ns, data
         self._compare_with_the_metadata(count)
 
-    def messages(self, wanted: Iterable[Topic]) -> Iterator[tuple[Topic, int, Any]]:
-        for topic, time_ns, data in self.serialized(wanted):
+    def messages(
+        self, wanted: Iterable[Topic], any_of: str = ""
+    ) -> Iterator[tuple[Topic, int, Any]]:
+        for topic, time_ns, data in self.serialized(wanted, any_of):
             try:
                 message = typestore().deserialize_cdr(data, topic.type_name)
             except (ValueError, TypeError, IndexError, AssertionError, SerdeError, struct.error):
@@ -72,13 +78,13 @@ class Bag:
         self, name: str, type_name: str, wanted: list[Topic], known: dict[str, Topic | None]
     ) -> Topic | None:
         for topic in wanted:
-            if type_name == topic.type_name and self._is_named(topic, "/" + name.lstrip("/")):
+            if type_name == topic.type_name and self.is_named(topic, "/" + name.lstrip("/")):
                 if topic in known.values():
                     raise InputError(f"{self.path}: holds {topic.name} in more than one namespace")
                 return topic
         return None
 
-    def _is_named(self, topic: Topic, name: str) -> bool:
+    def is_named(self, topic: Topic, name: str) -> bool:
         """A specimen's roof/imu/data_raw is not the deck's imu/data_raw in another namespace."""
         ending = "/" + topic.name.lstrip("/")
         if topic.type_name != IMU.type_name or name == ending:

@@ -66,7 +66,8 @@ def requirement(verdict: SpectrumVerdict) -> Chart:
         for axis, achieved in verdict.achieved_m_s2.items()
     ]
     row[0].y_label = "Pseudo-acceleration (m/s²)"
-    return Chart([row], row_height_pt=216, logarithmic=True, shared_y=True)
+    row[0].y_span = (0.0,)
+    return Chart([row], row_height_pt=216, shared_y=True)
 
 
 def _line(index: int, name: str, x: Sequence[float], y: Sequence[float]) -> Line:

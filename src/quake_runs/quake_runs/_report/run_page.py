@@ -17,14 +17,14 @@ from quake_runs._report.charts import Chart, Line, Panel
 from quake_runs._report.page import Section, percent
 from quake_runs._report.run_charts import title_columns, trace
 from quake_runs._report.series_page import comparison_page as comparison_page
-from quake_runs._specimen import modes_of
+from quake_runs._specimen import SpecimenModes, modes_of
 from quake_runs.metrics import SPECTRUM_BAND, Metrics, achieved_motion
 
 _TURN_DASHES_PT = {"Roll": (0.9, 1.5), "Pitch": (3.3, 1.4), "Yaw": ()}
 _LENGTH_POINTS = 4000
 
 
-def run_page(log: Log, info: RunInfo, metrics: Metrics) -> str:
+def run_page(log: Log, info: RunInfo, metrics: Metrics, _found: SpecimenModes | None = None) -> str:
     rig = parse_rig(info.rig, "the run's rig")
     axes = [axis for axis in "xyz" if axis != "z" or axis in rig._axes]
     summaries = {"Target": metrics.target, "Achieved": metrics.achieved}
@@ -37,7 +37,7 @@ def run_page(log: Log, info: RunInfo, metrics: Metrics) -> str:
         *([_requirement(verdict)] if verdict else []),
         Section("Result", run_tables.METHOD, run_tables.result_table({"": metrics})),
         *([Section("Notes", items=info.source.notes)] if info.source.notes else []),
-        *_specimen(log, list(metrics.target.axes) or axes),
+        *_specimen(log, _found or modes_of(log), list(metrics.target.axes) or axes),
         Section("Displacement", figure=_tracking(log, axes, "pose", 1000, "mm")),
         Section("Acceleration", figure=_tracking(log, axes, "acceleration", 1, "m/s²")),
         Section(
@@ -88,8 +88,8 @@ def _at_each_frequency(verdict: SpectrumVerdict) -> Section:
     return Section("The spectrum at each frequency", table=rows)
 
 
-def _specimen(log: Log, axes: Sequence[str]) -> list[Section]:
-    if (found := modes_of(log)) is None:
+def _specimen(log: Log, found: SpecimenModes | None, axes: Sequence[str]) -> list[Section]:
+    if found is None:
         return []
     signals = {"The table": log.measured.acceleration} | log.accelerometers
     peaks = [["Peak acceleration (m/s²)", "x", "y", "z"]]

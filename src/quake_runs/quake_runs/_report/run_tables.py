@@ -50,7 +50,7 @@ def sheet(info: RunInfo, metrics: Metrics) -> dict[str, str]:
         payload += f" ({occupant})"
     twin = ", simulated on its twin" if metrics.simulated else ""
     return {
-        "Date": info.date.replace("T", " ") or "not recorded",
+        "Date": info.date.replace("T", ", ") or "not recorded",
         "Operator": info.sheet.operator or "not stated",
         "Specimen": info.sheet.specimen or "not stated",
         "Payload": payload,
@@ -61,7 +61,8 @@ def sheet(info: RunInfo, metrics: Metrics) -> dict[str, str]:
 
 def options(info: RunInfo) -> dict[str, str]:
     given = {name: value for name, value in info.options.items() if value not in (None, [], ())}
-    listed = given | info.model_parameters | info.source.checksums
+    measured = {key: f"{value:.5g}" for key, value in info.model_parameters.items()}
+    listed = given | measured | info.source.checksums
     if spectrum := info.sheet.spectrum:
         listed[spectrum.name] = spectrum.checksum
     return {

@@ -1,6 +1,7 @@
 """The report of a series of runs, in the order in which they were named."""
 
-from collections.abc import Callable, Mapping
+import math
+from collections.abc import Callable, Mapping, Sequence
 from datetime import datetime
 
 from quake_control.run_info import RunInfo
@@ -8,7 +9,7 @@ from quake_description.log import Log
 from quake_runs._report import modes_page, page, run_charts, run_tables
 from quake_runs._report.charts import Chart, Panel
 from quake_runs._report.page import Section, percent
-from quake_runs._specimen import modes_of
+from quake_runs._specimen import SpecimenModes, modes_of
 from quake_runs.metrics import Metrics, achieved_motion
 from quake_seismic.fidelity import low_passed
 
@@ -19,17 +20,17 @@ _LONGEST_LABEL = 16
 Runs = Mapping[str, tuple[Log, RunInfo, Metrics]]
 
 
-def comparison_page(runs: Runs) -> str:
+def comparison_page(runs: Runs, _found: Mapping[str, SpecimenModes | None] | None = None) -> str:
     metrics = {name: run[2] for name, run in runs.items()}
     verdicts = {name: one.verdict for name, one in metrics.items()}
     summaries = {name: one.achieved for name, one in metrics.items()}
-    sheets = {name: run_tables.sheet(*run[1:]) for name, run in runs.items()}
-    shared = _shared(sheets)
-    moved, frequencies = modes_page.series({name: modes_of(run[0]) for name, run in runs.items()})
+    sheets = [run_tables.sheet(*run[1:]) for run in runs.values()]
+    found = _found or {name: modes_of(run[0]) for name, run in runs.items()}
+    moved, frequencies = modes_page.series(found)
     sections = [
         _verdict(runs, moved),
-        Section("The test", table=[["", ""], *map(list, _with_dates(shared, sheets).items())]),
-        Section("The runs", table=_runs_table(runs, sheets, shared), items=_notes(runs)),
+        Section("The test", table=_sheet_table(sheets)),
+        Section("The runs", table=_runs_table(runs, sheets), items=_notes(runs)),
         *([frequencies] if frequencies else []),
     ]
     if any(verdicts.values()):
@@ -51,67 +52,57 @@ def _verdict(runs: Runs, moved: list[str]) -> Section:
     judged = {name: run[2] for name, run in runs.items() if run[2].verdict}
     passed = [name for name, one in judged.items() if one.verdict and one.verdict.passed]
     unfinished = {name: run for name, run in runs.items() if run[1].outcome != "done"}
-    text = "No spectrum was required."
-    if judged:
-        text = f"{len(passed)} of the {len(judged)} runs with a required spectrum met it"
-        text += f": {', '.join(passed)}." if passed else "."
-    if not unfinished:
-        text += f" All {len(runs)} runs were played to the end."
+    if not judged:
+        text, tone = "No spectrum was required.", "plain"
+    elif len(passed) == len(judged):
+        text, tone = "PASS. Every run that had a required spectrum met it.", "pass"
+    elif passed:
+        text, tone = f"The required spectrum was met only by {', '.join(passed)}.", "plain"
+    else:
+        text, tone = "FAIL. No run met its required spectrum.", "fail"
+    if unfinished:
+        text, tone = f"{text} Not every run was played and recorded whole.", "fail"
     items = [f"{name}: {run_tables.subtitle(*run[1:])}" for name, run in unfinished.items()]
     items += [f"{name}: {run_tables.verdict_sentence(one)}" for name, one in judged.items()]
-    tone = "fail" if unfinished or (judged and not passed) else "plain"
-    if judged and len(passed) == len(judged) and not unfinished:
-        tone = "pass"
     return Section("Verdict", text, items=[*items, *moved], tone=tone)
 
 
-def _shared(columns: Mapping[str, Mapping[str, str]]) -> dict[str, str]:
-    first, *rest = columns.values()
-    return {key: text for key, text in first.items() if all(one.get(key) == text for one in rest)}
+def _sheet_table(sheets: Sequence[dict[str, str]]) -> list[list[str]]:
+    """The first and the last date, and each different entry."""
+    entries = {key: "; ".join(dict.fromkeys(one[key] for one in sheets)) for key in sheets[0]}
+    dates = sorted(one["Date"] for one in sheets)
+    entries["Date"] = " to ".join(dict.fromkeys([dates[0], dates[-1]]))
+    return [["", ""], *map(list, entries.items())]
 
 
-def _with_dates(shared: dict[str, str], sheets: Mapping[str, Mapping[str, str]]) -> dict[str, str]:
-    """Every entry of a sheet. One that differs between the runs is in their table."""
-    days = sorted({one["Date"][:10] for one in sheets.values() if one["Date"][0].isdigit()})
-    differing = dict.fromkeys(next(iter(sheets.values())), "differs: see the runs")
-    span = {"Date": " to ".join(dict.fromkeys([days[0], days[-1]]))} if days else {}
-    return differing | span | shared
-
-
-def _runs_table(
-    runs: Runs, sheets: Mapping[str, Mapping[str, str]], shared: Mapping[str, str]
-) -> list[list[str]]:
-    given = {
-        name: {
-            key: text
-            for key, text in run_tables.options(info).items()
-            if key in info.options and key != "rig"
-        }
-        for name, (_, info, _) in runs.items()
-    }
-    common = _shared(given) | dict(shared) | {"Date": ""}
-    rows = [["Run", "Date", "Motion", "Peak (m/s²)", "Error", "Outcome", "Verdict", "Differs in"]]
-    for name, (_, info, metrics) in runs.items():
-        own = {
-            key: text
-            for key, text in (dict(sheets[name]) | given[name]).items()
-            if key not in common
-        }
-        peak_m_s2 = max((axis.pga_m_s2 for axis in metrics.achieved.axes.values()), default=0.0)
+def _runs_table(runs: Runs, sheets: Sequence[dict[str, str]]) -> list[list[str]]:
+    settings = [
+        _settings(info, sheet) for (_, info, _), sheet in zip(runs.values(), sheets, strict=True)
+    ]
+    shared = set(settings[0]).intersection(*settings)
+    rows = [["Run", "Motion", "Target (m/s²)", "Error", "Outcome", "Verdict", "Differs in"]]
+    for (name, (_, info, metrics)), own in zip(runs.items(), settings, strict=True):
+        peak_m_s2 = max((axis.pga_m_s2 for axis in metrics.target.axes.values()), default=0.0)
         scale = "" if info.source.scale == 1 else f" × {info.source.scale:.3g}"
         rows.append(
             [
                 name,
-                sheets[name]["Date"][:19],
                 info.source.name + scale,
                 f"{peak_m_s2:.2f}",
                 percent(metrics.fidelity.error),
                 info.outcome,
                 run_tables.verdict_word(metrics),
-                "; ".join(f"{key}: {text}" for key, text in own.items()),
+                "; ".join(setting for setting in own if setting not in shared),
             ]
         )
     return rows if any(row[-1] for row in rows[1:]) else [row[:-1] for row in rows]
+
+
+def _settings(info: RunInfo, sheet: dict[str, str]) -> list[str]:
+    options = {key: info.options.get(key) for key in ("law", "drive_mode", "model", "seed")}
+    stated = sheet | options | {"Date": sheet["Date"].partition(",")[0]}
+    settings = [f"{key.lower()} {value}" for key, value in stated.items() if value is not None]
+    return settings + [f"twin {pair}" for pair in info.options.get("twin", ())]
 
 
 def _notes(runs: Runs) -> list[str]:
@@ -126,6 +117,7 @@ def _notes(runs: Runs) -> list[str]:
 
 def _in_parts(runs: Runs, size: int, section: Callable[[Runs, str], Section]) -> list[Section]:
     names = list(runs)
+    size = math.ceil(len(names) / math.ceil(len(names) / size))  # as even as can be
     return [
         section({name: runs[name] for name in names[at : at + size]}, ", continued" if at else "")
         for at in range(0, len(names), size)
