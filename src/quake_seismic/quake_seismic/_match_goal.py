@@ -20,6 +20,7 @@ Band = tuple[float, float]
 
 USUAL_WIDTH = 0.4  # of a tolerance
 _USUAL_LOW = 0.9
+_LEAST_WIDTH = 0.05
 _ROOM = 0.075  # of the tolerance, at each end
 _WEAK_GAIN = 0.8
 _WIDER = 2.0  # a corner this far from a frequency takes 0.4 % off it
@@ -58,6 +59,11 @@ class Goal:
             raise InputError(
                 f"the band is {low_hz:g} to {high_hz:g} Hz, but must rise, and lie within "
                 f"{_LOWEST_CORNER_HZ:g} to {highest_hz:g} Hz"
+            )
+        if self.width < _LEAST_WIDTH - 1e-9:
+            raise InputError(
+                f"the tolerance is {self.tolerance[0]:g} to {self.tolerance[1]:g}, but a match "
+                f"needs its ends {_LEAST_WIDTH:g} apart or more. Widen --tolerance"
             )
 
     @cached_property

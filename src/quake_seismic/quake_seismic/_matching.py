@@ -39,6 +39,7 @@ _PASS_GIVE = 1e-4
 _MOST_CORRECTIONS = 3
 _MOST_PASSES = 8
 _HOPELESS_COST = 3.0
+_RUNAWAY_COST = 30.0
 
 _CORNER_REACH = 1.5  # the ratio of frequencies within which an oscillator feels a corner
 _CORNER_OCTAVES = 0.75
@@ -139,15 +140,18 @@ class _Matcher:
 
     def as_written(self) -> Match:
         """By gentle passes, each from the last one's result. That frees peaks that conflict."""
-        goal, record = self._goal, self._scaled
-        bounds = _written_bounds(goal, self._dt_s, None)
-        passes = []
+        tolerance = self._goal.tolerance
+        bounds = _written_bounds(self._goal, self._dt_s, None)
+        record, passes = self._nudged, []
         for _ in range(_MOST_PASSES):
-            record, _ = Adjuster(record, self._dt_s, [bounds]).adjusted(settle=self._settle)
+            adjuster = Adjuster(record, self._dt_s, [bounds])
+            record, cost = adjuster.adjusted(settle=self._settle, most_cost=_RUNAWAY_COST)
             passes.append(self._judged(record))
-            if passes[-1].written.within(goal.tolerance):
+            if passes[-1].written.within(tolerance) or cost > _RUNAWAY_COST:
                 break
-        return min(passes, key=lambda each: each.written.excess(goal.tolerance).max())
+        # Wavelets run away from a spectrum that no motion has. Then their start shows where.
+        passes += map(self._judged, (self._nudged, self._scaled))
+        return min(passes, key=lambda each: max(each.written.excess(tolerance).max(), 1))
 
     def _judged(self, record: Array) -> Match:
         goal = self._goal
