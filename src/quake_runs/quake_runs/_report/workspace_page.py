@@ -7,6 +7,7 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from quake_control.identification import in_band
+from quake_control.mechanism import mechanism
 from quake_control.workspace import FREQUENCIES_HZ, AccelerationMap, _only_axis
 from quake_description.arrays import Array
 from quake_description.geometry import actuator_lines_m
@@ -31,7 +32,7 @@ def workspace_page(
         figure = _map(rig, available)
     else:
         shown = "The acceleration from rest in the worse direction"
-        figure = _profile(available, axis)
+        figure = _profile(rig, available, axis)
     sections = [
         Section(
             "Where it can go, and how hard",
@@ -73,14 +74,16 @@ def _map(rig: Rig, available: AccelerationMap) -> Figure:
     return figure
 
 
-def _profile(available: AccelerationMap, axis: int) -> Figure:
+def _profile(rig: Rig, available: AccelerationMap, axis: int) -> Figure:
     figure, ((axes,),) = page.panels(1, row_in=3.0)
     home = available.x_m.size // 2
-    axes.plot(available.x_m, available.acceleration_m_s2.take(home, axis))
-    within_m = available.x_m[available.within_travel.take(home, axis)]
-    for edge_m in (within_m.min(), within_m.max()):
+    along_m_s2 = available.acceleration_m_s2.take(home, axis)
+    axes.plot(available.x_m, along_m_s2, linewidth=2)
+    axes.set_ylim(0, 1.1 * np.nanmax(along_m_s2, initial=1.0))
+    travel_m = mechanism(rig).reach_m[axis] / rig.limits.fit_fraction
+    for edge_m in (-travel_m, travel_m):
         axes.axvline(edge_m, color=page.ERROR, linestyle="--")
-    axes.set(xlabel=f"{'xy'[axis]} (m)", ylabel="Acceleration available (m/s²)", ylim=(0, None))
+    axes.set(xlabel=f"{'xy'[axis]} (m)", ylabel="Acceleration available (m/s²)")
     return figure
 
 
