@@ -1,6 +1,7 @@
 """How closely any table followed its target, from a log of each."""
 
 import itertools
+import math
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -9,15 +10,16 @@ from quake_description.arrays import Array
 from quake_description.errors import InputError
 from quake_seismic._lag import Match, match
 from quake_seismic._logs import Logged, moving_axes
-from quake_seismic._pairing import LEAST_OVERLAP_S, Pair, pair
-from quake_seismic.fidelity import CORNER_HZ, Fidelity, low_passed, score
+from quake_seismic._pairing import LEAST_OVERLAP_S, Pair, pair, smoothed
+from quake_seismic.fidelity import CORNER_HZ, Fidelity, score
 from quake_seismic.spectra import response_spectrum
 from quake_seismic.units import STANDARD_GRAVITY_M_S2
 
 _SAMPLES_A_CORNER_CYCLE, _FEWEST_A_CORNER_CYCLE = 10, 2.5
 _STILL_M_S2 = 1e-9
 _SHORTEST_CORNER_PERIODS, _LONGEST_PERIOD_S, _PERIODS = 1.25, 10.0, 65
-_NOTABLE_SHARE = 0.05  # of the target's root mean square, or of its energy
+_WHOLE_COVERAGE = 0.95
+_NOTABLE_OFFSET = 0.02  # of the target's root mean square
 _USUAL_GAINS = (0.6, 1.6)
 _LONG_LAG_S = 0.25
 _NOTABLE_ERROR, _POOR_ERROR = 0.2, 0.5
@@ -50,7 +52,7 @@ class Comparison:
     notes: list[str]
 
     def smooth(self, values: Array) -> Array:
-        return low_passed(values, self.step_s, self.corner_hz)
+        return smoothed(values, self.step_s, self.corner_hz)
 
 
 @dataclass(frozen=True, eq=False)
@@ -101,7 +103,7 @@ def compare(
             "clocks, give --separate-clocks"
         )
     whole = logs.first.at(logs.times_s(*logs.first.span_s), logs.axes) - offsets[0]
-    smooth, smooth_got = (low_passed(values, logs.step_s, corner_hz) for values in (wanted, got))
+    smooth, smooth_got = (smoothed(values, logs.step_s, corner_hz) for values in (wanted, got))
     result = Comparison(
         before_lag=before_lag,
         after_lag=after_lag,
@@ -156,10 +158,11 @@ def spectra(found: Comparison, low_hz: float = 0.0) -> ResponseSpectra:
 def _scored(logs: Pair, wanted: Array, got: Array, corner_hz: float) -> Fidelity:
     columns = np.zeros((2, max(len(wanted), 1), 3))
     columns[:, : len(wanted), ["xyz".index(axis) for axis in logs.axes]] = wanted, got
-    fidelity = score(columns[0], columns[1], logs.step_s, corner_hz)
+    below = [smoothed(values, logs.step_s, corner_hz) for values in columns]
+    fidelity, unfiltered = (score(a, b, logs.step_s, math.inf) for a, b in (below, columns))
     orders = {s.log.series[axis].order for s in (logs.first, logs.second) for axis in logs.axes}
     # A derivative was filtered to be taken at all.
-    return fidelity if orders == {2} else replace(fidelity, unfiltered_error=None)
+    return replace(fidelity, unfiltered_error=unfiltered.error if orders == {2} else None)
 
 
 def _why_unshared(logs: Pair, found: Match, corner_hz: float) -> str:
@@ -210,7 +213,7 @@ def _timing_notes(logs: Pair, found: Match, result: Comparison) -> list[str]:
             f"The motion repeats, so a lag of {found.rival_s:.3f} s fits as well. The shortest "
             "was taken"
         )
-    if result.coverage < 1 - _NOTABLE_SHARE:
+    if result.coverage < _WHOLE_COVERAGE:
         notes.append(
             f"The logs overlap only from {result.times_s[0]:.1f} to {result.times_s[-1]:.1f} s, "
             f"which holds {100 * result.coverage:.0f} % of the target's energy. The errors are of "
@@ -227,14 +230,17 @@ def _timing_notes(logs: Pair, found: Match, result: Comparison) -> list[str]:
 
 
 def _offset_notes(logs: Pair, offsets: tuple[Array, Array], size_m_s2: float) -> list[str]:
-    return [
-        f"An offset of {offset:.3g} m/s²"
-        f"{', which is gravity,' * bool(abs(abs(offset) / STANDARD_GRAVITY_M_S2 - 1) < 0.1)} was "
-        f"removed from the {side.log.role} log's {axis}"
-        for side, means in zip((logs.first, logs.second), offsets, strict=True)
-        for axis, offset in zip(logs.axes, means, strict=True)
-        if abs(offset) > _NOTABLE_SHARE * size_m_s2
-    ]
+    notes = []
+    for side, means in zip((logs.first, logs.second), offsets, strict=True):
+        parts = [
+            f"{offset:.3g} m/s² in {axis}"
+            + (" (gravity)" if abs(abs(offset) / STANDARD_GRAVITY_M_S2 - 1) < 0.1 else "")
+            for axis, offset in zip(logs.axes, means, strict=True)
+            if abs(offset) > _NOTABLE_OFFSET * size_m_s2
+        ]
+        if parts:
+            notes.append(f"An offset was removed from the {side.log.role} log: {', '.join(parts)}")
+    return notes
 
 
 def _axis_notes(logs: Pair, result: Comparison, size_m_s2: float) -> list[str]:
@@ -246,7 +252,7 @@ def _axis_notes(logs: Pair, result: Comparison, size_m_s2: float) -> list[str]:
     for side, other in itertools.permutations((logs.first, logs.second)):
         for axis in (axis for axis in side.curves if axis not in logs.axes):
             values = side.at(logs.times_s(*side.span_s), [axis])
-            rms_m_s2 = float(low_passed(values, logs.step_s, result.corner_hz).std())
+            rms_m_s2 = float(smoothed(values, logs.step_s, result.corner_hz).std())
             if rms_m_s2 > _STILL_M_S2:
                 notes.append(
                     f"The {other.log.role} log has no {axis}, so the errors leave out the "
@@ -271,7 +277,9 @@ def _stray_motion_notes(result: Comparison, smooth: Array, miss: Array) -> list[
     is_notable = (result.after_lag.error or 0) > _NOTABLE_ERROR and share > 0.5
     if not is_notable or end_s - start_s < LEAST_OVERLAP_S:
         return []
+    error = np.linalg.norm(miss[first:last]) / np.linalg.norm(smooth[first:last])
     return [
-        f"{100 * share:.0f} % of the error's energy comes while the target is at rest. To judge "
-        f"its motion alone, give --window {start_s:.1f} {end_s:.1f}"
+        f"Most of the error comes while the target is at rest. While it moves, the error after "
+        f"the lag is {100 * error:.1f} %: to judge that alone, give --window {start_s:.2f} "
+        f"{end_s:.2f}"
     ]

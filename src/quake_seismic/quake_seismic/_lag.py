@@ -8,11 +8,11 @@ from scipy import optimize, signal
 from scipy.interpolate import make_interp_spline
 
 from quake_description.arrays import Array
-from quake_seismic._pairing import LEAST_OVERLAP_S, Pair, Side
-from quake_seismic.fidelity import low_passed
+from quake_seismic._pairing import LEAST_OVERLAP_S, Pair, Side, smoothed
 
 _LEAST_CORRELATION, _PLAIN_CORRELATION = 0.5, 0.93
-_LEAST_SIGNIFICANCE = 6.0  # standard deviations of chance, which has many lags to try
+# A correlation counts if it is this high, and this many standard deviations above chance.
+_EVIDENCE = ((_LEAST_CORRELATION, 5.0), (0.65, 3.2))
 _SOME_OF_A_LOG, _HALF_OF_A_LOG, _MUCH_MORE_OF_A_LOG = 0.01, 0.5, 0.25  # shares of its energy
 _NEAR_S = 1.0
 _RIVAL_MISFIT, _ROUNDING_MISFIT = 1.15, 1e-4
@@ -86,7 +86,7 @@ class _Slide:
         if correlation > _PLAIN_CORRELATION and self.shares[:, at].min() >= _HALF_OF_A_LOG:
             return True
         deviations = math.atanh(correlation) * math.sqrt(_independent_samples(*self.overlap(at)))
-        return deviations > _LEAST_SIGNIFICANCE
+        return any(correlation > high and deviations > many for high, many in _EVIDENCE)
 
     def best_peak(self, allowed: Array) -> tuple[int, int | None]:
         """And one as good, if the motion repeats. No reversal and a short lag come first."""
@@ -110,7 +110,7 @@ class _Slide:
 def _smooth(pair: Pair, side: Side, corner_hz: float) -> tuple[Array, Array]:
     times_s = pair.times_s(*side.span_s)
     values = side.at(times_s, pair.axes)
-    return times_s, low_passed(values - values.mean(axis=0), pair.step_s, corner_hz)
+    return times_s, smoothed(values - values.mean(axis=0), pair.step_s, corner_hz)
 
 
 def _energy(values: Array, start: Array, stop: Array) -> Array:

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -15,11 +15,12 @@ LEAST_SAMPLES = 128
 _COVERAGE = 2.0  # standard deviations in a stated uncertainty
 _MOST_DAMPING = 0.3
 _MOST_FREQUENCY_DOUBT, _MOST_DAMPING_DOUBT = 0.03, 0.5  # uncertainties, as shares of the value
-_LEAST_CLARITY, _LEAST_SIGNIFICANCE = 4.0, 5.0
-_LEAST_OWN_SHARE, _LEAST_GAIN, _LEAST_RELIEF = 0.3, 0.1, 1.25
-_NOTABLE_GAIN = 2.0
+_LEAST_CLARITY, _LEAST_SIGNIFICANCE = 4.0, 4.0
+_LEAST_OWN_SHARE, _MOST_OWN_SHARE = 0.3, 1.5
+_LEAST_GAIN, _LEAST_RELIEF = 0.1, 1.25
+_NOTABLE_GAIN, _NOTABLE_SIGNIFICANCE, _SHOWN_WIDTH = 2.0, 2.5, 0.03
 _HARMONIC_WIDTH, _HARMONIC_SHARE = 0.015, 0.06
-_RELATED_COHERENCE = 0.4
+_RELATED_COHERENCE, _FLANK_WIDTH = 0.4, 0.05
 _RIGID_SPREAD = 1.2
 _MOST_DOUBTS = 3
 _REACH_SHARE, _LEAST_REACH_LINES, _TRUSTED_REACH = 0.4, 18, 0.6
@@ -74,7 +75,9 @@ def identify(
         return Channel(sensor, axis, notes=("the base has no motion in the band. Widen --band",))
     curve = transfer(spectra)
     with np.errstate(all="ignore"):
-        peaks = _distinct([pole for pole in _poles(spectra) if _is_a_peak(pole, spectra)])
+        peaks = _distinct(
+            [_checked(p, curve) for p in _poles(spectra, curve) if _is_a_peak(p, spectra)]
+        )
     peaks = [pole for pole in peaks if not any(_is_a_harmonic(pole, other) for other in peaks)]
     modes = tuple(_mode(pole, sensor, axis) for pole in peaks if not _doubt(pole))
     if not modes and curve.mean_coherence < _RELATED_COHERENCE:
@@ -84,7 +87,7 @@ def identify(
             "shake harder"
         )
         return Channel(sensor, axis, notes=(reason,), curve=curve)
-    doubtful = [pole for pole in peaks if _doubt(pole) and pole.gain > _NOTABLE_GAIN]
+    doubtful = [pole for pole in peaks if _doubt(pole) and _shows(pole, curve)]
     notes = [
         f"a peak near {pole.frequency_hz:.2g} Hz is not given as a mode: {_doubt(pole)}"
         for pole in doubtful[:_MOST_DOUBTS]
@@ -123,13 +126,15 @@ def _lone_tone_hz(values: Array, dt_s: float) -> float | None:
     return float(peak_hz) if power[near].sum() > _TONE_SHARE * power.sum() else None
 
 
-def _poles(spectra: Spectra) -> Iterator[Pole]:
+def _poles(spectra: Spectra, curve: Transfer) -> Iterator[Pole]:
     """From overlapping stretches, so that each resonance is near the middle of one."""
     excited = np.flatnonzero(spectra.excited)
+    related_hz = curve.frequencies_hz[curve.coherence > _RELATED_COHERENCE]
+    related = np.searchsorted(spectra.frequencies_hz, related_hz)
     middle, reach = int(excited[0]), 0
     while middle - reach // 2 <= excited[-1]:
         reach = max(round(_REACH_SHARE * middle), _LEAST_REACH_LINES)
-        if spectra.excited[max(middle - reach // 2, 0) : middle + reach // 2].any():
+        if (np.abs(related - middle) <= reach // 2).any():
             lines = slice(max(middle - reach, 0), max(middle, reach) + reach + 1)
             frequencies_hz = spectra.frequencies_hz[lines]
             if frequencies_hz.size > _LEAST_REACH_LINES:
@@ -145,14 +150,33 @@ def _is_a_peak(pole: Pole, spectra: Spectra) -> bool:
         spectra.excited[line]
         and abs(pole.damping) < _MOST_DAMPING
         and pole.own_gain > max(_LEAST_OWN_SHARE * pole.gain, _LEAST_GAIN)
+        and pole.own_gain < _MOST_OWN_SHARE * pole.gain
         and pole.relief > _LEAST_RELIEF
     )
+
+
+def _checked(pole: Pole, curve: Transfer) -> Pole:
+    """A sharp peak is a few lines, which can fit by chance. Its flanks cannot."""
+    near = np.abs(curve.frequencies_hz / pole.frequency_hz - 1)
+    around = float(np.median(curve.coherence[near <= max(_FLANK_WIDTH, near.min())]))
+    return replace(pole, coherence=min(pole.coherence, around))
 
 
 def _is_a_harmonic(pole: Pole, of: Pole) -> bool:
     """A sensor that tilts as it sways also reads twice the frequency, faintly."""
     doubled = abs(pole.frequency_hz / (2 * of.frequency_hz) - 1) < _HARMONIC_WIDTH
     return doubled and pole.gain < _HARMONIC_SHARE * of.gain
+
+
+def _shows(pole: Pole, curve: Transfer) -> bool:
+    """Whether a doubtful peak is plain enough for a reader to wonder about it."""
+    near = np.abs(curve.frequencies_hz / pole.frequency_hz - 1)
+    gains = np.abs(curve.ratio)
+    peak = gains[near <= max(_SHOWN_WIDTH, near.min())].max()
+    usual = np.median(gains[near <= max(10 * _SHOWN_WIDTH, near.min())])
+    stands_out = peak > max(_NOTABLE_GAIN, _LEAST_RELIEF * usual)
+    is_fitted = pole.clarity > _LEAST_CLARITY and pole.significance > _NOTABLE_SIGNIFICANCE
+    return bool(pole.gain > _NOTABLE_GAIN and (stands_out or is_fitted))
 
 
 def _doubt(pole: Pole) -> str | None:
@@ -207,7 +231,7 @@ def _why_no_peak(curve: Transfer) -> str:
     if max(lower, middle, upper) < _RIGID_SPREAD * min(lower, middle, upper):
         return f"{none}. The specimen is rigid there: it moves {middle:.2f} times as its base does"
     if upper > lower and lower > 1 / _RIGID_SPREAD and middle > lower:
-        return f"{none}. The gain rises to {upper:.2g}, so one may lie above. Widen the band"
+        return f"{none}. The gain rises towards the top, so one may lie above. Widen the band"
     if lower > middle > upper:
-        return f"{none}. The gain falls to {upper:.2g}, so one may lie below. Widen the band"
+        return f"{none}. The gain falls from the start, so one may lie below. Widen the band"
     return f"{none}. Check that the base comes first and the response second"

@@ -12,6 +12,7 @@ from scipy.interpolate import BSpline, make_interp_spline
 from quake_description.arrays import Array
 from quake_description.errors import InputError
 from quake_seismic._logs import Logged, Series
+from quake_seismic.fidelity import low_passed
 from quake_seismic.units import QUANTITIES
 
 LEAST_OVERLAP_S = 1.0
@@ -23,6 +24,14 @@ _DERIVATIVE_PASS, _DERIVATIVE_STOP = 1.5, 3.0  # times the highest frequency of 
 _SAMPLES_A_STOPPED_CYCLE = 4
 _DEGREE = 7  # a cubic's second derivative is 3 % high at ten samples a cycle, and this 0.0003 %
 _SLACK_STEPS = 1e-3
+_MIRRORED_CYCLES = 5  # of the corner
+
+
+def smoothed(columns: Array, step_s: float, corner_hz: float) -> Array:
+    """Through the fidelity's low-pass. With mirrored ends, a noisy last sample is filtered too."""
+    reach = min(round(_MIRRORED_CYCLES / corner_hz / step_s), len(columns) - 1)
+    mirrored = np.pad(columns, ((reach, reach), (0, 0)), mode="reflect")
+    return low_passed(mirrored, step_s, corner_hz)[reach : reach + len(columns)]
 
 
 @dataclass(frozen=True, eq=False)

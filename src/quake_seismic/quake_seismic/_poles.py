@@ -12,21 +12,24 @@ quadratic takes up distant modes, the sensors' filters and a small delay between
 import itertools
 import math
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
 from quake_description.arrays import Array
 
-_GAIN_TERMS, _TRANSIENT_TERMS = 3, 2
+_POLYNOMIAL_TERMS = ((3, 2), (2, 2), (1, 1))  # of G and of T, from the fullest to the leanest
 _TERMS_A_POLE = 3
 _MOST_POLES = 4
 _LINES_A_TERM = 2
-_ITERATIONS = 8
-_MOST_EVALUATIONS = 40
+_ITERATIONS = 6
+_MOST_EVALUATIONS = 20
 # A specimen that softens as it sways is fitted a little better by two poles than by one.
 _CLOSEST_SHARE, _CLOSE_SHARE, _GAIN_FROM_CLOSE_POLES = 0.03, 0.06, 20.0
+_CLEAR_DEVIATIONS, _BESIDE_SHARE, _GAIN_FROM_A_FAINT_POLE = 5.0, 0.25, 3.0
+_FAINTEST_GAIN = 0.02  # of the stretch's usual gain
 _NOISE_RATIOS = np.concatenate([[0.0], np.logspace(-2, 4, 13)])
-_ROUNDING = 1e-12  # of the response's power: no fit counts as better than this
+_ROUNDING = 1e-8  # of the response's power: no fit counts as better than this
 
 
 @dataclass(frozen=True)
@@ -62,32 +65,70 @@ class Stretch:
         base_size, response_size = (math.sqrt(_power(s).mean()) or 1.0 for s in (base, response))
         self._base, self._response = base / base_size, response / response_size
         self._scale = response_size / base_size
+        self._gain_terms, self._transient_terms = _POLYNOMIAL_TERMS[0]
 
     def poles(self, within: float) -> list[Pole]:
         """Those that lie within this share of the way from the middle to an edge."""
         first = self._simplest_poles()
-        if not (np.abs(first.real) < within).any():
+        residues = self._split(self._with_linear_terms(first))[1][: first.size]
+        could_peak = np.abs(residues) > _FAINTEST_GAIN * np.abs(first.imag)
+        if not (could_peak & (np.abs(first.real) < within) & (np.abs(first.imag) < 1)).any():
             return []
-        terms = self._with_linear_terms(first)
-        for _ in range(2):
-            ratio = self._noise_ratio(terms)
-            terms = self._refined(terms, ratio)
-        found = self._described(terms, ratio, first)
-        return [pole for pole in found if pole.off_centre < within]
+        terms, ratio = self._without_idle_poles(*self._likeliest(first))
+        terms = self._without_idle_terms(terms, ratio)
+        return [pole for pole in self._described(terms, ratio) if pole.off_centre < within]
+
+    def _without_idle_poles(self, terms: Array, ratio: float) -> tuple[Array, float]:
+        """The base's noise is loudest beside a resonance, where a further pole fits some of it."""
+        while (count := self._split(terms)[0].size) > 1:
+            needed = self._gain_for_more_poles(1)
+            if self._has_a_faint_neighbour(terms, ratio):
+                needed = max(needed, _GAIN_FROM_A_FAINT_POLE)
+            simpler = self._likeliest(self._linearised_poles(count - 1))
+            if self._deviance(*simpler) - self._deviance(terms, ratio) > math.log(needed):
+                break
+            terms, ratio = simpler
+        return terms, ratio
+
+    def _has_a_faint_neighbour(self, terms: Array, ratio: float) -> bool:
+        poles, residues, _ = self._split(terms)
+        errors = self._split(self._errors(terms, ratio))[1]
+        faint = (np.abs(residues) < _CLEAR_DEVIATIONS * np.abs(errors))[: poles.size]
+        at_hz = self._centre_hz + self._reach_hz * poles.real
+        beside = np.abs(at_hz[:, None] - at_hz) < _BESIDE_SHARE * at_hz
+        return bool((faint & (beside.sum(axis=0) > 1)).any())
+
+    def _without_idle_terms(self, terms: Array, ratio: float) -> Array:
+        """Shorter polynomials, while they fit as well. They settle a briefly excited mode."""
+        poles, deviance = self._split(terms)[0], self._deviance(terms, ratio)
+        for leaner in _POLYNOMIAL_TERMS[1:]:
+            kept = self._gain_terms, self._transient_terms
+            self._gain_terms, self._transient_terms = leaner
+            simpler = self._refined(self._with_linear_terms(poles), ratio)
+            dropped = sum(_POLYNOMIAL_TERMS[0]) - sum(leaner)
+            if not self._x.size * (self._deviance(simpler, ratio) - deviance) < 2 * dropped:
+                self._gain_terms, self._transient_terms = kept
+                break
+            terms = simpler
+        return terms
 
     def _simplest_poles(self) -> Array:
         """As many as the Bayesian information criterion allows."""
-        lines = self._x.size
-        spare = lines // _LINES_A_TERM - _GAIN_TERMS - _TRANSIENT_TERMS
+        spare = self._x.size // _LINES_A_TERM - self._gain_terms - self._transient_terms
         best = np.zeros(0, dtype=complex)
         least = self._misfit(best)
         for count in range(1, min(spare // _TERMS_A_POLE, _MOST_POLES) + 1):
             poles = self._linearised_poles(count)
-            needed = (2 * lines) ** (_TERMS_A_POLE * (count - best.size) / lines)
+            needed = self._gain_for_more_poles(count - best.size)
             needed = max(needed, self._gain_to_tell_apart(poles))
             if (misfit := self._misfit(poles)) * needed < least:
                 best, least = poles, misfit
+            elif count > best.size + 1:
+                break
         return best
+
+    def _gain_for_more_poles(self, count: int) -> float:
+        return (2 * self._x.size) ** (_TERMS_A_POLE * count / self._x.size)
 
     def _gain_to_tell_apart(self, poles: Array) -> float:
         """How many times better a fit must be, for poles this close to count as separate."""
@@ -103,12 +144,12 @@ class Stretch:
 
     def _linearised_poles(self, count: int) -> Array:
         """By Sanathanan and Koerner's iteration on D·Y = B·U + I, for polynomials D, B and I."""
-        powers = np.vander(self._x, count + _GAIN_TERMS, increasing=True)
+        powers = np.vander(self._x, count + self._gain_terms, increasing=True)
         columns = np.hstack(
             [
                 -powers[:, :count] * self._response[:, None],
                 powers * self._base[:, None],
-                powers[:, : count + _TRANSIENT_TERMS],
+                powers[:, : count + self._transient_terms],
             ]
         )
         leading = powers[:, count] * self._response
@@ -122,8 +163,10 @@ class Stretch:
     def _bases(self, poles: Array) -> tuple[Array, Array]:
         """What G and T are sums of."""
         fractions = 1 / (self._x[:, None] - poles)
-        powers = np.vander(self._x, _GAIN_TERMS, increasing=True)
-        return np.hstack([fractions, powers]), np.hstack([fractions, powers[:, :_TRANSIENT_TERMS]])
+        powers = np.vander(self._x, self._gain_terms, increasing=True)
+        return np.hstack([fractions, powers]), np.hstack(
+            [fractions, powers[:, : self._transient_terms]]
+        )
 
     def _with_linear_terms(self, poles: Array) -> Array:
         """The poles, then the coefficients of G, then those of T."""
@@ -132,8 +175,8 @@ class Stretch:
         return np.concatenate([poles, _solve(columns, self._response)])
 
     def _split(self, terms: Array) -> list[Array]:
-        count = (terms.size - _GAIN_TERMS - _TRANSIENT_TERMS) // _TERMS_A_POLE
-        return np.split(terms, [count, 2 * count + _GAIN_TERMS])
+        count = (terms.size - self._gain_terms - self._transient_terms) // _TERMS_A_POLE
+        return np.split(terms, [count, 2 * count + self._gain_terms])
 
     def _gain_and_miss(self, terms: Array) -> tuple[Array, Array]:
         poles, of_gain, of_transient = self._split(terms)
@@ -145,12 +188,19 @@ class Stretch:
         _, miss = self._gain_and_miss(self._with_linear_terms(poles))
         return float(_power(miss).mean()) + _ROUNDING
 
-    def _noise_ratio(self, terms: Array) -> float:
-        """The base's noise power over the response's. The former swells the miss with |G|."""
+    def _likeliest(self, poles: Array) -> tuple[Array, float]:
+        """The terms, and the ratio of the base's noise power to the response's."""
+        terms = self._with_linear_terms(poles)
+        for _ in range(2):
+            ratio = min(_NOISE_RATIOS, key=partial(self._deviance, terms))
+            terms = self._refined(terms, ratio)
+        return terms, ratio
+
+    def _deviance(self, terms: Array, ratio: float) -> float:
+        """Minus the log-likelihood of a line. The base's noise swells the miss with |G|."""
         gain, miss = self._gain_and_miss(terms)
-        variances = 1 + _NOISE_RATIOS[:, None] * _power(gain)
-        levels = (_power(miss) / variances).mean(axis=1) + _ROUNDING**2
-        return float(_NOISE_RATIOS[np.argmin(np.log(levels) + np.log(variances).mean(axis=1))])
+        variances = 1 + ratio * _power(gain)
+        return float(np.log(np.mean(_power(miss) / variances) + 1e-16) + np.log(variances).mean())
 
     def _residuals(self, parts: Array, ratio: float) -> Array:
         gain, miss = self._gain_and_miss(_joined(parts))
@@ -180,7 +230,7 @@ class Stretch:
             self._jacobian,
             method="lm",
             x_scale="jac",
-            ftol=1e-5,
+            ftol=1e-4,
             max_nfev=_MOST_EVALUATIONS,
             args=(ratio,),
         )
@@ -196,7 +246,7 @@ class Stretch:
         variances = np.maximum(influence @ squares, influence.sum(axis=1) * squares.mean())
         return _joined(np.sqrt(variances) / sizes)
 
-    def _described(self, terms: Array, ratio: float, first: Array) -> list[Pole]:
+    def _described(self, terms: Array, ratio: float) -> list[Pole]:
         poles, residues, _ = self._split(terms)
         pole_errors, residue_errors, _ = self._split(self._errors(terms, ratio))
         gain, miss = self._gain_and_miss(terms)
@@ -214,18 +264,16 @@ class Stretch:
             noise = max(_power(miss[near]).sum(), usual[near].sum()) + _ROUNDING
             driven = _power(gain * self._base)[near].sum()
             own = _power(residues[index] * self._base / (self._x - pole))[near].sum()
-            at_peak = np.concatenate([1 / (pole.real - poles), pole.real ** np.arange(_GAIN_TERMS)])
-            # Which sensor the noise is on is itself uncertain, so half of its effect is counted.
-            moved = (pole - first[index]) / 2
+            at_peak = np.concatenate(
+                [1 / (pole.real - poles), pole.real ** np.arange(self._gain_terms)]
+            )
             error = pole_errors[index]
             described.append(
                 Pole(
                     frequency_hz=float(abs(root_hz)),
                     damping=float(root_hz.imag / abs(root_hz)),
-                    frequency_error_hz=float(self._reach_hz * math.hypot(error.real, moved.real)),
-                    damping_error=float(
-                        self._reach_hz * math.hypot(error.imag, moved.imag) / abs(root_hz)
-                    ),
+                    frequency_error_hz=float(self._reach_hz * error.real),
+                    damping_error=float(self._reach_hz * error.imag / abs(root_hz)),
                     gain=float(self._scale * abs(at_peak @ residues)),
                     own_gain=float(self._scale * abs(residues[index] / pole.imag)),
                     relief=float(around.max() / around.min()),
@@ -251,5 +299,8 @@ def _joined(parts: Array) -> Array:
 
 
 def _solve(columns: Array, wanted: Array) -> Array:
-    sizes = np.linalg.norm(columns, axis=0) + 1e-300
-    return np.linalg.lstsq(columns / sizes, wanted, rcond=1e-12)[0] / sizes
+    """Least squares by the normal equations, which are several times as fast as an SVD."""
+    adjoint = columns.conj().T
+    normal = adjoint @ columns
+    ridge = np.diag(1e-14 * normal.diagonal() + 1e-200)
+    return np.linalg.solve(normal + ridge, adjoint @ wanted)

@@ -12,12 +12,13 @@ import numpy as np
 
 from quake_description.arrays import Array
 
-LEAST_LINES = 25
+_USUAL_LINES = 25
+_LOWEST_REACH = 6  # lines on each side, near zero, where the usual ones would span octaves
 _MOST_POINTS = 1500
 _MOST_LINES = 201
 _LINES_SHARE = 0.02  # of the frequency, on each side, where the lines are close enough
 _SMOOTHING_SHARE = 0.06
-_EXCITED_SHARE = 10**-3.5  # of the highest spectral density
+_EXCITED_SHARE = 1e-3  # of the highest spectral density
 _GAIN_FROM_TRANSIENT = 1.5
 _LOWEST_LINE = 3  # below it, drift cannot be told from motion
 _HIGHEST_SHARE = 0.9  # of the Nyquist frequency
@@ -69,14 +70,15 @@ class Transfer:
 
 
 def transfer(spectra: Spectra) -> Transfer:
-    """It needs `LEAST_LINES` lines, and one that is excited."""
+    """At least one line must be excited."""
     excited = np.flatnonzero(spectra.excited)
     wanted = np.geomspace(excited[0] + 1, excited[-1] + 1, _MOST_POINTS)
     lines = np.unique(np.rint(wanted).astype(int) - 1)
     widths = np.gradient(lines) if lines.size > 1 else np.ones(1)
     lines, widths = lines[spectra.excited[lines]], widths[spectra.excited[lines]]
-    least = LEAST_LINES // 2
+    least = _USUAL_LINES // 2
     reaches = np.clip(least * (_LINES_SHARE * lines // least), least, _MOST_LINES // 2).astype(int)
+    reaches[lines < _USUAL_LINES] = _LOWEST_REACH
     ratio, coherence = np.zeros(lines.size, dtype=complex), np.zeros(lines.size)
     for reach in np.unique(reaches):
         chosen = reaches == reach

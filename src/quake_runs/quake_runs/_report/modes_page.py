@@ -26,6 +26,7 @@ _SERIES = (
 _COLOURS = (page.ACHIEVED, page.ERROR, "#2ca02c", "#9467bd", "#ff7f0e", "#8c564b")
 _FARTHEST_RATIO = 2.0  # from one run to the next. A shear building's first two are 2.6 to 3 apart
 _SHOWN_SHARE = 0.999  # of the base's power
+_USUAL_TOP_HZ = 10.0
 _GAP_RATIO = 1.2
 
 
@@ -89,7 +90,7 @@ def _curves(channels: list[Channel]) -> Chart:
         top_hz = float(np.interp(_SHOWN_SHARE, np.cumsum(curve.weights), curve.frequencies_hz))
         if channel.modes:
             highest_hz = max(mode.frequency_hz for mode in channel.modes)
-            top_hz = max(min(top_hz, 4 * highest_hz), 1.2 * highest_hz)
+            top_hz = max(min(top_hz, max(1.5 * highest_hz, _USUAL_TOP_HZ)), 1.2 * highest_hz)
         shown = curve.frequencies_hz <= top_hz
         ratio = curve.ratio[shown]
         # From -270° to 90°, so that neither a rigid motion nor one past a mode is at the seam.
