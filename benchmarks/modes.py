@@ -2,6 +2,7 @@
 
 Responses are from `scipy.signal.lsim`. The base is logged up to 10 ms late, and both logs have
 white noise of 0.01 to 0.03 m/s². Records stop when the shaking does, with the specimen ringing.
+The last table is of the lags that `compare` finds, with the same noise.
 """
 
 import sys
@@ -12,6 +13,8 @@ from measuring import head, row
 import numpy as np
 from scipy import signal
 
+from quake_seismic._comparison import compare
+from quake_seismic._logs import Logged, Series
 from quake_seismic._modes import identify
 from quake_seismic.builtin import named_record
 
@@ -88,8 +91,25 @@ def unrelated(base, random):
     return response(random.normal(size=base.size), random.uniform(0.7, 4.5), 0.02)
 
 
+def lag_errors(kind, count):
+    """A target at 200 Hz, and a log at 100 Hz that is up to 3 s early or late."""
+    errors = []
+    for seed in range(count):
+        random = np.random.default_rng(seed)
+        target, lag_s = np.pad(shaking(kind, random), round(3 / DT_S)), random.uniform(-3, 3)
+        delay = np.exp(-2j * np.pi * np.fft.rfftfreq(target.size, DT_S) * lag_s)
+        achieved = np.fft.irfft(np.fft.rfft(target) * delay, target.size)[::2]
+        achieved += random.normal(0, random.uniform(0.01, 0.03), achieved.size)
+        logs = (
+            Logged("", "", {"x": Series("", values, 2, dt_s, 0.0)})
+            for values, dt_s in ((target, DT_S), (achieved, 2 * DT_S))
+        )
+        errors.append(abs(compare(*logs).lag_s - lag_s) / (2 * DT_S))
+    row(kind, f"{np.median(errors):.3f}", f"{max(errors):.3f}")
+
+
 if __name__ == "__main__":
-    cases = int(sys.argv[1]) if len(sys.argv) > 1 else 100
+    cases = int(sys.argv[1]) if len(sys.argv) > 1 else 60
     head(
         *("Shaking", "Found", "Within 1 % and 20 %", "Frequency error: median, most (%)"),
         *("Damping error (%)", "Inside the uncertainty", "Extra modes", "CPU (s)"),
@@ -100,3 +120,6 @@ if __name__ == "__main__":
     false_modes("rigid", lambda base, _: base, cases)
     false_modes("resonance at 9 to 20 Hz", lambda b, r: response(b, r.uniform(9, 20), 0.02), cases)
     false_modes("a specimen under other shaking", unrelated, cases)
+    head("Shaking", "Lag error: median (samples)", "Most")
+    for name in ("sweep", "noise", "earthquake"):
+        lag_errors(name, cases)

@@ -238,6 +238,7 @@ def test_our_own_run(quake, compare, tmp_path):
     metrics = json.loads((run / "metrics.json").read_text())
     found = compare(run, run, "--mat")
     assert found["error"] == pytest.approx(metrics["fidelity_error"], rel=0.01)
+    assert found["spectrum_ratio"] == pytest.approx(metrics["spectrum_ratio"], rel=0.01)
     saved = loadmat(found["out"] / "results.mat", simplify_cells=True)
     assert saved["metrics"]["error"] == found["error"]
 

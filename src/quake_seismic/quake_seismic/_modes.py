@@ -19,6 +19,7 @@ _LEAST_CLARITY, _LEAST_SIGNIFICANCE = 4.0, 4.0
 _LEAST_OWN_SHARE, _MOST_OWN_SHARE = 0.3, 1.5
 _LEAST_GAIN, _LEAST_RELIEF = 0.1, 1.25
 _NOTABLE_GAIN, _NOTABLE_SIGNIFICANCE, _SHOWN_WIDTH = 2.0, 2.5, 0.03
+_SHOULDER_WIDTH, _SHOULDER_SHARE = 0.3, 0.4
 _HARMONIC_WIDTH, _HARMONIC_SHARE = 0.015, 0.06
 _RELATED_COHERENCE, _FLANK_WIDTH = 0.4, 0.05
 _RIGID_SPREAD = 1.2
@@ -87,7 +88,7 @@ def identify(
             "shake harder"
         )
         return Channel(sensor, axis, notes=(reason,), curve=curve)
-    doubtful = [pole for pole in peaks if _doubt(pole) and _shows(pole, curve)]
+    doubtful = [pole for pole in peaks if _doubt(pole) and _shows(pole, curve, modes)]
     notes = [
         f"a peak near {pole.frequency_hz:.2g} Hz is not given as a mode: {_doubt(pole)}"
         for pole in doubtful[:_MOST_DOUBTS]
@@ -168,8 +169,12 @@ def _is_a_harmonic(pole: Pole, of: Pole) -> bool:
     return doubled and pole.gain < _HARMONIC_SHARE * of.gain
 
 
-def _shows(pole: Pole, curve: Transfer) -> bool:
+def _shows(pole: Pole, curve: Transfer, modes: tuple[Mode, ...]) -> bool:
     """Whether a doubtful peak is plain enough for a reader to wonder about it."""
+    for mode in modes:
+        is_beside = abs(pole.frequency_hz / mode.frequency_hz - 1) < _SHOULDER_WIDTH
+        if is_beside and pole.own_gain < _SHOULDER_SHARE * mode.gain:
+            return False
     near = np.abs(curve.frequencies_hz / pole.frequency_hz - 1)
     gains = np.abs(curve.ratio)
     peak = gains[near <= max(_SHOWN_WIDTH, near.min())].max()

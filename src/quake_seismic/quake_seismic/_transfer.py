@@ -19,6 +19,7 @@ _MOST_LINES = 201
 _LINES_SHARE = 0.02  # of the frequency, on each side, where the lines are close enough
 _SMOOTHING_SHARE = 0.06
 _EXCITED_SHARE = 1e-3  # of the highest spectral density
+_SKIRT_SHARE = 1e-3  # of the power, at each end: what leaks out of the band that was played
 _GAIN_FROM_TRANSIENT = 1.5
 _LOWEST_LINE = 3  # below it, drift cannot be told from motion
 _HIGHEST_SHARE = 0.9  # of the Nyquist frequency
@@ -50,6 +51,8 @@ class Spectra:
         density = _smoothed(np.abs(asked) ** 2)
         low_hz, high_hz = band_hz or (0, np.inf)
         excited = density > _EXCITED_SHARE * density.max()
+        below = np.cumsum(density)
+        excited &= (below > _SKIRT_SHARE * below[-1]) & (below < (1 - _SKIRT_SHARE) * below[-1])
         excited &= frequencies_hz >= max(low_hz, _LOWEST_LINE * frequencies_hz[0])
         excited &= frequencies_hz <= min(high_hz, _HIGHEST_SHARE * frequencies_hz[-1])
         return cls(frequencies_hz, base, response, density, excited)

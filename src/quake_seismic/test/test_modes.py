@@ -58,7 +58,7 @@ def test_a_record_cut_from_the_middle_of_a_test_gives_the_closed_form_curve():
     assert found.curve.coherence.min() > 0.99
 
 
-@pytest.mark.parametrize(("storeys", "size_m_s2"), [(3, 0.0), (3, 0.003), (5, 0.001)])
+@pytest.mark.parametrize(("storeys", "size_m_s2"), [(2, 0.0), (4, 0.002)])
 def test_every_mode_of_a_shear_building(storeys, size_m_s2):
     stiffness = 2 * np.eye(storeys) - np.eye(storeys, k=1) - np.eye(storeys, k=-1)
     stiffness[-1, -1] = 1

@@ -13,8 +13,8 @@ from quake_seismic.units import Unit, parse_unit
 NAME = "table"
 _MAX_COLUMNS_OF_MOTION = 3
 _TIME = re.compile(r"(t|times?|timestamp|secs?|seconds?|zeit|temps|tiempo|tempo|время)(?![a-z])")
-_XSENS_CLOCK = re.compile(r"sample ?time ?fine")
-_XSENS_ACCELERATION = re.compile(r"(free)?acc_[xyzenu]")
+_XSENS_CLOCK = re.compile(r"sample[ _]?time[ _]?fine")
+_XSENS_ACCELERATION = re.compile(r"(free[ _]?)?acc[ _]?[xyzenu](?![a-z])")
 _XSENS_WRAP_S = 2**32 * 1e-6
 _ROW_NUMBER = re.compile(r"(|#|i|no\.?|nr\.?|idx|index|row|sample|step|point|unnamed: 0)")
 _SPECTRUM = re.compile(r"\b(period|freq(uency)?)(?![a-z])")
