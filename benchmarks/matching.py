@@ -20,7 +20,6 @@ from quake_seismic.sources import load_source
 SPECTRUM = Path(__file__).parents[1] / "examples" / "ec8-type1-soil-b.csv"
 RECORDS = "san-fernando-1971", "el-centro-1940", "loma-prieta-1989"
 BAND_HZ = 0.5, 5.0
-REPEATS = 3
 # Its defaults, but for the range of periods. It is given the target at 100 periods, in g.
 REQPY = """
 import sys
@@ -54,14 +53,15 @@ def ratios(acceleration, dt_s, spectrum):
     return np.abs(signal.lsim(system, fine, times_s)[1]).max(axis=0) / spectrum.m_s2(frequencies_hz)
 
 
-def measure(label, command, out, record, spectrum):
+def measure(label, command, out, record, spectrum, repeats=3):
     times = []
-    for _ in range(REPEATS):
+    for _ in range(repeats):
         out.unlink(missing_ok=True)
         times.append(timed([sys.executable, *map(str, command)]))
     columns = np.loadtxt(out, delimiter=",", skiprows=1)[:, 1:].T
     reached = np.array([ratios(column, record.dt_s, spectrum) for column in columns])
-    originals = record.table()[: columns.shape[1], :3].T
+    originals = record.table()[:, :3].T
+    pairs = zip(columns[:, : originals.shape[1]], originals, strict=True)  # REQPY may add a sample
     velocities = integrate.cumulative_trapezoid(columns, dx=record.dt_s, initial=0)
     displacements = integrate.cumulative_trapezoid(velocities, dx=record.dt_s, initial=0)
     row(
@@ -70,9 +70,7 @@ def measure(label, command, out, record, spectrum):
         f"{statistics.median(each.wall_s for each in times):.1f}",
         f"{statistics.median(each.cpu_s for each in times):.1f}",
         f"{reached.min():.2f} to {reached.max():.2f}",
-        ", ".join(
-            f"{np.corrcoef(*pair)[0, 1]:.2f}" for pair in zip(columns, originals, strict=True)
-        ),
+        ", ".join(f"{np.corrcoef(*pair)[0, 1]:.2f}" for pair in pairs),
         f"{np.abs(columns).max():.2f}",
         f"{1000 * np.abs(displacements).max():.0f}",
     )
@@ -91,7 +89,7 @@ def main(folder):
         measure("quake, `--band 0.5 5`", [*quake, "--band", *BAND_HZ], out, record, spectrum)
         if importlib.util.find_spec("reqpy_M"):
             np.savez(given, table=record.table()[:, :3], dt_s=record.dt_s, **target)
-            measure("REQPY", ["-c", REQPY, given, out], out, record, spectrum)
+            measure("REQPY", ["-c", REQPY, given, out], out, record, spectrum, repeats=1)
 
 
 if __name__ == "__main__":
