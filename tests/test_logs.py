@@ -230,7 +230,7 @@ def test_the_real_table_and_its_three_storey_model(shared, quake, compare, refus
     assert compare(*trials, "--window", 6, 18)["error_after_lag"] < 0.1
 
 
-def test_our_own_run(quake, compare, tmp_path):
+def test_our_own_run(quake, compare, refused, tmp_path, monkeypatch):
     run = tmp_path / "run"
     words = "noise --level 0.5 --band 0.5 6 --duration 20 --along x --occupant specimen --headless"
     twin = "specimen_kg=40", "specimen_hz=2.6", "specimen_damping=0.03"
@@ -246,8 +246,10 @@ def test_our_own_run(quake, compare, tmp_path):
         (mode,) = json.loads(quake("modes", *logs, "--json").out)["modes"]
         assert mode["frequency_hz"] == pytest.approx(2.6, rel=0.01)
         assert mode["damping"] == pytest.approx(0.03, rel=0.2)
-    played, _ = read_run(run)
-    assert modes_of(replace(played, accelerometers={})) is None
+    played, info = read_run(run)
+    bare = replace(played, accelerometers={})
+    monkeypatch.setattr("quake_runs._bags.log.read_run", lambda _: (bare, info))
+    assert modes_of(bare) is None and "`accelerometers` section" in refused("modes", run)
     for end_s in 0, 0.5, 1, 2:
         brief = modes_of(played, window_s=(0, end_s))
         assert not brief.modes and brief.notes

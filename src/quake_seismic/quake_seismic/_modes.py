@@ -26,6 +26,7 @@ _RIGID_SPREAD = 1.2
 _MOST_DOUBTS = 3
 _REACH_SHARE, _LEAST_REACH_LINES, _TRUSTED_REACH = 0.4, 18, 0.6
 _TONE_SHARE, _TONE_WIDTH, _WIDEST_TONE = 0.85, 1.5, 0.25
+_REST_S, _REST_SHARE, _LEAD_SHARE = 0.08, 0.05, 0.25
 _STILL_M_S2 = 1e-9
 
 
@@ -71,6 +72,12 @@ def identify(
     """From two accelerations on one time base. `excitation` is the base's target, if known."""
     if reason := _unusable(base, response, dt_s, base if excitation is None else excitation):
         return Channel(sensor, axis, notes=(reason,))
+    lead = _lead(base, response, dt_s)
+    swelling = math.sqrt(1 + lead / base.size)  # padding adds lines, but no evidence
+    base, response, excitation = (
+        np.pad(values, (lead, 0), "mean", stat_length=_rest_samples(dt_s))
+        for values in (base, response, base if excitation is None else excitation)
+    )
     spectra = Spectra.of(base, response, dt_s, band_hz, excitation)
     if not spectra.excited.any():
         return Channel(sensor, axis, notes=("the base has no motion in the band. Widen --band",))
@@ -80,7 +87,7 @@ def identify(
             [_checked(p, curve) for p in _poles(spectra, curve) if _is_a_peak(p, spectra)]
         )
     peaks = [pole for pole in peaks if not any(_is_a_harmonic(pole, other) for other in peaks)]
-    modes = tuple(_mode(pole, sensor, axis) for pole in peaks if not _doubt(pole))
+    modes = tuple(_mode(pole, sensor, axis, swelling) for pole in peaks if not _doubt(pole))
     if not modes and curve.mean_coherence < _RELATED_COHERENCE:
         reason = (
             f"the coherence is poor, {curve.mean_coherence:.2f} on average, so the response does "
@@ -113,6 +120,20 @@ def _unusable(base: Array, response: Array, dt_s: float, excitation: Array) -> s
             "Play a sweep or noise"
         )
     return None
+
+
+def _rest_samples(dt_s: float) -> int:
+    return max(round(_REST_S / dt_s), 3)
+
+
+def _lead(base: Array, response: Array, dt_s: float) -> int:
+    """Samples of rest to put first. A pulse near the start would be mistaken for the transient."""
+    for values in (base, response):
+        level = np.abs(values - np.median(values))
+        if level[: _rest_samples(dt_s)].max() > _REST_SHARE * level.max():
+            return 0
+    energy = np.cumsum((base - np.median(base)) ** 2)
+    return max(round(_LEAD_SHARE * base.size) - int(np.searchsorted(energy, energy[-1] / 2)), 0)
 
 
 def _lone_tone_hz(values: Array, dt_s: float) -> float | None:
@@ -212,8 +233,9 @@ def _distinct(poles: list[Pole]) -> list[Pole]:
     return sorted(kept, key=lambda pole: -pole.gain)
 
 
-def _mode(pole: Pole, sensor: str, axis: str) -> Mode:
-    uncertainties = _COVERAGE * pole.frequency_error_hz, _COVERAGE * pole.damping_error
+def _mode(pole: Pole, sensor: str, axis: str, swelling: float) -> Mode:
+    coverage = _COVERAGE * swelling
+    uncertainties = coverage * pole.frequency_error_hz, coverage * pole.damping_error
     return Mode(
         pole.frequency_hz, pole.damping, *uncertainties, pole.coherence, pole.gain, sensor, axis
     )

@@ -48,6 +48,14 @@ def test_one_mode_from_a_noisy_and_late_base(kind, frequency_hz, damping):
     assert abs(mode.frequency_hz - frequency_hz) < 3 * mode.frequency_uncertainty_hz
 
 
+@pytest.mark.parametrize("start", [10, 50])
+def test_one_knock_early_in_the_record(start):
+    base = np.pad(np.hanning(8), (start, 1000))
+    response = simulated(oscillator(2, 0.02), base)
+    (mode,) = identify(noisy(base, 0.001), noisy(response, 0.001, seed=2), DT_S).modes
+    assert (mode.frequency_hz, mode.damping) == pytest.approx((2, 0.02), rel=0.02)
+
+
 def test_a_record_cut_from_the_middle_of_a_test_gives_the_closed_form_curve():
     base, system = shaking("noise", 60), oscillator(1.5, 0.01)
     found = identify(base[1000:2000], simulated(system, base)[1000:2000], DT_S, band_hz=(0.6, 4))
