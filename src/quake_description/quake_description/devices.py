@@ -101,7 +101,7 @@ class DrawWires(Section):
 
     links: tuple[Link, ...]
     home_counts: tuple[int, ...]
-    directions: tuple[Sign, ...]
+    directions: tuple[Sign, ...] = ()  # 1 for each link, unless given
     circumference_m: Positive
     counts_per_turn: Count = 1024
     turns: Count = 100

@@ -168,7 +168,10 @@ def test_mujoco_puts_the_urdf_where_the_pose_says(name):
         data.joint(joint).qpos = position
     mujoco.mj_kinematics(model, data)
     base = data.body("base_link")
-    own_m = rig.platform_joints_m[0] if name == "hexapod" else (*rig.attachments_m[0], 0.15)
+    if name == "hexapod":
+        own_m = rig.platform_joints_m[0]
+    else:
+        own_m = (*rig.attachments_m[0], rig.rope.height_m)
     np.testing.assert_allclose(
         base.xpos + base.xmat.reshape(3, 3) @ own_m, actuator_lines_m(rig, pose)[0, 1], atol=1e-9
     )
