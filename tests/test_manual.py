@@ -65,8 +65,13 @@ def test_the_output_in_console_blocks_is_what_is_printed(page, quake, tmp_path, 
 
 
 def test_the_rig_files_in_yaml_blocks_load(tmp_path):
-    (tmp_path / "rig.yaml").write_text(blocks(ROOT / "docs/rig-file.md", "yaml"))
-    assert load_rig(tmp_path / "rig.yaml").payload.mass_kg == 65
+    rigs = []
+    for text in re.findall(
+        r"^```yaml\n(.*?)^```", (ROOT / "docs/rig-file.md").read_text(), re.M | re.S
+    ):
+        (tmp_path / "rig.yaml").write_text(text)
+        rigs.append(load_rig(tmp_path / "rig.yaml"))
+    assert rigs[0].payload.mass_kg == 65
 
 
 def test_the_diagram_names_real_topics():
