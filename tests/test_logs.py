@@ -232,7 +232,7 @@ def test_the_real_table_and_its_three_storey_model(shared, quake, compare, refus
 
 def test_our_own_run(quake, compare, refused, tmp_path, monkeypatch):
     run = tmp_path / "run"
-    words = "noise --level 0.5 --band 0.5 6 --duration 20 --along x --occupant specimen --headless"
+    words = "noise --level 0.5 --band 0.5 6 --duration 12 --along x --occupant specimen --headless"
     twin = "specimen_kg=40", "specimen_hz=2.6", "specimen_damping=0.03"
     assert quake("play", *words.split(), *(f"--twin={t}" for t in twin), "--out", run).status == 0
     metrics = json.loads((run / "metrics.json").read_text())

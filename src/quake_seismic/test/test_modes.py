@@ -76,7 +76,7 @@ def test_every_mode_of_a_shear_building(storeys, size_m_s2):
     forces = np.hstack([-(rate**2) * stiffness, -damper])
     dynamics = np.vstack([np.eye(storeys, 2 * storeys, storeys), forces])
     roof = dynamics, np.repeat([[0.0], [-1.0]], storeys, axis=0), forces[-1:], [[0.0]]
-    base = shaking("noise", 60, top_hz=12)
+    base = shaking("noise", top_hz=12)
     modes = identify(noisy(base, size_m_s2), noisy(simulated(roof, base), size_m_s2, 2), DT_S).modes
     orders = 2 * np.arange(storeys) + 1
     expected_hz = rate / np.pi * np.sin(orders * np.pi / (4 * storeys + 2))
