@@ -11,7 +11,7 @@ from quake_seismic._required import read_spectrum
 from quake_seismic.sources import SourceOptions, load_source
 
 EXAMPLE = Path(__file__).parents[1] / "examples" / "ec8-type1-soil-b.csv"
-ONE_AXIS = "el-centro-1940", "--axes", "x=1", "--trim"
+ONE_AXIS = "el-centro-1940", "--axes", "x=1", "--trim", "--similitude", 6  # short, to be quick
 
 
 @pytest.fixture
@@ -84,7 +84,7 @@ def test_a_spectrum_beyond_a_named_rig_is_refused_with_a_share_that_fits(match, 
 
 
 def test_a_stroke_that_is_too_short_gets_a_band_that_fits(match, rig_file):
-    rig = "--rig", rig_file({"travel_m": [0.02, 0.02, 0.1]})
+    rig = "--rig", rig_file({"travel_m": [0.023, 0.023, 0.1]})
     refused = match(*ONE_AXIS, *rig)
     assert refused.status == 3
     assert match(*ONE_AXIS, *rig, *re.search(r"--band \S+ \d+", refused.err)[0].split()).status == 0

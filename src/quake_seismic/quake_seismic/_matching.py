@@ -28,6 +28,8 @@ _CHECKS_AN_OCTAVE = 192
 
 # Bounds, as shares of the way up the tolerance.
 _AIM_FLOOR, _AIM_CEILING = 0.2, 0.7
+_CLEAR_FLOOR = 0.275  # as played, where the filter takes nothing away
+_LEAN_FLOOR = 0.125  # as played, when more would cost the record its character
 _LAST_FLOOR, _LAST_CEILING = 0.15, 0.9  # when the written record alone is bounded
 _CEILING_ROOM = 0.055  # what is left of it near a corner
 _LEAST_SMOOTHING = 0.992
@@ -98,10 +100,12 @@ class _Matcher:
         goal = self._goal
         written = _written_bounds(goal, self._dt_s, filter_hz)
         firm, soft = (_played_bounds(goal, filter_hz, give) for give in _PLAYED_GIVES)
+        lean = firm._replace(least=np.full(firm.least.size, goal.level(_LEAN_FLOOR)))
         # Which instants hold the peaks decides the cost, and another start chooses others.
         return (
             self._from(self._scaled, written, firm, filter_hz)
             or self._from(self._nudged, written, firm, filter_hz)
+            or self._from(self._scaled, written, lean, filter_hz)
             or self._from(self._nudged, written, soft, filter_hz)
         )
 
@@ -182,8 +186,10 @@ def _written_bounds(goal: Goal, dt_s: float, filter_hz: Band | None) -> Bounds:
 
 def _played_bounds(goal: Goal, filter_hz: Band, give: float) -> Bounds:
     each = np.ones(goal.judged_hz.size)
-    least, most = each * goal.level(_AIM_FLOOR), each * goal.level(_AIM_CEILING)
     gain = partial(band_gain, band_hz=filter_hz)
+    # More room for the table is cheap, except near a corner.
+    floors = np.interp(gain(goal.judged_hz), (0.9, 1), (_AIM_FLOOR, _CLEAR_FLOOR))
+    least, most = np.array([*map(goal.level, floors)]), each * goal.level(_AIM_CEILING)
     return Bounds(
         gain, goal.judged_hz, goal.spectrum.m_s2(goal.judged_hz), least, most, each * give
     )

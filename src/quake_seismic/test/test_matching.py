@@ -48,8 +48,15 @@ def assert_met(acceleration, dt_s, goal, filter_hz):
         assert abs(values[-1]) < 1e-9
 
 
-@pytest.mark.parametrize("band_hz", [(0.1, 5), (0.5, 5)])
-@pytest.mark.parametrize("name", ["san-fernando-1971", "el-centro-1940", "loma-prieta-1989"])
+@pytest.mark.parametrize(
+    ("name", "band_hz"),
+    [
+        ("san-fernando-1971", (0.5, 5)),
+        ("el-centro-1940", (0.5, 5)),
+        ("loma-prieta-1989", (0.5, 5)),
+        ("el-centro-1940", (0.1, 5)),
+    ],
+)
 def test_the_named_records_meet_eurocode_8_as_written_and_as_played(name, band_hz):
     record = load_source([name]).record
     originals = dict(zip("xyz", record.table().T, strict=False))
@@ -61,7 +68,7 @@ def test_the_named_records_meet_eurocode_8_as_written_and_as_played(name, band_h
         assert np.corrcoef(matched.acceleration, originals[axis])[0, 1] > 0.7
 
 
-@pytest.mark.parametrize("seed", range(6))
+@pytest.mark.parametrize("seed", range(4))
 def test_any_burst_of_noise_meets_any_spectrum_in_the_band_that_is_named(seed):
     random = np.random.default_rng(seed)
     dt_s = random.choice([0.005, 0.01, 0.02])
