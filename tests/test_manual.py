@@ -19,6 +19,8 @@ COMMANDS = sorted((Path(cli.__file__).parent / "commands").glob("[a-z]*.py"))
 
 
 def commands(text):
+    for name, value in re.findall(r'^(\w+)="(.*)"', text, re.M):
+        text = text.replace(f"${name}", value)
     return [
         shlex.split(line, comments=True)
         for line in re.findall(r"^ *(?:\./)?quake (.*)", text, re.M)
