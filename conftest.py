@@ -17,7 +17,6 @@ import pytest
 import yaml
 from hypothesis import settings
 
-os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 gc.set_threshold(50_000)  # or much of the time goes in walking numba's and matplotlib's objects
 settings.register_profile("quick", derandomize=True, deadline=None, database=None)
 settings.load_profile("quick")

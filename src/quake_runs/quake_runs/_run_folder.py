@@ -70,19 +70,24 @@ def write_results(folder: Path, log: Log, info: RunInfo) -> Metrics:
 
 def write_comparison(
     folder: Path, runs: Sequence[tuple[Path, tuple[Log, RunInfo]]], *, mat: bool = False
-) -> None:
-    """The metrics and the report of several runs, each with the path that it was read from."""
-    named, found = {}, {}
+) -> dict[str, Metrics]:
+    """The metrics and the report of several runs, each with the path that it was read from.
+
+    The page numbers them, and the files letter them, since a MATLAB name cannot be a number.
+    """
+    numbered, found, lettered = {}, {}, {}
     for index, (path, (log, info)) in enumerate(runs):
-        name = f"{_letters(index)}: {path.absolute().name}"
+        name = f"{index + 1}: {path.absolute().name}"
         found[name] = modes_of(log)
-        named[name] = log, info, measure_run(log, info, found[name])
-    metrics = {name: measured for name, (_, _, measured) in named.items()}
-    (folder / "metrics.json").write_text(as_json(metrics) + "\n", encoding="utf-8")
-    (folder / "report.html").write_text(comparison_page(named, found), encoding="utf-8")
+        metrics = measure_run(log, info, found[name])
+        numbered[name] = log, info, metrics
+        lettered[f"{_letters(index)}: {path.absolute().name}"] = metrics
+    (folder / "metrics.json").write_text(as_json(lettered) + "\n", encoding="utf-8")
+    (folder / "report.html").write_text(comparison_page(numbered, found), encoding="utf-8")
     if mat:
-        results = {name.partition(":")[0]: _results(*run) for name, run in named.items()}
+        results = {_letters(index): _results(*run) for index, run in enumerate(numbered.values())}
         write_mat(folder / "results.mat", results)
+    return {name: metrics for name, (_, _, metrics) in numbered.items()}
 
 
 def _export(folder: Path, log: Log, info: RunInfo, metrics: Metrics) -> None:

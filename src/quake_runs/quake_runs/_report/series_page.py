@@ -44,8 +44,10 @@ def comparison_page(runs: Runs, _found: Mapping[str, SpecimenModes | None] | Non
         Section("Response spectra", "5 % damping.", figure=run_charts.spectra(summaries))
     )
     sections += _in_parts(runs, _RUNS_A_TABLE, _measures)
+    simulated = {one.simulated for one in metrics.values()}
+    subtitle = " and ".join("simulated" if each else "measured" for each in sorted(simulated))
     title = "Two runs compared" if len(runs) == 2 else f"{len(runs)} runs compared"
-    return page.render(title, f"From {next(iter(runs))} to {next(reversed(list(runs)))}", sections)
+    return page.render(title, f"{subtitle.capitalize()}, in the order named.", sections)
 
 
 def _verdict(runs: Runs, moved: list[str]) -> Section:

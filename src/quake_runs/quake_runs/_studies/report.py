@@ -8,6 +8,8 @@ from quake_description.options import RunOptions
 from quake_runs import _output
 from quake_runs._bags.log import read_run
 from quake_runs._qualification import with_sheet
+from quake_runs._report.page import percent
+from quake_runs._report.run_tables import verdict_word
 from quake_runs._run_folder import write_comparison
 from quake_runs._terminal import conclude
 
@@ -23,5 +25,8 @@ def write_report(
         _output.print_lines(runs[0][1].source.notes)
         conclude(folder, *runs[0], mat=mat)
         return
-    write_comparison(folder, list(zip(paths, runs, strict=True)), mat=mat)
-    print(f"Report: {folder / 'report.html'}")
+    rows = [["Run", "Outcome", "Error", "Verdict", "Strongest mode"]]
+    for name, one in write_comparison(folder, list(zip(paths, runs, strict=True)), mat=mat).items():
+        mode = f"{one.modes[0].frequency_hz:.3f} Hz" if one.modes else "–"
+        rows.append([name, one.outcome, percent(one.fidelity_error), verdict_word(one), mode])
+    _output.print_lines([*_output.table_lines(rows), f"Report: {folder / 'report.html'}"])
