@@ -2,6 +2,7 @@
 
 import json
 import signal
+from pathlib import Path
 
 import numpy as np
 import psutil
@@ -16,10 +17,14 @@ from quake_runs._bags.log import read_run
 from quake_runs._bags.reading import Bag
 from quake_runs.nodes._client import connect
 
+EUROCODE = Path(__file__).parent.parent / "examples/ec8-type1-soil-b.csv"
+
 
 @pytest.mark.parametrize("rig", ["reference", "hexapod"])
-def test_the_ros_run_is_the_headless_run(quake, start_play, tmp_path, short_record, rig):
-    words = [*short_record, "--seed", 3, "--rig", rig]
+def test_the_ros_run_is_the_headless_run(quake, start_play, tmp_path, short_record, rig_file, rig):
+    turned = {"name": "roof", "topic": "/roof/imu/data_raw", "axes": ["-z", "-x", "y"]}
+    words = [*short_record, "--seed", 3, "--rig", rig_file({"accelerometers": [turned]}, rig)]
+    words += ["--operator", "Me", "--spectrum", EUROCODE]
     play = start_play(*words)
     assert play.finish()[0] == 0
     quake("play", *words, "--headless", "--out", tmp_path / "headless")
@@ -31,6 +36,11 @@ def test_the_ros_run_is_the_headless_run(quake, start_play, tmp_path, short_reco
         np.testing.assert_allclose(
             over_ros[name], headless[name], atol=1e-6 if name[-2:] == "_m" else 1e-4
         )
+    for axis in "xyz":
+        sensed, true = over_ros[f"roof_a{axis}_m_s2"], over_ros[f"true_a{axis}_m_s2"]
+        assert np.std(sensed - true) == pytest.approx(0.01, rel=0.2)
+    sheet = read_run(play.out / "bag")[1].sheet
+    assert (sheet.operator, sheet.spectrum.name) == ("Me", EUROCODE.name)
     weighed_kg = json.loads((play.out / "run.json").read_text())["weighed_payload_kg"]
     assert weighed_kg == pytest.approx(80, abs=15)
     with AnyReader([play.out / "bag"]) as bag:

@@ -99,20 +99,6 @@ def test_so_does_the_hexapods(quake, tmp_path):
     assert np.linalg.norm(motion["specimen_ay_m_s2"] - wanted) < 0.05 * np.linalg.norm(wanted)
 
 
-def test_through_ros_a_turned_sensor_and_the_sheet_reach_the_report(
-    swept, its_spectrum, quake, rig_file, ros_domain, tmp_path
-):
-    roof = {"name": "roof", "topic": "/roof/imu/data_raw", "axes": ["-z", "-x", "y"]}
-    words = *SWEEP, *SPECIMEN[:2], *SPECIMEN[3:], "--rig", rig_file({"accelerometers": [roof]})
-    out = tmp_path / "run"
-    played = quake("play", *words, "--spectrum", its_spectrum, "--operator", "Me", "--out", out)
-    assert (played.status, "Verdict: PASS" in played.out) == (0, True), played
-    wanted = motion_of(swept)["specimen_ax_m_s2"]
-    assert np.linalg.norm(motion_of(out)["roof_ax_m_s2"] - wanted) < 0.05 * np.linalg.norm(wanted)
-    sheet = read_run(out / "bag")[1].sheet
-    assert (sheet.operator, sheet.spectrum.name) == ("Me", "required.csv")
-
-
 def test_the_verdict_is_of_each_frequency_within_the_users_tolerance(
     swept, its_spectrum, quake, tmp_path
 ):

@@ -130,8 +130,8 @@ def test_a_request_ends_alike(quake, start_play, start_console, rig_file, tmp_pa
             assert {path.name for path in folder.glob("bag/*")} == {"bag.mcap", "metadata.yaml"}
             info, first = read(folder / "run.json"), read(tmp_path / case / "run.json")
             assert (info["outcome"], info["message"]) == (case, CAUSES[case]), where
-            weighed = {"weighed_payload_kg": first["weighed_payload_kg"]}
-            assert info | {"stream": 1} | weighed == first, where
+            its_own = {key: first[key] for key in ("weighed_payload_kg", "date")}
+            assert info | {"stream": 1} | its_own == first, where
             assert read_run(folder / "bag")[1].model_dump(mode="json") == info, where
             metrics, first = read(folder / "metrics.json"), read(tmp_path / case / "metrics.json")
             assert metrics["outcome"] == case
