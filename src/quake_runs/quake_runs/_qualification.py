@@ -84,7 +84,8 @@ def planned_with(plan: Plan, *sheet: Any) -> Plan:
     target, info = plan.target, with_sheet(plan.info, *sheet)
     verdict = judge(info, target.acceleration, target.acceleration, target.dt_s)
     if verdict and verdict.outside:
-        note = f"The target itself {verdict.finding}. `quake match` adjusts a record to a spectrum"
+        remedy = "`quake match` adjusts a record to a spectrum: give it and `play` the same --band"
+        note = f"The target itself {verdict.finding}. {remedy}"
         source = info.source.model_copy(update={"notes": [*info.source.notes, note]})
         info = info.model_copy(update={"source": source})
     return replace(plan, info=info)
