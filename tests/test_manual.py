@@ -51,7 +51,9 @@ def test_the_commands_in_sh_blocks_run(page, quake, ros_domain, tmp_path, monkey
     assert listed
     for words in listed:
         result = quake(*words)
-        assert result.status == 0, (words, result.err)
+        # `doctor` also times the computer that it runs on, whose speed is no test's to judge.
+        failed = re.findall(r"^FAILED +(.+?)  ", result.out, re.M)
+        assert result.status == (4 if failed == ["this computer"] else 0), (words, result)
 
 
 @pytest.mark.parametrize(

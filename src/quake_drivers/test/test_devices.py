@@ -227,6 +227,13 @@ def test_anchors_are_fitted_to_poses(quake, tmp_path):
 
 
 @pytest.mark.wall_clock
+def test_doctor_passes_a_computer_that_has_time_to_spare(quake, rig_file):
+    leisurely = rig_file({"loop.torque_rate_hz": 20.0})
+    said = quake("doctor", "--hardware=emulated", "--json", "--rig", leisurely)
+    assert (said.status, json.loads(said.out)["computer"]["sound"]) == (0, True), said
+
+
+@pytest.mark.wall_clock
 def test_doctor_fails_a_computer_that_cannot_keep_the_rate(quake, rig_file):
     too_fast = rig_file({"loop.torque_rate_hz": 20_000.0})
     said = quake("doctor", "--hardware=emulated", "--json", "--rig", too_fast)

@@ -167,6 +167,9 @@ def load_source(sources: Sequence[str | Path], options: SourceOptions | None = N
         raise InputError(f"{name} is a whole motion, so it cannot go with another source")
     if name in _signals.DESCRIPTIONS:
         record = _stated_signal(name, options).record()
+        if Path(name).exists():
+            note = f"This is the test signal. For the file or folder of that name, write ./{name}"
+            record = replace(record, notes=(note,))
     elif stray := [flag for key, flag in _OF_SIGNALS.items() if getattr(options, key) is not None]:
         raise InputError(f"{stray[0]} is only for a sweep, noise or a sine. Leave it out")
     elif name:

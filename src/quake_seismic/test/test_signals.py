@@ -1,5 +1,7 @@
 """Test signals and similitude, against SciPy's chirp and plain integration."""
 
+from pathlib import Path
+
 import numpy as np
 import pytest
 from hypothesis import given, settings
@@ -123,3 +125,10 @@ def test_a_signal_takes_the_rigs_axis_unless_it_is_told_another():
     assert load_source(["sweep"])._within(["y"], "slider").motion(DT_S, BAND_HZ).pose[:, 1].any()
     with pytest.raises(LimitError, match="--along y"):
         load_source(["sweep"], SourceOptions(along="x"))._within(["y"], "slider")
+
+
+def test_a_file_with_a_signals_name_is_not_passed_over_in_silence(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    Path("noise").write_text("t_s,ax_m_s2\n" + "".join(f"{i / 50},{i % 3}\n" for i in range(99)))
+    assert "write ./noise" in made("noise").notes[0]
+    assert load_source(["./noise"]).record.checksums
