@@ -10,7 +10,7 @@ from quake_description.arrays import Array
 from quake_description.schema import Section
 
 _MOST = 32
-_OF_THE_TABLE = ("target", "measured", "true")  # these name columns of motion.csv too
+TABLE_SIGNALS = ("target", "measured", "true")  # these name columns of motion.csv too
 _NAME = re.compile(r"[A-Za-z][A-Za-z0-9_]{0,31}")
 _TOPIC = re.compile(r"(/?[A-Za-z_]\w*)(/[A-Za-z_]\w*)*", re.ASCII)
 
@@ -27,10 +27,10 @@ class Accelerometer(Section):
     @field_validator("name")
     @classmethod
     def _names_a_column(cls, name: str) -> str:
-        if not _NAME.fullmatch(name) or name in _OF_THE_TABLE:
+        if not _NAME.fullmatch(name) or name in TABLE_SIGNALS:
             raise ValueError(
                 "must be a letter and up to 31 more letters, digits or _, and none of "
-                + ", ".join(_OF_THE_TABLE)
+                + ", ".join(TABLE_SIGNALS)
             )
         return name
 

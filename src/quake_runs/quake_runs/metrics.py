@@ -11,12 +11,13 @@ from quake_runs._exposure import exposure
 from quake_runs._qualification import SpectrumVerdict, judge
 from quake_runs._specimen import SpecimenModes, modes_of
 from quake_seismic._modes import Mode
+from quake_seismic._required import TOLERANCE
 from quake_seismic.fidelity import CORNER_HZ, Fidelity, score
-from quake_seismic.measures import SPECTRUM_PERIODS_S, Summary, summarise
+from quake_seismic.measures import Summary, _is_within, _judged_periods_s, summarise
 
-SPECTRUM_BAND = (0.9, 1.3)
-SPECTRUM_FROM_S = 0.25
-_USUAL_PERIODS_S = (SPECTRUM_FROM_S, float(SPECTRUM_PERIODS_S[-1]))
+SPECTRUM_BAND = TOLERANCE
+_USUAL_PERIODS_S = _judged_periods_s(0.0, CORNER_HZ)
+SPECTRUM_FROM_S = _USUAL_PERIODS_S[0]
 
 
 @dataclass(frozen=True)
@@ -62,13 +63,13 @@ def measure_run(log: Log, info: RunInfo, _found: SpecimenModes | None = None) ->
     found = _found or modes_of(log)
     motion, wanted = achieved_motion(log), log.target
     acceleration = np.nan_to_num(motion.acceleration[:, :3])
-    corner_hz = info.source.band_hz[1] if info.source.band_hz else CORNER_HZ
+    low_hz, corner_hz = info.source.band_hz or (0.0, CORNER_HZ)
     fidelity = score(wanted.acceleration, acceleration, log.tick_s, corner_hz)
     target, achieved = (
         summarise(a, log.tick_s) for a in (wanted.acceleration[:, :3], acceleration)
     )
-    shortest_s, longest_s = _judged_periods_s(info.source.band_hz)
-    judged = np.isclose(np.clip(target.periods_s, shortest_s, longest_s), target.periods_s)
+    periods_s = _judged_periods_s(low_hz, corner_hz)
+    judged = _is_within(periods_s)
     ratios = np.array(
         [
             np.divide(achieved.psa_m_s2.get(axis, 0.0), psa)[judged]
@@ -103,17 +104,7 @@ def measure_run(log: Log, info: RunInfo, _found: SpecimenModes | None = None) ->
         occupant_excess_m_s2=felt.excess_m_s2 if felt else None,
         weighed_payload_kg=info.weighed_payload_kg,
         fidelity_corner_hz=corner_hz,
-        spectrum_periods_s=(shortest_s, longest_s),
+        spectrum_periods_s=periods_s,
         verdict=judge(info, wanted.acceleration, acceleration, log.tick_s),
         modes=tuple(found.modes) if found else (),
     )
-
-
-def _judged_periods_s(band_hz: tuple[float, float] | None) -> tuple[float, float]:
-    """They stop as far short of a band's top as 0.25 s does of 5 Hz."""
-    if band_hz is None:
-        return _USUAL_PERIODS_S
-    longest_s = 1 / band_hz[0]
-    shortest_s = min(SPECTRUM_FROM_S * CORNER_HZ / band_hz[1], longest_s)
-    shortest_s, longest_s = np.clip([shortest_s, longest_s], *SPECTRUM_PERIODS_S[[0, -1]]).tolist()
-    return shortest_s, longest_s

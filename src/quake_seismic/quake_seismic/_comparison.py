@@ -12,13 +12,12 @@ from quake_seismic._lag import Match, match
 from quake_seismic._logs import Logged, moving_axes
 from quake_seismic._pairing import LEAST_OVERLAP_S, Pair, pair, smoothed
 from quake_seismic.fidelity import CORNER_HZ, Fidelity, score
-from quake_seismic.measures import SPECTRUM_PERIODS_S
+from quake_seismic.measures import SPECTRUM_PERIODS_S, _is_within, _judged_periods_s
 from quake_seismic.spectra import response_spectrum
 from quake_seismic.units import STANDARD_GRAVITY_M_S2
 
 _SAMPLES_A_CORNER_CYCLE, _FEWEST_A_CORNER_CYCLE = 10, 2.5
 _STILL_M_S2 = 1e-9
-_SHORTEST_CORNER_PERIODS = 1.25
 _WHOLE_COVERAGE = 0.95
 _NOTABLE_OFFSET = 0.02  # of the target's root mean square
 _USUAL_GAINS = (0.6, 1.6)
@@ -54,6 +53,10 @@ class Comparison:
 
     def smooth(self, values: Array) -> Array:
         return smoothed(values, self.step_s, self.corner_hz)
+
+    def peaks_m_s2(self, values: Array) -> dict[str, float]:
+        """By axis, below the corner."""
+        return dict(zip(self.axes, np.abs(self.smooth(values)).max(axis=0).tolist(), strict=True))
 
 
 @dataclass(frozen=True, eq=False)
@@ -138,11 +141,10 @@ def compare(
 
 def spectra(found: Comparison, low_hz: float = 0.0) -> ResponseSpectra:
     """From just under the corner down to `low_hz`, at the periods of a run's report."""
-    shortest_s = _SHORTEST_CORNER_PERIODS / found.corner_hz
-    within_s = np.clip(SPECTRUM_PERIODS_S, shortest_s, 1 / low_hz if low_hz else np.inf)
-    periods_s = SPECTRUM_PERIODS_S[np.isclose(within_s, SPECTRUM_PERIODS_S)]
+    bounds_s = _judged_periods_s(low_hz, found.corner_hz)
+    periods_s = SPECTRUM_PERIODS_S[_is_within(bounds_s)]
     if not periods_s.size:
-        periods_s = np.clip(within_s[:1], *SPECTRUM_PERIODS_S[[0, -1]])
+        periods_s = np.array(bounds_s[:1])
     moving = moving_axes(dict(zip(found.axes, found.smooth(found.target).T, strict=True)))
     target, achieved = (
         {

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from quake_description._accelerometers import TABLE_SIGNALS
 from quake_description.arrays import Array
 from quake_description.errors import InputError
 from quake_seismic import reading
@@ -18,7 +19,6 @@ from quake_seismic.units import QUANTITIES, Unit
 _MOVING_SHARE = 0.2  # of the strongest axis. A table's cross-axis motion is weaker
 _STILL_SI = 1e-9
 _RUN_TITLE = re.compile(r"(.+)_a[xyz]_m_s2")
-_TABLE_SIGNALS = ("target", "measured", "true")
 _RUN_SIGNALS = {"target": ["target"], "achieved": ["true", "measured"], "base": ["measured"]}
 
 
@@ -131,7 +131,7 @@ def _chosen(
     if start is None:
         if by_axes or not is_a_run:
             return channels
-        sensors = [signal for signal in signals if signal not in _TABLE_SIGNALS]
+        sensors = [signal for signal in signals if signal not in TABLE_SIGNALS]
         suited = [signal for signal in _RUN_SIGNALS.get(role, sensors) if signal in signals]
         if not suited or (role not in _RUN_SIGNALS and len(suited) > 1):
             raise file.error(f"give --{role}-columns, as one of: {', '.join(signals)}")

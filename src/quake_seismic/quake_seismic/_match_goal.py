@@ -11,7 +11,7 @@ from quake_description.arrays import Array
 from quake_description.errors import InputError
 from quake_seismic._required import RequiredSpectrum
 from quake_seismic._wavelets import ringing_s
-from quake_seismic.conditioning import _LOWEST_CORNER_HZ, band_gain, condition
+from quake_seismic.conditioning import _LOWEST_CORNER_HZ, _require_playable, band_gain, condition
 from quake_seismic.fitting import round_down
 from quake_seismic.record import Component, Record
 from quake_seismic.spectra import response_spectrum
@@ -54,12 +54,7 @@ class Goal:
     tick_s: float
 
     def __post_init__(self) -> None:
-        (low_hz, high_hz), highest_hz = self.played_hz, 0.25 / self.tick_s
-        if not _LOWEST_CORNER_HZ <= low_hz < high_hz <= highest_hz:
-            raise InputError(
-                f"the band is {low_hz:g} to {high_hz:g} Hz, but must rise, and lie within "
-                f"{_LOWEST_CORNER_HZ:g} to {highest_hz:g} Hz"
-            )
+        _require_playable(self.played_hz, self.tick_s)
         if self.width < _LEAST_WIDTH - 1e-9:
             raise InputError(
                 f"the tolerance is {self.tolerance[0]:g} to {self.tolerance[1]:g}, but a match "

@@ -70,6 +70,15 @@ def compress_time(record: Record, factor: float) -> Record:
     return record.after(f"Compressed time to {factor:.3g} of its length", components)
 
 
+def _require_playable(band_hz: tuple[float, float], dt_s: float) -> None:
+    low_hz, high_hz = band_hz
+    if not _LOWEST_CORNER_HZ <= low_hz < high_hz <= 0.25 / dt_s:
+        raise InputError(
+            f"the band is {low_hz:g} to {high_hz:g} Hz, but must rise, and lie within "
+            f"{_LOWEST_CORNER_HZ:g} to {0.25 / dt_s:g} Hz"
+        )
+
+
 def condition(record: Record, dt_s: float, band_hz: tuple[float, float]) -> Motion:
     """The record within `band_hz`, at steps of `dt_s`.
 
@@ -80,11 +89,7 @@ def condition(record: Record, dt_s: float, band_hz: tuple[float, float]) -> Moti
     and acceleration are G·A / (iω)², G·A / (iω) and G·A. Raises `InputError`.
     """
     low_hz, high_hz = band_hz
-    if not _LOWEST_CORNER_HZ <= low_hz < high_hz <= 0.25 / dt_s:
-        raise InputError(
-            f"the band is {low_hz:g} to {high_hz:g} Hz, but must rise, and lie within "
-            f"{_LOWEST_CORNER_HZ:g} to {0.25 / dt_s:g} Hz"
-        )
+    _require_playable(band_hz, dt_s)
     level = correct_baseline(record)
     table = level.table()
     ease_s = round(max(_EASE_PERIODS / low_hz, _SHORTEST_EASE_S) / dt_s) * dt_s

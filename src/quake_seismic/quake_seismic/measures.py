@@ -14,6 +14,7 @@ from quake_seismic.units import STANDARD_GRAVITY_M_S2
 
 PERIODS_S = (0.2, 0.5, 1, 2, 5, 10)
 SPECTRUM_PERIODS_S = np.geomspace(0.1, 10, 61)
+_SHORTEST_JUDGED_CYCLES = 1.25  # of a band's top: 0.25 s at 5 Hz
 _DRIFT_CORNER_HZ = 0.1
 _DRIFT_SHARE = 0.25
 
@@ -112,6 +113,19 @@ def integrate(acceleration: Array, dt_s: float) -> tuple[Array, Array, bool]:
         return intensity.filtered(acceleration[:, None], dt_s, response)[:, 0]
 
     return integral(1), integral(2), True
+
+
+def _judged_periods_s(low_hz: float, high_hz: float) -> tuple[float, float]:
+    """The shortest and the longest at which spectra are compared in a band. `low_hz` may be 0."""
+    longest_s = 1 / low_hz if low_hz else math.inf
+    shortest_s = min(_SHORTEST_JUDGED_CYCLES / high_hz, longest_s)
+    shortest_s, longest_s = np.clip([shortest_s, longest_s], *SPECTRUM_PERIODS_S[[0, -1]]).tolist()
+    return shortest_s, longest_s
+
+
+def _is_within(bounds_s: tuple[float, float]) -> Array:
+    """For each of `SPECTRUM_PERIODS_S`."""
+    return np.isclose(SPECTRUM_PERIODS_S.clip(*bounds_s), SPECTRUM_PERIODS_S)
 
 
 def summarise(acceleration: Array, dt_s: float) -> Summary:

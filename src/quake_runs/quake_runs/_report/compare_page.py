@@ -71,7 +71,7 @@ def _errors(found: Comparison) -> list[list[str]]:
 
 def _motion(found: Comparison, spectra: ResponseSpectra) -> list[list[str]]:
     target, achieved = (
-        ", ".join(f"{peak:.2f}" for peak in np.abs(found.smooth(values)).max(axis=0))
+        ", ".join(f"{peak:.2f}" for peak in found.peaks_m_s2(values).values())
         for values in (found.target, found.achieved)
     )
     axes, periods_s = ", ".join(found.axes), spectra.periods_s

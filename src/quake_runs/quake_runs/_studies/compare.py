@@ -2,8 +2,6 @@
 
 from typing import Any
 
-import numpy as np
-
 from quake_description._version import software_version
 from quake_runs import _output
 from quake_runs._report import compare_page
@@ -51,9 +49,6 @@ def _band_of_a_run_hz(request: LogRequest) -> tuple[float, float] | None:
 
 
 def _figures(found: Comparison) -> dict[str, Any]:
-    def peaks(values: Any) -> dict[str, float]:
-        return dict(zip(found.axes, np.abs(found.smooth(values)).max(axis=0).tolist(), strict=True))
-
     return {
         "format_version": 1,
         "software": software_version(),
@@ -72,6 +67,6 @@ def _figures(found: Comparison) -> dict[str, Any]:
         "offsets_m_s2": found.offsets_m_s2,
         "fidelity": found.before_lag,
         "fidelity_after_lag": found.after_lag,
-        "target_peaks_m_s2": peaks(found.target),
-        "achieved_peaks_m_s2": peaks(found.achieved),
+        "target_peaks_m_s2": found.peaks_m_s2(found.target),
+        "achieved_peaks_m_s2": found.peaks_m_s2(found.achieved),
     }
