@@ -77,7 +77,7 @@ class Excerpt(NamedTuple):
         table = table * window(len(table), dt_s, _FADE_S)[0][:, None]
         parts = [
             replace(part, dt_s=dt_s, start_s=0.0, acceleration=table[:, AXES.index(part.axis)])
-            for part in record.components
+            for part in record._along_the_axes().components
         ]
         return record.after(self.step, parts)
 

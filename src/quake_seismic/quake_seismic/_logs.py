@@ -11,8 +11,12 @@ import numpy as np
 from quake_description._accelerometers import TABLE_SIGNALS
 from quake_description.arrays import Array
 from quake_description.errors import InputError
-from quake_seismic import reading
+from quake_seismic import _gathering, _last_look, reading
+from quake_seismic._channels import Channel, opened
+from quake_seismic._choosing import chosen
+from quake_seismic.axes import _Placement
 from quake_seismic.formats.file import File
+from quake_seismic.record import Component, Record
 from quake_seismic.sampling import _even_values, settle_unit
 from quake_seismic.units import QUANTITIES, Unit
 
@@ -85,14 +89,14 @@ def read_log(path: Path, role: str, own: LogOptions, shared: LogOptions) -> Logg
         path = path / "motion.csv"
     dt_s = shared.dt_s if own.dt_s is None else own.dt_s
     named, unit = reading._checked(path, own.units or shared.units, dt_s)
-    if not named[0].exists():
+    if not _gathering.exists(named[0]):
         raise InputError(f"{path}: no such file or folder, for the {role}")
-    files, channels = reading._opened(named, dt_s)
-    channels = _chosen(channels, role, own.columns, by_axes=bool(own.axes or shared.axes))
+    files, channels = opened(named, dt_s)
+    channels = _of_the_role(channels, role, own.columns, by_axes=bool(own.axes or shared.axes))
     try:
-        channels, assignments = reading._assigned(channels, own.axes or shared.axes)
+        channels, placements = chosen(channels, own.axes or shared.axes)
         series, starts_s = {}, []
-        for index, axis, sign in assignments:
+        for index, axis, sign, _, _ in placements:
             if axis in "xyz":
                 file, trace = channels[index].file, channels[index].trace
                 if own.dt_s is None and (trace.dt_s or trace.times_s is not None):
@@ -101,6 +105,7 @@ def read_log(path: Path, role: str, own: LogOptions, shared: LogOptions) -> Logg
                 settled = _linear(file, trace.name, settle_unit(file, trace, given))
                 with np.errstate(all="ignore"):
                     values, step_s, start_s = _even_values(file, trace, settled)
+                    _last_look.look_at_channel(channels[index], settled)
                 _note_unused(file, unit, settled, dt_s, step_s)
                 series[axis] = Series(trace.name, sign * values, settled.order, step_s, 0.0)
                 starts_s.append(start_s)
@@ -114,15 +119,30 @@ def read_log(path: Path, role: str, own: LogOptions, shared: LogOptions) -> Logg
         for axis, start_s in zip(list(series), known_s, strict=True):
             series[axis] = series[axis]._replace(start_s=start_s - clock_s)
     notes = tuple(dict.fromkeys(note for file in files for note in file.notes))
-    wraps_after_s = channels[assignments[0].index].trace._wraps_after_s
+    wraps_after_s = channels[placements[0].index].trace._wraps_after_s
     name = path.absolute().name
-    by_axis = dict(sorted(series.items()))
+    by_axis = dict(sorted((series | _rotated(path, series, placements)).items()))
     return Logged(role, name, by_axis, clock_s, wraps_after_s, notes, reading._checksums(files))
 
 
-def _chosen(
-    channels: list[reading._Channel], role: str, start: str | None, *, by_axes: bool
-) -> list[reading._Channel]:
+def _rotated(
+    path: Path, series: dict[str, Series], placements: list[_Placement]
+) -> dict[str, Series]:
+    """Those that were recorded between the axes, along them."""
+    towards = {placement.axis: placement.toward for placement in placements if placement.toward}
+    oblique = {axis: series[axis] for axis in towards}
+    if len({one.order for one in oblique.values()}) > 1:
+        raise InputError(f"{path}: cannot rotate channels of unlike quantities. Choose with --axes")
+    parts = [Component("", a, s.dt_s, s.values, s.start_s, towards[a]) for a, s in oblique.items()]
+    return {
+        part.axis: oblique[part.axis]._replace(values=part.acceleration, dt_s=part.dt_s, start_s=0)
+        for part in Record("", tuple(parts))._along_the_axes().components
+    }
+
+
+def _of_the_role(
+    channels: list[Channel], role: str, start: str | None, *, by_axes: bool
+) -> list[Channel]:
     """Those that `start` names. Of a run's `motion.csv`, by default, those that suit the role."""
     file = channels[0].file
     titles = [_RUN_TITLE.fullmatch(channel.trace.name) for channel in channels]
@@ -144,11 +164,11 @@ def _chosen(
             for channel, title in zip(channels, titles, strict=True)
             if title and title[1] == start
         ]
-    chosen = [c for c in channels if c.trace.name.casefold().startswith(start.casefold())]
-    if not chosen:
+    titled = [c for c in channels if c.trace.name.casefold().startswith(start.casefold())]
+    if not titled:
         known = signals if is_a_run else [channel.trace.name[:40] for channel in channels[:24]]
         raise file.error(f"--{role}-columns {start}: no title starts so. It has {', '.join(known)}")
-    return chosen
+    return titled
 
 
 def _linear(file: File, name: str, unit: Unit) -> Unit:

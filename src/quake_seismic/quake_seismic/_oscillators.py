@@ -39,20 +39,17 @@ def _recurrence(step_s: float, omegas: Array, damping: float) -> Array:
 
 @njit(cache=True, fastmath=True)
 def shake(
-    acceleration: Array, velocity: Array, dt_s: float, substeps: int, omegas: Array, damping: float
+    acceleration: Array, dt_s: float, substeps: int, omegas: Array, damping: float
 ) -> tuple[Array, Array, Array]:
-    """Each oscillator's peak, and its last u and v = u̇.
+    """Each oscillator's peak of |u|, and its last u and v = u̇.
 
-    The peak is of |u|, or of |v + `velocity`| unless that is empty. All oscillators advance
-    together, which lets the processor do several at once.
+    All oscillators advance together, which lets the processor do several at once.
     """
     uu, uv, ua, ub, vu, vv, va, vb = _recurrence(dt_s / substeps, omegas, damping)
     u = np.zeros(omegas.size)
     v = np.zeros(omegas.size)
     peak = np.zeros(omegas.size)
-    of_velocity = 1.0 if velocity.size else 0.0  # a factor, to keep branches out of the inner loop
     for i in range(acceleration.size - 1):
-        ground = velocity[i + 1] if velocity.size else 0.0
         rise = (acceleration[i + 1] - acceleration[i]) / substeps
         for substep in range(substeps):
             old = acceleration[i] + substep * rise
@@ -61,6 +58,29 @@ def shake(
                 next_u = uu[j] * u[j] + uv[j] * v[j] + ua[j] * old + ub[j] * new
                 v[j] = vu[j] * u[j] + vv[j] * v[j] + va[j] * old + vb[j] * new
                 u[j] = next_u
-                size = abs(next_u + of_velocity * (v[j] + ground - next_u))
+                size = abs(next_u)
                 peak[j] = size if size > peak[j] else peak[j]
     return peak, u, v
+
+
+@njit(cache=True)
+def sway(ground: Array, dt_s: float, omegas: Array, damping: float) -> Array:
+    """Each oscillator's highest speed in the plane.
+
+    `ground` is the acceleration and then the velocity, each with two columns.
+    """
+    uu, uv, ua, ub, vu, vv, va, vb = _recurrence(dt_s, omegas, damping)
+    u = np.zeros((omegas.size, 2))
+    v = np.zeros((omegas.size, 2))
+    squared = np.zeros(omegas.size)
+    for i in range(ground.shape[1] - 1):
+        for j in range(omegas.size):
+            total = 0.0
+            for k in range(2):
+                old, new = ground[0, i, k], ground[0, i + 1, k]
+                next_u = uu[j] * u[j, k] + uv[j] * v[j, k] + ua[j] * old + ub[j] * new
+                v[j, k] = vu[j] * u[j, k] + vv[j] * v[j, k] + va[j] * old + vb[j] * new
+                u[j, k] = next_u
+                total += (v[j, k] + ground[1, i + 1, k]) ** 2
+            squared[j] = max(squared[j], total)
+    return np.sqrt(squared)

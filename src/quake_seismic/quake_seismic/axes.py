@@ -1,25 +1,18 @@
 """Which channel of a record drives which axis of the table."""
 
-import re
 from collections.abc import Sequence
+from itertools import permutations
 from typing import NamedTuple
+
+import numpy as np
 
 from quake_description import _problems
 from quake_description.errors import InputError
+from quake_seismic._directions import UP, Pointing, Vector, pointings_of
 from quake_seismic.record import AXES
 
-_WORDS = {
-    "x": r"x|[avd]x|e|ew|east|0?90|[bhes][hngl]e",
-    "y": r"y|[avd]y|n|ns|north|0|000|360|[bhes][hngl]n",
-    "z": r"z|[avd]z|u|ud|up|v|ver|vrt|vert|vertical|[bhes][hngl]z",
-    "down": r"down|dwn|dn",
-    "roll": r"roll|rx",
-    "pitch": r"pitch|ry",
-    "yaw": r"yaw|rz",
-}
-_NOT_A_DIRECTION = (
-    r"^(sta )?chan[^:]*:|^column \d+$|\bacc(el(eration)?)?|\bvel(ocity)?|\bdisp(lacement)?"
-)
+_LEAST_SINE = 0.5  # between channels. Any nearer to parallel, they are not one instrument's
+_MOST_LISTED = 24
 
 
 class Assignment(NamedTuple):
@@ -30,34 +23,69 @@ class Assignment(NamedTuple):
     sign: int
 
 
+class _Placement(NamedTuple):
+    """An assignment, and how sure it is. A channel that lies between the axes is `toward` there."""
+
+    index: int  # type: ignore[assignment]
+    axis: str
+    sign: int = 1
+    toward: Vector | None = None
+    by_order: bool = False
+
+
 def direction(name: str) -> str | None:
     """The axis that a channel's name states, or 'down'. East is x and north is y."""
-    text = re.sub(r"\b([neu])[-/]([swd])\b", r"\1\2", name.lower().replace("_", " "))
-    words = re.findall(r"[a-z]+\d+[a-z]*|[a-z]+|\d+", re.sub(_NOT_A_DIRECTION, " ", text))
-    for axis in ("down", "roll", "pitch", "yaw", "x", "y", "z"):
-        if any(re.fullmatch(_WORDS[axis], word) for word in words):
-            return axis
-    return None
+    pointing = pointings_of([name])[0]
+    if pointing == UP.reversed():
+        return "down"
+    return None if pointing.is_oblique or pointing.sign < 0 else pointing.axis
 
 
 def assign(names: Sequence[str]) -> list[Assignment]:
     """Map channels by their names, and otherwise in order. Raises `InputError` if unclear."""
-    stated = [direction(name) for name in names]
-    axes = ["z" if axis == "down" else axis for axis in stated]
-    level = [index for index, axis in enumerate(axes) if axis in (None, "x", "y")]
-    by_compass = not any(re.search(r"(?<![a-z])[avd]?y(?![a-z])", names[i].lower()) for i in level)
-    if len(level) == 1 and by_compass:
-        axes[level[0]] = "x"
-    free = [axis for axis in "xyz" if axis not in axes]
-    if "z" in free and any(axes[index] for index in level):
-        free.remove("z")
-    for index in level:
-        if axes[index] is None and free:
-            axes[index] = free.pop(0)
-    if None in axes or len(set(axes)) < len(axes):
-        raise _problems.error("axes_ambiguous", channels=_listed(names))
-    signs = [-1 if axis == "down" else 1 for axis in stated]
-    return [Assignment(index, str(axis), signs[index]) for index, axis in enumerate(axes)]
+    return [Assignment(*placement[:3]) for placement in _placed(pointings_of(names), names)]
+
+
+def _placed(pointings: Sequence[Pointing], names: Sequence[str]) -> list[_Placement]:
+    """Raises `InputError` unless each channel has an axis of its own."""
+    ambiguous = _problems.error("axes_ambiguous", channels=_listed(names))
+    level = [index for index, one in enumerate(pointings) if one.axis in (None, "x", "y")]
+    placed = {i: _Placement(i, one.axis, one.sign) for i, one in enumerate(pointings) if one.axis}
+    if any(one.dip_deg for one in pointings):
+        spatial = [i for i, one in enumerate(pointings) if one.axis in ("x", "y", "z")]
+        placed |= _together(pointings, spatial, "xyz", ambiguous)
+    elif len(level) == 1 and (bearing_deg := pointings[level[0]].bearing_deg) is not None:
+        # A lone horizontal is played along x, which every rig has.
+        placed[level[0]] = _Placement(level[0], "x", -1 if bearing_deg == 270 else 1)
+    elif oblique := [index for index in level if pointings[index].is_oblique]:
+        if all(pointings[index].axis for index in level):
+            placed |= _together(pointings, level, "xy", ambiguous)
+        else:
+            placed |= {i: placed[i]._replace(sign=1, by_order=True) for i in oblique}
+    taken = [placement.axis for placement in placed.values()]
+    free = [axis for axis in ("xy" if {"x", "y"} & {*taken} else "xyz") if axis not in taken]
+    unknown = [index for index in level if index not in placed]
+    if len(unknown) > len(free) or len(set(taken)) < len(taken):
+        raise ambiguous
+    placed |= {
+        i: _Placement(i, axis, by_order=True) for i, axis in zip(unknown, free, strict=False)
+    }
+    return [placed[index] for index in sorted(placed)]
+
+
+def _together(
+    pointings: Sequence[Pointing], indices: list[int], axes: str, ambiguous: Exception
+) -> dict[int, _Placement]:
+    """Channels that span `axes` between them, each on the axis that is nearest."""
+    vectors = np.array([pointings[index].vector[: len(axes)] for index in indices])
+    if len(indices) != len(axes) or abs(np.linalg.det(vectors)) < _LEAST_SINE:
+        raise ambiguous
+    rows = range(len(axes))
+    nearest = max(permutations(rows), key=lambda columns: np.abs(vectors[rows, columns]).sum())
+    return {
+        index: _Placement(index, axes[column], toward=pointings[index].vector)
+        for index, column in zip(indices, nearest, strict=True)
+    }
 
 
 def parse_assignments(text: str, names: Sequence[str]) -> list[Assignment]:
@@ -80,4 +108,9 @@ def parse_assignments(text: str, names: Sequence[str]) -> list[Assignment]:
 
 
 def _listed(names: Sequence[str]) -> str:
-    return ", ".join(f"{number} '{name[:40]}'" for number, name in enumerate(names[:24], 1))
+    return _first_of([f"{number} '{name[:40]}'" for number, name in enumerate(names, 1)])
+
+
+def _first_of(entries: list[str]) -> str:
+    more = len(entries) - _MOST_LISTED
+    return ", ".join(entries[:_MOST_LISTED]) + (f" and {more} more" if more > 0 else "")

@@ -13,7 +13,7 @@ from numpy import fft
 from quake_description.arrays import Array
 from quake_seismic._numerics import fast_fft_size
 from quake_seismic.conditioning import band_gain
-from quake_seismic.spectra import _brief_velocity_spectrum
+from quake_seismic.spectra import _level_velocity_spectrum
 
 _CM = 100.0
 _JMA_HIGH_CUT = (1, 0.694, 0.241, 0.0557, 0.009664, 0.00134, 0.000155)
@@ -61,21 +61,19 @@ def jma_class(intensity: float) -> str:
 
 
 def long_period_velocity_m_s(acceleration: Array, dt_s: float) -> float:
-    """JMA's Sva: the largest absolute velocity response from 1.6 to 7.8 s, on a horizontal axis.
+    """JMA's Sva: the largest absolute velocity response from 1.6 to 7.8 s, in any direction.
 
-    That is max|u̇ + ∫ a dt| of oscillators with 5 % damping, for the motion above 0.05 Hz.
+    That is max|u̇ + ∫ a dt| of oscillators with 5 % damping, for the motion above 0.05 Hz, where
+    the two horizontal responses are one vector.
     """
 
     def high_pass(f: Array) -> Array:
         return band_gain(f, (0.05, math.inf))
 
     level = filtered(acceleration[:, :2], dt_s, high_pass)
+    level = np.pad(level, ((0, 0), (0, 2 - level.shape[1])))
     velocity = np.cumsum(level, axis=0) * dt_s - level * dt_s / 2
-    peaks_m_s = [
-        _brief_velocity_spectrum(level[:, axis], velocity[:, axis], dt_s, _LONG_PERIODS_S).max()
-        for axis in range(level.shape[1])
-    ]
-    return float(max(peaks_m_s))
+    return float(_level_velocity_spectrum(level, velocity, dt_s, _LONG_PERIODS_S).max())
 
 
 def long_period_class(velocity_m_s: float) -> int:

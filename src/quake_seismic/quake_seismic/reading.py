@@ -1,50 +1,26 @@
 """One `read` for every format."""
 
 import hashlib
-import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
 from quake_description import _problems
 from quake_description.errors import InputError
 from quake_description.schema import _named_path
-from quake_seismic import axes as axis_names
-from quake_seismic.formats import (
-    afad,
-    cosmos,
-    csmip,
-    esm,
-    geonet,
-    jma,
-    knet,
-    peer,
-    seed,
-    smc,
-    table,
-)
-from quake_seismic.formats.file import File, NotARecordError, Trace
+from quake_seismic import _last_look
+from quake_seismic._channels import Channel, opened
+from quake_seismic._choosing import chosen
+from quake_seismic._gathering import MAX_BYTES as MAX_BYTES
+from quake_seismic._gathering import MAX_FILES as MAX_FILES
+from quake_seismic._gravity import carries_gravity, without_gravity
+from quake_seismic.axes import _Placement
+from quake_seismic.formats.file import File
 from quake_seismic.record import AXES, Component, Record
 from quake_seismic.sampling import STEP_RANGE_S, even_acceleration, settle_unit
 from quake_seismic.units import EXAMPLES, Unit, parse_unit
-
-MAX_BYTES = 64 << 20
-MAX_FILES = 100
-_FORMATS: tuple[Any, ...] = (seed, peer, knet, jma, geonet, csmip, cosmos, smc, esm, afad, table)
-_NOT_MOTION = re.compile(
-    r"(?<![a-z])(gyr|gyro|gyroscope|euler|quat|quaternion|mag|magnetometer|temp|temperature"
-    r"|pressure|battery|status|force|packet ?counter)(?![a-z])"
-)
-
-
-@dataclass
-class _Channel:
-    file: File
-    trace: Trace
-    format_name: str
 
 
 def read(
@@ -54,18 +30,30 @@ def read(
     dt_s: float | None = None,
     axes: str | None = None,
 ) -> Record:
-    """Read files, or folders of them, into one record. The content decides the format.
+    """Read files, folders or archives into one record. The content decides the format.
 
-    `units` and `dt_s` are for files that do not state them. `axes`, such as `x=2,y=1,z=-3`,
-    overrides the mapping of channels to axes. Raises `InputError`.
+    `units` and `dt_s` are for files that do not state them. `axes`, such as `x=2,y=1,z=-3`, takes
+    the channels as they are, whatever their directions. Raises `InputError`.
     """
     named, unit = _checked(paths, units, dt_s)
-    files, channels = _opened(named, dt_s)
+    files, channels = opened(named, dt_s)
+    channels, placements = chosen(channels, axes)
+    used = [channels[placement.index] for placement in placements]
     with np.errstate(all="ignore"):
-        components, history = _components(channels, unit, axes)
-    notes = [note for file in files for note in file.notes] + _alignment_notes(components)
+        components = _components(used, placements, unit)
+    notes = [note for file in files for note in file.notes]
+    notes += [*_last_look.of_mixed_stations(used), *_alignment_notes(components)]
     name = named[0].absolute().name + (f" and {len(named) - 1} more" if len(named) > 1 else "")
-    return Record(name, tuple(components), history, tuple(dict.fromkeys(notes)), _checksums(files))
+    history = tuple(map(_step, used, placements, components))
+    record = Record(name, tuple(components), history, tuple(notes), _checksums(files))
+    if any(placement.toward and placement.toward[2] for placement in placements):
+        record = record._along_the_axes()
+    if carries_gravity(record):
+        record = without_gravity(record, may_turn=axes is None)
+    else:
+        for channel, component in zip(used, components, strict=True):
+            _last_look.require_shaking(channel, component)
+    return replace(record, notes=tuple(dict.fromkeys([*record.notes, *_last_look.doubts(record)])))
 
 
 def _checked(
@@ -85,132 +73,39 @@ def _checked(
     return named, unit
 
 
-def _opened(named: list[Path], dt_s: float | None) -> tuple[list[File], list[_Channel]]:
-    files = _load(named, dt_s)
-    channels = [channel for file in files for channel in _channels(file, file.path in named)]
-    if not channels:
-        place = ", ".join(map(str, named))
-        raise InputError(f"{place}: holds no time history. Name a record's data files")
-    return files, channels
-
-
 def _checksums(files: list[File]) -> tuple[tuple[str, str], ...]:
     return tuple((file.path.name, hashlib.sha256(file.content).hexdigest()) for file in files)
 
 
-def _load(named: list[Path], dt_s: float | None) -> list[File]:
-    paths: list[Path] = []
-    try:
-        for path in named:
-            if path.is_dir():
-                paths += sorted(p for p in path.iterdir() if p.is_file() and p.name[0] != ".")
-            elif path.is_file():
-                paths.append(path)
-            else:
-                raise InputError(f"{path}: no such file, folder or motion. See `quake list`")
-        paths = list(dict.fromkeys(paths))
-        size = sum(path.stat().st_size for path in paths)
-        if len(paths) > MAX_FILES or size > MAX_BYTES:
-            raise InputError(
-                f"{named[0]}: {size / 2**20:.0f} MiB in {len(paths)} file(s) is over the limit of "
-                f"{MAX_BYTES >> 20} MiB or {MAX_FILES} files. Name one record's files only"
-            )
-        files = [File(path, path.read_bytes(), dt_s) for path in paths]
-    except OSError as error:
-        raise InputError(f"{error.filename}: {error.strerror}") from None
-    for file in files:
-        file.companions = files
-    return files
-
-
-def _channels(file: File, named: bool) -> list[_Channel]:
-    if seed.is_station_xml(file):
-        return []
-    if not file.head:
-        raise file.error("the file is empty")
-    reader = next(reader for reader in _FORMATS if reader.detects(file))
-    try:
-        with np.errstate(all="ignore"):
-            return [_Channel(file, trace, reader.NAME) for trace in reader.read(file)]
-    except NotARecordError:
-        if named:
-            raise
-        file.note("not a time history, so it was left out")
-        return []
-
-
-def _best(channels: list[_Channel]) -> list[_Channel]:
-    """Leave out a borehole's channels beside the surface's, and integrals beside acceleration."""
-
-    def identity(trace: Trace) -> str | None:
-        return axis_names.direction(trace.name) or (trace.name if trace.order is None else None)
-
-    def rank(trace: Trace) -> tuple[bool, int]:
-        return not trace.underground, trace.unit.order if trace.unit else 2
-
-    best: dict[str | None, tuple[bool, int]] = {}
-    for channel in channels:
-        key = identity(channel.trace)
-        best[key] = max(best.get(key, (False, 0)), rank(channel.trace))
-    for channel in channels:
-        if rank(channel.trace) < best[identity(channel.trace)]:
-            channel.file.note(f"'{channel.trace.name}' was left out for a better channel")
-    return [channel for channel in channels if rank(channel.trace) == best[identity(channel.trace)]]
-
-
-def _of_motion(channels: list[_Channel]) -> list[_Channel]:
-    """Leave out what else a sensor logs, such as its gyroscope and its temperature."""
-
-    def is_other(trace: Trace) -> bool:
-        is_linear = trace.order is not None or (trace.unit and not trace.unit.angular)
-        return bool(_NOT_MOTION.search(trace.name.lower())) and not is_linear
-
-    kept = [channel for channel in channels if not is_other(channel.trace)]
-    for channel in channels:
-        if kept and is_other(channel.trace):
-            channel.file.note(f"'{channel.trace.name}' is not the motion, and was left out")
-    return kept or channels
-
-
-def _assigned(
-    channels: list[_Channel], axes: str | None
-) -> tuple[list[_Channel], list[axis_names.Assignment]]:
-    """The channels that the assignments count in, and the assignments."""
-    if axes is not None:
-        return channels, axis_names.parse_assignments(axes, [c.trace.name for c in channels])
-    channels = _best(_of_motion(channels))
-    try:
-        return channels, axis_names.assign([channel.trace.name for channel in channels])
-    except InputError as error:
-        raise _problems.at(channels[0].file.path, error) from None
-
-
 def _components(
-    channels: list[_Channel], given: Unit | None, axes: str | None
-) -> tuple[list[Component], tuple[str, ...]]:
-    channels, assignments = _assigned(channels, axes)
-    starts_s = [channels[assignment.index].trace.start_s for assignment in assignments]
+    channels: list[Channel], placements: list[_Placement], given: Unit | None
+) -> list[Component]:
+    starts_s = [channel.trace.start_s for channel in channels]
     known_s = [start_s for start_s in starts_s if start_s is not None]
     offsets_s = np.subtract(known_s, min(known_s)) if len(known_s) == len(starts_s) else None
 
     components = []
-    history = []
-    for number, (index, axis, sign) in enumerate(assignments):
-        file = channels[index].file
-        trace = channels[index].trace
+    for number, channel in enumerate(channels):
+        file, trace = channel.file, channel.trace
+        _, axis, sign, toward, _ = placements[number]
         unit = settle_unit(file, trace, given)
         if unit.angular != (AXES.index(axis) >= 3):
             raise file.error(f"the unit of '{trace.name}' does not suit the axis {axis}")
         values, dt_s = even_acceleration(file, trace, unit)
+        _last_look.look_at_channel(channel, unit)
         start_s = 0.0 if offsets_s is None else float(offsets_s[number])
-        components.append(Component(trace.name, axis, dt_s, sign * values, start_s))
-        history.append(
-            f"Read '{trace.name}' of {file.path.name} ({channels[index].format_name}) "
-            f"as {axis}{', negated' if sign < 0 else ''}"
-        )
+        components.append(Component(trace.name, axis, dt_s, sign * values, start_s, toward))
     if max(c.start_s for c in components) > min(c.end_s for c in components):
         raise channels[0].file.error("the channels do not overlap in time: not one earthquake")
-    return components, tuple(history)
+    return components
+
+
+def _step(channel: Channel, placement: _Placement, component: Component) -> str:
+    where = f"at a bearing of {component._label}" if placement.toward else f"as {placement.axis}"
+    return (
+        f"Read '{component.name}' of {channel.file.path.name} ({channel.file._format_name}) {where}"
+        f"{', negated' * (placement.sign < 0)}{', by order' * placement.by_order}"
+    )
 
 
 def _alignment_notes(components: list[Component]) -> list[str]:

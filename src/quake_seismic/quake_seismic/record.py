@@ -1,5 +1,6 @@
 """A strong-motion record: immutable, in SI units, and carrying its history."""
 
+import math
 from dataclasses import dataclass, replace
 from typing import Self
 
@@ -12,13 +13,18 @@ AXES = ("x", "y", "z", "roll", "pitch", "yaw")
 
 @dataclass(frozen=True, eq=False)
 class Component:
-    """Evenly sampled acceleration along an axis (m/s²) or about one (rad/s²)."""
+    """Evenly sampled acceleration along an axis (m/s²) or about one (rad/s²).
+
+    A horizontal that was recorded between the axes, such as at 164°, stays as it was recorded, and
+    `axis` is the nearest. `Record.table` gives the motion along the axes themselves.
+    """
 
     name: str
     axis: str
     dt_s: float
     acceleration: Array
     start_s: float = 0.0
+    _toward: tuple[float, float, float] | None = None  # east, north and up
 
     def __post_init__(self) -> None:
         values = np.array(self.acceleration, dtype=float)
@@ -28,6 +34,15 @@ class Component:
     @property
     def end_s(self) -> float:
         return self.start_s + (self.acceleration.size - 1) * self.dt_s
+
+    @property
+    def _bearing_deg(self) -> float | None:
+        """Of one that lies between the axes."""
+        return self._toward and round(math.degrees(math.atan2(*self._toward[:2])) % 360, 6)
+
+    @property
+    def _label(self) -> str:
+        return self.axis if self._toward is None else f"{self._bearing_deg:.4g}°"
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,4 +82,21 @@ class Record:
                 values = CubicSpline(times_s, values)(np.arange(0, times_s[-1], dt_s))
             column = table[round(component.start_s / dt_s) :, AXES.index(component.axis)]
             column[: values.size] = values[: column.size]
+        if oblique := [component for component in self.components if component._toward]:
+            columns = [AXES.index(component.axis) for component in oblique]
+            recorded = table[:, columns]
+            table[:, columns] = 0
+            towards = np.array([component._toward for component in oblique])
+            table[:, :3] += recorded @ np.linalg.pinv(towards).round(15).T
         return table
+
+    def _along_the_axes(self) -> Self:
+        """The same motion, with no component between the axes."""
+        if not any(component._toward for component in self.components):
+            return self
+        columns = dict(zip(AXES, self.table().T, strict=True))
+        components = [
+            Component(part.axis, part.axis, self.dt_s, columns[part.axis]) if part._toward else part
+            for part in self.components
+        ]
+        return replace(self, components=tuple(components))

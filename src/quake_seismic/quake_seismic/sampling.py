@@ -11,24 +11,39 @@ _MAX_SAMPLES = 4_000_000
 MAX_DURATION_S = 3600.0
 STEP_RANGE_S = (1e-5, 2.0)
 _LARGEST_VALUE_SI = 1e6
-_STRONGEST_RECORDED_M_S2 = 45.0
+_FAINTEST_BY_CONVENTION_SI = 1e-6
 _ROUNDING_STEPS = 0.2  # how far a time may stray from an even grid and still count as on it
 
 
 def settle_unit(file: File, trace: Trace, given: Unit | None) -> Unit:
     """The file's unit or the user's. Raises `InputError` if there is none, or they disagree."""
-    unit = trace.unit or given
+    unit = trace.unit or given or _usual_unit(file, trace)
     if unit is None:
         raise _problems.error(
             "unit_missing", place=str(file.path), channel=trace.name, examples=EXAMPLES
         )
     if given and given.angular == unit.angular and not np.allclose(given, unit, atol=0):
         raise _problems.error("unit_conflict", place=str(file.path), channel=trace.name)
+    if trace._usual_unit and trace._usual_unit.order != unit.order:
+        file.note(f"'{trace.name}' is marked as {trace._usual_unit.quantity}, but --units is not")
     if trace.order not in (None, unit.order):
         raise file.error(
             f"'{trace.name}' is {QUANTITIES[trace.order or 0]}, "
             f"but its unit is one of {unit.quantity}"
         )
+    return unit
+
+
+def _usual_unit(file: File, trace: Trace) -> Unit | None:
+    """The format's convention, unless that leaves no motion to speak of."""
+    unit = trace._usual_unit
+    if (
+        unit is None
+        or np.abs(trace.values).max(initial=0) * unit.to_si < _FAINTEST_BY_CONVENTION_SI
+    ):
+        return None
+    name = {1e-9: "nm", 1.0: "m"}[unit.to_si] + ("", "/s", "/s²")[unit.order]
+    file.note(f"no unit is stated, so {name} was assumed, as is usual. --units changes it")
     return unit
 
 
@@ -41,8 +56,6 @@ def even_acceleration(file: File, trace: Trace, unit: Unit) -> tuple[Array, floa
         spline = CubicSpline(np.arange(values.size) * dt_s, values)
         values = spline(spline.x, 2 - unit.order)
         file.note(f"'{trace.name}' is {unit.quantity}, differentiated to acceleration")
-    if not unit.angular and (peak := np.abs(values).max()) > _STRONGEST_RECORDED_M_S2:
-        file.note(f"a peak of {peak:.3g} m/s² is beyond any recorded earthquake: check the unit")
     return values, dt_s
 
 
@@ -71,7 +84,10 @@ def _even_values(file: File, trace: Trace, unit: Unit) -> tuple[Array, float, fl
 def _check_span(file: File, dt_s: float, duration_s: float) -> None:
     if not STEP_RANGE_S[0] <= dt_s <= STEP_RANGE_S[1]:
         low, high = STEP_RANGE_S
-        raise file.error(f"the time step is {dt_s:g} s, but must be from {low:g} to {high:g} s")
+        remedy = ". If its times are in ms, title their column 'time [ms]'" if dt_s > high else ""
+        raise file.error(
+            f"the time step is {dt_s:g} s, but must be from {low:g} to {high:g} s{remedy}"
+        )
     if not duration_s <= MAX_DURATION_S or duration_s / dt_s > _MAX_SAMPLES:
         raise file.error(
             f"lasts {duration_s:g} s at steps of {dt_s:g} s, "

@@ -155,7 +155,7 @@ class Source:
         if self._signal and self.options.along is None:
             along = self.options.model_copy(update={"along": axes[0]})
             return load_source([self._signal.name], along)
-        kept = [c for c in self.record.components if c.axis not in lacking]
+        kept = [c for c in self.record._along_the_axes().components if c.axis not in lacking]
         names = " or ".join(lacking)
         if not kept:
             remedy = f"--along {axes[0]}" if self._signal else f"--axes {axes[0]}=1 with a record"

@@ -4,7 +4,7 @@ An oscillator of period T and damping ratio ζ, on ground that accelerates by a(
 to it by ü + 2ζω·u̇ + ω²·u = −a, where ω = 2π / T.
 
 Spectra come from a compiled loop. Loading that takes half a second, so the few periods that
-describe a record come from NumPy instead, by the functions named `_brief`.
+describe a record come from NumPy instead, unless it is long.
 """
 
 import math
@@ -19,9 +19,8 @@ from quake_description.errors import InputError
 _SAMPLES_A_PERIOD = 32  # with fewer, the peak falls between samples
 _MOST_SUBSTEPS = 20
 _MOST_UNCOMPILED_STEPS = 100_000  # beyond this, loading the compiled loop pays
-_NO_VELOCITY = np.zeros(0)
 
-_Shake = Callable[[Array, Array, float, int, Array, float], tuple[Array, Array, Array]]
+_Shake = Callable[[Array, float, int, Array, float], tuple[Array, Array, Array]]
 
 
 def response_spectrum(
@@ -35,7 +34,8 @@ def absolute_velocity_spectrum(
     acceleration: Array, velocity: Array, dt_s: float, periods_s: ArrayLike, damping: float = 0.05
 ) -> Array:
     """max|u̇ + the ground's velocity|, in m/s for input in m/s² and m/s. Raises `InputError`."""
-    return _absolute_velocities(_shake_compiled, acceleration, velocity, dt_s, periods_s, damping)
+    along_x = np.outer(acceleration, (1, 0)), np.outer(velocity, (1, 0))
+    return _level_velocity_spectrum(*along_x, dt_s, periods_s, damping)
 
 
 def _brief_response_spectrum(
@@ -44,10 +44,20 @@ def _brief_response_spectrum(
     return _pseudo_accelerations(_shake_uncompiled, acceleration, dt_s, periods_s, damping)
 
 
-def _brief_velocity_spectrum(
+def _level_velocity_spectrum(
     acceleration: Array, velocity: Array, dt_s: float, periods_s: ArrayLike, damping: float = 0.05
 ) -> Array:
-    return _absolute_velocities(_shake_uncompiled, acceleration, velocity, dt_s, periods_s, damping)
+    """The largest length of the vector u̇ + the ground's velocity, from two columns of each."""
+    omegas = math.tau / _checked(periods_s, damping)
+    if not 1 < len(acceleration) <= _MOST_UNCOMPILED_STEPS:
+        from quake_seismic._oscillators import sway
+
+        return sway(np.array([acceleration, velocity], float, order="C"), dt_s, omegas, damping)
+    peaks = []
+    for omega in omegas:
+        relative = [_response(column, dt_s, omega, damping)[1] for column in acceleration.T]
+        peaks.append(np.hypot(*(relative + velocity[1:].T)).max())
+    return np.array(peaks)
 
 
 def _checked(periods_s: ArrayLike, damping: float) -> Array:
@@ -66,22 +76,9 @@ def _pseudo_accelerations(
     outcomes = np.empty((3, omegas.size))
     for count in set(substeps.tolist()):
         chosen = substeps == count
-        outcomes[:, chosen] = shake(values, _NO_VELOCITY, dt_s, int(count), omegas[chosen], damping)
+        outcomes[:, chosen] = shake(values, dt_s, int(count), omegas[chosen], damping)
     peaks, last_u, last_v = outcomes
     return np.fmax(peaks, _free_peaks(last_u, last_v, omegas, damping)) * omegas**2
-
-
-def _absolute_velocities(
-    shake: _Shake,
-    acceleration: Array,
-    velocity: Array,
-    dt_s: float,
-    periods_s: ArrayLike,
-    damping: float,
-) -> Array:
-    omegas = math.tau / _checked(periods_s, damping)
-    peaks, _, _ = shake(np.array(acceleration), np.array(velocity), dt_s, 1, omegas, damping)
-    return peaks
 
 
 def _free_peaks(u: Array, v: Array, omegas: Array, damping: float) -> Array:
@@ -93,26 +90,25 @@ def _free_peaks(u: Array, v: Array, omegas: Array, damping: float) -> Array:
 
 
 def _shake_compiled(
-    acceleration: Array, velocity: Array, dt_s: float, substeps: int, omegas: Array, damping: float
+    acceleration: Array, dt_s: float, substeps: int, omegas: Array, damping: float
 ) -> tuple[Array, Array, Array]:
     from quake_seismic._oscillators import shake
 
-    return shake(acceleration, velocity, dt_s, substeps, omegas, damping)
+    return shake(acceleration, dt_s, substeps, omegas, damping)
 
 
 def _shake_uncompiled(
-    acceleration: Array, velocity: Array, dt_s: float, substeps: int, omegas: Array, damping: float
+    acceleration: Array, dt_s: float, substeps: int, omegas: Array, damping: float
 ) -> tuple[Array, Array, Array]:
     """`_oscillators.shake` in NumPy, unless the record is long."""
     steps = (acceleration.size - 1) * substeps
     if not 0 < steps <= _MOST_UNCOMPILED_STEPS:
-        return _shake_compiled(acceleration, velocity, dt_s, substeps, omegas, damping)
+        return _shake_compiled(acceleration, dt_s, substeps, omegas, damping)
     ground = np.interp(np.arange(steps + 1) / substeps, np.arange(acceleration.size), acceleration)
     outcomes = []
     for omega in omegas:
         u, v = _response(ground, dt_s / substeps, omega, damping)
-        watched = v + velocity[1:] if velocity.size else u
-        outcomes.append((np.abs(watched).max(), u[-1], v[-1]))
+        outcomes.append((np.abs(u).max(), u[-1], v[-1]))
     peaks, last_u, last_v = np.transpose(outcomes)
     return peaks, last_u, last_v
 

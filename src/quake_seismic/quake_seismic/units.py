@@ -21,6 +21,9 @@ _ACCELERATIONS_M_S2 = {
     "gals": 1e-2,
     "mgal": 1e-5,
 }
+_RUSSIAN = {"гал": "gal", "сек": "s", "с/с": "s/s", "см": "cm", "мк": "u", "м": "m", "/с": "/s"}
+# Windows saves Russian in the bytes that are read here as accented letters.
+_AS_CYRILLIC = {code: code + 0x350 for code in range(0xC0, 0x100) if chr(code) not in "×÷"}
 _PER_TIME = {"": 0, "/s": 1, "ps": 1, "s-1": 1, "/s2": 2, "/s/s": 2, "ps2": 2, "s-2": 2, "/ss": 2}
 
 
@@ -39,11 +42,18 @@ class Unit(NamedTuple):
 GAL = Unit(0.01, 2)
 
 
+def _folded(text: str) -> str:
+    """The one spelling in which titles and units are looked up."""
+    return unicodedata.normalize("NFKC", text).translate(_AS_CYRILLIC).lower().strip()
+
+
 def parse_unit(text: str) -> Unit | None:
     """The unit that `text` names, in any letter case, or None."""
-    word = unicodedata.normalize("NFKC", text).lower().replace("_", "/").replace("−", "-")
+    word = _folded(text).replace("_", "/").replace("−", "-")
     word = re.sub(r"[\s^*·.]", "", word).replace("μ", "u").replace("°", "deg")
     word = re.sub(r"sec(ond)?s?", "s", word)
+    for russian, symbol in _RUSSIAN.items():
+        word = word.replace(russian, symbol)
     if word in _ACCELERATIONS_M_S2:
         return Unit(_ACCELERATIONS_M_S2[word], 2)
     for name, to_si in (_LENGTHS_M | _ANGLES_RAD).items():

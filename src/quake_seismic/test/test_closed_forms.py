@@ -59,7 +59,7 @@ def test_the_low_pass_is_scipys(shape, dt_s):
 @pytest.mark.parametrize("size", [1, 2, 3, 1025, 6000, 120_000])
 @pytest.mark.parametrize("dt_s", [0.001, 0.02, 2.0])
 @pytest.mark.parametrize("damping", [0, 0.05, 0.99])
-def test_spectra_are_the_same_compiled_or_not(size, dt_s, damping):
+def test_spectra_are_the_same_compiled_or_not(size, dt_s, damping, monkeypatch):
     acceleration = noise(size) - 3
     velocity = _numerics.running_integral(acceleration, dt_s)
     oscillators = (dt_s, (0.21, 1.1, 10), damping)
@@ -68,12 +68,10 @@ def test_spectra_are_the_same_compiled_or_not(size, dt_s, damping):
         spectra.response_spectrum(acceleration, *oscillators),
         rtol=1e-6 if size < 10 else 1e-8,
     )
-    assert_allclose(
-        spectra._brief_velocity_spectrum(acceleration, velocity, *oscillators),
-        spectra.absolute_velocity_spectrum(acceleration, velocity, *oscillators),
-        rtol=1e-8,
-        atol=1e-12,
-    )
+    level = np.column_stack([acceleration, -acceleration[::-1]]), np.outer(velocity, (1, 0.5))
+    brief = spectra._level_velocity_spectrum(*level, *oscillators)
+    monkeypatch.setattr(spectra, "_MOST_UNCOMPILED_STEPS", 0)
+    assert_allclose(brief, spectra._level_velocity_spectrum(*level, *oscillators), 1e-8, 1e-12)
 
 
 @pytest.mark.parametrize("omega", [0.21, 6.0, 3000.0])

@@ -1,5 +1,6 @@
 import contextlib
 import csv
+import re
 
 import numpy as np
 import pytest
@@ -15,6 +16,8 @@ def test_every_format_gives_the_motion_that_was_written(record_folder, known_m_s
     record = read(record_folder)
     assert record.dt_s == pytest.approx(0.01)
     np.testing.assert_allclose(record.table()[:, :3], known_m_s2, atol=1e-3)
+    expected = r"Rotated|raw counts|better channel|nm/s² was assumed|A title"
+    assert [note for note in record.notes if not re.search(expected, note)] == []
 
 
 def test_every_format_plays_on_the_twin(record_folder):
@@ -64,11 +67,15 @@ def test_a_damaged_file_gives_a_record_or_the_documented_error(samples, tmp_path
 
 
 @pytest.mark.parametrize(
-    "kind", ["peer", "knet", "afad", "esm", "csmip v2", "cosmos", "smc", "geonet"]
+    "kind",
+    [
+        *("peer", "knet", "afad", "esm", "csmip v2", "cosmos", "smc", "geonet", "asa", "bhrc"),
+        *("usc v1", "usc v2", "csmnc", "itaca", "before smc", "saf", "iris", "cwa", "pesmos"),
+    ],
 )
 def test_a_truncated_file_is_refused_with_both_counts(samples, tmp_path, kind):
     lines = next(iter(samples[kind].values())).splitlines(keepends=True)
-    keep = {"csmip v2": 20, "geonet": 40, "cosmos": 40}.get(kind, len(lines) - 30)
+    keep = {"csmip v2": 20, "knet": 37}.get(kind, 40)
     (tmp_path / "cut").write_bytes(b"".join(lines[:keep]))
     with pytest.raises(InputError, match=r"states 400 values.*but there are \d+"):
         read(tmp_path / "cut")
@@ -94,10 +101,68 @@ def test_units(tmp_path, unit, m_s2):
     assert read(peer_file(tmp_path, "1.0 0", 2, unit)).table()[0, 0] == pytest.approx(m_s2)
 
 
-def test_a_value_beyond_the_count_is_read_with_a_note(tmp_path):
-    record = read(peer_file(tmp_path, "0 .1 .2 .1 0", 4))
-    assert record.components[0].acceleration.size == 5
-    assert "states 4 values, but there are 5" in record.notes[0]
+@pytest.mark.parametrize(("last", "size"), [("0", 5), ("9", 4), ("0 0", 4), ("0\n\0\0 END", 5)])
+def test_of_values_beyond_the_count_only_a_harmless_last_one_is_read(tmp_path, last, size):
+    record = read(peer_file(tmp_path, f"0 .1 .2 .1 {last}", 4))
+    assert record.components[0].acceleration.size == size
+    assert "states 4 values, but there are" in record.notes[0]
+
+
+@pytest.mark.parametrize(
+    "kind", ["peer", "afad", "esm", "smc", "asa", "usc v1", "csmnc", "itaca", "saf", "before smc"]
+)
+def test_stale_lines_are_left_out(samples, tmp_path, known_m_s2, kind):
+    for name, content in samples[kind].items():
+        lines = content.removesuffix(b"VLEE $\n").splitlines(keepends=True)
+        (tmp_path / name).write_bytes(b"".join(lines + lines[-30:-27]))
+    record = read(tmp_path)
+    np.testing.assert_allclose(record.table()[:, :3], known_m_s2, atol=1e-3)
+    assert "past the count were left out" in " ".join(record.notes)
+
+
+@pytest.mark.parametrize(
+    "kind",
+    [
+        *("afad", "esm", "csmip v2", "csmip even v1", "smc", "geonet", "cwa", "asa", "usc v2"),
+        *("csmnc", "itaca", "pesmos", "knet"),
+    ],
+)
+def test_a_peak_that_is_not_the_headers_is_noted(samples, tmp_path, kind):
+    stated = rb"(?im)^(.*(PGA|PEAK|pk|MAX)[^\n\d]*(C1-C6 : /|2: | )-?)(\d+\.\d)"
+    for name, content in samples[kind].items():
+        (tmp_path / name).write_bytes(re.sub(stated, rb"\g<1>7\4", content))
+    assert "the header states a peak of" in " ".join(read(tmp_path).notes)
+
+
+@pytest.mark.parametrize("kind", ["csmip v2", "cosmos", "geonet", "knet", "usc v2", "bhrc", "esm"])
+def test_an_unknown_header_is_not_called_cut_short(samples, tmp_path, kind):
+    content = next(iter(samples[kind].values()))
+    reworded = re.sub(rb"(?i)points|pts|Scale Factor|UNITS:", b"other", content)
+    (tmp_path / "odd").write_bytes(reworded)
+    with pytest.raises(InputError, match="a variant that is not known"):
+        read(tmp_path / "odd")
+    (tmp_path / "odd").write_bytes(b"".join(content.splitlines(keepends=True)[:2]))
+    with pytest.raises(InputError, match=r"cut short|no rows"):
+        read(tmp_path / "odd")
+
+
+@pytest.mark.parametrize(
+    ("start", "kind"),
+    [
+        (b"\x89HDF\r\n\x1a\n", "ASDF"),
+        (b"MATLAB 7.3 MAT-file", "-v7"),
+        (b"K\1\1\x14\0\0\0\1\7\xf8\0\0\x12\x2f\0\0KMI", "Kinemetrics"),
+        (b"%PDF-1.4", "a document"),
+        (b"Rar!\x1a\7", "RAR"),
+        (b"\n<!DOCTYPE html>", "a web page"),
+        (b"\xfe\3\xa1\7", "nor text"),
+    ],
+)
+def test_a_file_of_another_kind_is_named(tmp_path, start, kind):
+    (tmp_path / "file").write_bytes(start + np.random.default_rng(0).bytes(3000))
+    with pytest.raises(InputError, match=kind) as refusal:
+        read(tmp_path / "file")
+    assert str(refusal.value).isprintable()
 
 
 def test_a_nan_is_refused_with_its_line(tmp_path):
@@ -119,7 +184,9 @@ def test_the_mapping_is_stated_and_can_be_overridden(samples, tmp_path, known_m_
         (tmp_path / name).write_bytes(content)
     assert "Read 'DWN' of DWN.AT2 (PEER) as z, negated" in read(tmp_path).history
     table = read(tmp_path, axes="x=254,y=-1").table()
-    np.testing.assert_allclose(table[:, :3], known_m_s2[:, [1, 0, 2]] * [1, -1, 0], atol=1e-4)
+    towards = [[np.sin(turn), np.cos(turn), 0] for turn in np.radians([254, 164 + 180])]
+    np.testing.assert_allclose(table[:, :2], known_m_s2 @ np.transpose(towards), atol=1e-4)
+    assert not table[:, 2].any()
     with pytest.raises(InputError, match="no such channel"):
         read(tmp_path, axes="x=north")
 
@@ -128,11 +195,12 @@ def test_components_are_aligned_by_their_start_times(tmp_path):
     for name, start, values in (("HNE", "00.000001", "1\n2\n3"), ("HNN", "00.01", "5\n6\n7\n8")):
         (tmp_path / name).write_text(
             f"EVENT_NAME:\nDATE_TIME_FIRST_SAMPLE_YYYYMMDD_HHMMSS: 20030102_0304{start}\n"
-            f"SAMPLING_INTERVAL_S: 0.01\nNDATA: 3\nSTREAM: {name}\nUNITS: m/s^2\n{values}"
+            f"SAMPLING_INTERVAL_S: 0.01\nNDATA: {len(values.split())}\n"
+            f"STREAM: {name}\nUNITS: m/s^2\n{values}"
         )
     record = read(tmp_path)
     assert record.table()[:, :2].T.tolist() == [[1, 2, 3, 0, 0], [0, 5, 6, 7, 8]]
-    assert "aligned and padded" in record.notes[-1]
+    assert "aligned and padded" in record.notes[0]
 
 
 def test_limits_on_size_and_duration(tmp_path):

@@ -71,6 +71,21 @@ def test_the_long_period_class_follows_the_resonant_velocity():
     assert felt.long_period_class == 2
 
 
+@pytest.mark.parametrize("turn_deg", [0, 20, 45, 90])
+def test_the_long_period_class_takes_the_vector_of_both_horizontals(turn_deg):
+    along = np.array([np.cos(np.radians(turn_deg)), np.sin(np.radians(turn_deg)), 0])
+    level = sine(0.25, 0.05, duration_s=300)[::10, :1] * along
+    expected_m_s = 0.05 / (np.pi / 2) * np.sqrt(101)
+    assert intensity.long_period_velocity_m_s(level, 0.05) == pytest.approx(expected_m_s, rel=0.01)
+
+
+def test_two_horizontals_that_peak_at_other_times_do_not_add():
+    one = sine(0.25, 0.05, duration_s=300)[::10]
+    circle = one + np.roll(one, (20, 1), axis=(0, 1))
+    alone_m_s = intensity.long_period_velocity_m_s(one, 0.05)
+    assert intensity.long_period_velocity_m_s(circle, 0.05) == pytest.approx(alone_m_s, rel=0.01)
+
+
 def test_the_vibration_dose_follows_the_standard_weightings():
     assert abs(intensity.iso2631_weighting(np.array(1.0), vertical=False)) == pytest.approx(
         1.011, abs=1e-3

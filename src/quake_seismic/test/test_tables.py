@@ -34,6 +34,10 @@ def table(tmp_path):
         "Record 12\n2003\n\n# units: m/s2\n" + joined(",", after="\n\n") + "End of data\n",
         "# time acc[m/s2]\n" + joined(" ", after=" # fine\n"),
         "| t | a (m/s2) |\n|---|---|\n" + joined("|", ".", "|", "|\n"),
+        "t (s),a (m/s2)\ns,-\n" + joined(","),
+        "t\ta [m/s2]\n" + joined("\t").replace("0.02\t", "0.02\t\t"),
+        "Время, с;Ускорение, м/с²\n" + joined(";", ","),
+        "dt=0.02, in m/s2\nNumber of data: 6\nOne two three\n0 1.5 -2.25\n0.125 -1 0.5\n",
         "t,a [m/s2],Remarks\n" + joined(",", after=",checked\n"),
         "t;a;note\ns;m/s2;\n" + joined(";", ",", after=";\n").replace("1,5;", "1,5;peak"),
         "station,t,a [m/s2],y [m/s2]\n" + joined(",", before="ELC9,", after=",\n"),
@@ -79,6 +83,9 @@ def test_a_table_as_people_save_it(table, text):
         ("t,a [g]\n" + joined(",").replace("0.06,", "oops\n0.06,"), {}, "line 5: 'oops'"),
         ("1,250\n2,500\n3,750\n", {"units": "gal"}, "decimal comma"),
         ("a;b\n1,250;2,500\n3,750;1,125\n", {"units": "gal", "dt_s": 1}, "decimals or thousands"),
+        ("t,x [g],y [g]\n,1,1\n1,2,2\n2,3,3\n", {}, "line 2: the cell in column 1 is empty"),
+        ("t,x [g],y [g]\n0,1,\n1,2,2\n2,3,3\n", {}, "line 2: expected 3 values"),
+        ("t\tx [g]\ty [g]\n0\t1\t\n1\t\t2\n2\t3\t\n3\t\t4\n", {}, "empty"),
         ("Period (s),Sa (g)\n0.1,1\n0.2,2\n", {}, "spectrum"),
         ("6 0.02\n1\n2\n", {"units": "g"}, "states 6 values, but there are 2"),
     ],
@@ -91,7 +98,7 @@ def test_what_is_wrong_or_ambiguous_is_named(table, text, options, cause):
 def test_uneven_times_are_resampled_and_rounded_ones_are_not(table):
     uneven = table("0,0\n0.01,1.0\n0.03,3\n", units="m/s2")
     assert uneven.table()[:, 0] == pytest.approx([0, 1, 2, 3])
-    assert "resampled" in uneven.notes[-1]
+    assert "resampled" in uneven.notes[1]
     rounded = table("t,a\n" + "".join(f"{i / 128:.3f},{i % 3}\n" for i in range(200)), units="gal")
     assert (rounded.dt_s, rounded.notes) == (1 / 128, ())
 

@@ -16,7 +16,7 @@ def record_figure(record: Record, damping: float) -> Figure:
         psa = response_spectrum(part.acceleration, part.dt_s, SPECTRUM_PERIODS_S, damping)
         spectrum.semilogx(SPECTRUM_PERIODS_S, psa, color=page.ERROR)
         spectrum.xaxis.set_major_formatter("{x:g}")
-        fast.set_ylabel(f"{part.axis}: {part.name[:24]}", parse_math=False)
+        fast.set_ylabel(f"{part._label}: {part.name[:24]}", parse_math=False)
     titles = ("Acceleration (m/s²)", "Displacement (m)", f"PSA at {100 * damping:g} % (m/s²)")
     for column, title, unit in zip(grid.T, titles, ("Time", "Time", "Period"), strict=True):
         column[0].set_title(title)

@@ -219,7 +219,7 @@ class Matched:
 def _movements(record: Record) -> Record:
     """With only the components that a spectrum applies to. Raises `InputError` if there is none."""
     kept, notes = [], list(record.notes)
-    for part in record.components:
+    for part in record._along_the_axes().components:
         if part.axis not in AXES[:3]:
             notes.append(f"{part.axis} is left out, as the spectrum is not one of rotation")
         elif np.abs(detrended(part.acceleration)).max() < _STILL_M_S2:

@@ -31,12 +31,13 @@ class Description(NamedTuple):
 
     @property
     def notes(self) -> list[str]:
-        drifting = [part.axis for part, measures in self.parts.items() if measures.drifts]
+        drifting = [part._label for part, measures in self.parts.items() if measures.drifts]
         return [*self.record.notes, *map(_DRIFT_NOTE.format, drifting)]
 
     def data(self) -> dict[str, Any]:
         components = [
             {"name": c.name, "axis": c.axis, "dt_s": c.dt_s, "samples": c.acceleration.size}
+            | {"bearing_deg": c._bearing_deg}
             | dataclasses.asdict(measures)
             for c, measures in self.parts.items()
         ]
@@ -68,7 +69,7 @@ class Description(NamedTuple):
     def _table(self) -> list[list[str]]:
         parts, measured = list(self.parts), list(self.parts.values())
         rows = [
-            ["Axis", *(part.axis for part in parts)],
+            ["Axis", *(part._label for part in parts)],
             ["Channel", *(part.name[:24] for part in parts)],
             ["Samples", *(str(part.acceleration.size) for part in parts)],
             ["Step (s)", *(f"{part.dt_s:.4g}" for part in parts)],

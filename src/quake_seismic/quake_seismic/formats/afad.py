@@ -19,4 +19,7 @@ def read(file: File) -> list[Trace]:
         r"^\s*([NEU]-[SWD])\s+([NEU]-[SWD])\s+([NEU]-[SWD])\s*$", header, "the titles N-S E-W U-D"
     )
     columns = file.counted(read_triples(file, titles_at + 1), count).T
-    return [Trace(n, c, GAL, dt_s) for n, c in zip(titles.groups(), columns, strict=True)]
+    return [
+        Trace(name, column, GAL, dt_s, _peak=file._stated_peak(rf"\({name}\)\s*#", header, GAL))
+        for name, column in zip(titles.groups(), columns, strict=True)
+    ]

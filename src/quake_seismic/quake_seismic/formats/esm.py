@@ -2,7 +2,8 @@
 
 import re
 
-from quake_seismic.formats.file import NUMBER, File, Trace, clock_s
+from quake_seismic.formats.file import NUMBER, File, NotARecordError, Trace, clock_s
+from quake_seismic.units import parse_unit
 
 NAME = "ESM"
 _START = r"^DATE_TIME_FIRST_SAMPLE\w*:\s*(\d{4})(\d\d)(\d\d)_(\d\d)(\d\d)(\d\d\.?\d*)"
@@ -15,18 +16,32 @@ def detects(file: File) -> bool:
 
 
 def read(file: File) -> list[Trace]:
+    if file.search(r"^DATA_TYPE:.*SPECTR", range(300)):
+        raise NotARecordError(f"{file.path}: this is a response spectrum, not a time history")
     count_at, _ = file.find(r"^NDATA:", range(300), "NDATA")
     first_value = rf"^\s*({NUMBER}|-?nan|-?inf)\s*$"
     found = file.search(first_value, range(count_at, len(file.lines)))
     header = range(found[0] if found else len(file.lines))
-    if kind := file.search(r"^DATA_TYPE:.*SPECTR", header):
-        raise file.error("this is a response spectrum, not a time history", kind[0])
     dt_s = file.number(r"^SAMPLING_INTERVAL_S:\s*#", header, "SAMPLING_INTERVAL_S")
     unit_at, unit = file.find(r"^UNITS:(.*)", header, "UNITS")
     name = file.find(r"^STREAM:(.*)", header, "STREAM")[1][1].strip()
-    values = file.values(range(header.stop, len(file.lines)))
-    values = file.counted(values, file.number(r"^NDATA:\s*#", header, "NDATA"))
+    count = file.number(r"^NDATA:\s*#", header, "NDATA")
+    values = file._series(range(header.stop, len(file.lines)), None, count)
     start = file.search(_START, header)
     start_s = clock_s(*start[1].groups()) if start else None
     stated = file.unit(unit[1], unit_at) if unit[1].strip() else None
-    return [Trace(name, values, stated, dt_s, start_s=start_s)]
+    peak_unit = parse_unit(file._text(r"^PG[AVD]_([^:]+):", header) or "")
+    if not (stated and peak_unit and peak_unit.order == stated.order):
+        peak_unit = None
+    return [
+        Trace(
+            name,
+            values,
+            stated,
+            dt_s,
+            start_s=start_s,
+            _peak=file._stated_peak(r"^PG[AVD]_[^:]+:\s*#", header, peak_unit),
+            _second_best=bool(file.search(r"^PROCESSING:\s*none", header)),
+            _station=file._text(r"^STATION_CODE:(.*)", header),
+        )
+    ]

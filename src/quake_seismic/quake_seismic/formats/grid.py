@@ -14,6 +14,8 @@ from quake_seismic.formats.file import NUMBER, File, NotARecordError
 _MAX_WORKBOOK_BYTES = 200 << 20
 _MAX_LINE_CHARACTERS = 1 << 24
 _SAMPLED_LINES = 200
+_WORKBOOK_PART = "xl/workbook.xml"
+_CONTROL = re.compile(r"[\0-\x08\x0e-\x1f]")
 _COMMENT = re.compile(r"\s*(#|%|!|//)")
 _INLINE_COMMENT = re.compile(r"(?<=\d)\s+(#|//).*")
 _RUN_TOGETHER = re.compile(r"(?<=[\d.])(?=[-+][\d.])")
@@ -45,7 +47,7 @@ def read_grid(file: File) -> Grid:
         return _grid(file, _workbook_cells(file), ".")
     if file.content.startswith(b"\xd0\xcf\x11\xe0"):
         raise file.error("this is an old Excel workbook. Save it as .xlsx or as CSV")
-    if "\0" in file.head:
+    if len(_CONTROL.findall(file.head)) > len(file.head) / 200:
         raise NotARecordError(f"{file.path}: not a record in any known format, nor text")
     lines = [(at, line) for at, line in enumerate(file.lines) if line.strip()]
     if any(len(line) > _MAX_LINE_CHARACTERS for _, line in lines):
@@ -89,6 +91,8 @@ def _splitter(
     for delimiter in ";|\t":
         if usual(lambda line: delimiter in line.strip(" ")):  # noqa: B023
             padded = delimiter == "\t" and usual(lambda line: re.search(r"\d +[-+\d]", line))
+            if not padded and delimiter == "\t" and _is_aligned_by_tabs(lines):
+                return lambda line: re.split(r"\t+", line)
             return by_spaces if padded else by(delimiter)
     words = [word for line in sample for word in line.split() if "," in word]
     if not words:
@@ -105,6 +109,13 @@ def _splitter(
         f"{words[0]!r} could be two whole numbers or one with a decimal comma. "
         "Save the file with decimal points, or give each column a title"
     )
+
+
+def _is_aligned_by_tabs(lines: list[tuple[int, str]]) -> bool:
+    """Whether every row has as many values, but not as many tabs. Empty cells give the reverse."""
+    rows = [line for _, line in lines if re.fullmatch(r"[-+.,\deE\t]+", line) and line.strip()]
+    tabs = {line.count("\t") for line in rows}
+    return len(tabs) > 1 and len({len(line.split()) for line in rows}) == 1
 
 
 def _decimal_mark(file: File, cells: list[str]) -> str:
@@ -127,7 +138,7 @@ def _workbook_cells(file: File) -> list[Cells]:
 
     try:
         with zipfile.ZipFile(io.BytesIO(file.content)) as archive:
-            if "xl/workbook.xml" not in archive.namelist():
+            if _WORKBOOK_PART not in archive.namelist():
                 raise NotARecordError(f"{file.path}: this is an archive. Unpack it first")
             if sum(entry.file_size for entry in archive.infolist()) > _MAX_WORKBOOK_BYTES:
                 raise file.error(f"unpacks to over the limit of {_MAX_WORKBOOK_BYTES >> 20} MiB")
@@ -185,6 +196,9 @@ def _grid(file: File, table: list[Cells], mark: str) -> Grid:
         if None not in numbers:
             if footer:
                 raise file.error(f"{' '.join(footer[1]).strip()[:40]!r} is not a number", footer[0])
+            if len(rows) == 1 and {*used} < {*filled} and used != filled[: len(used)]:
+                column = min({*filled} - {*used}) + 1
+                raise file.error(f"the cell in column {column} is empty", lines[0])
             if rows and filled != used[: len(filled)] and len(rows) > 1:
                 raise file.error("a cell is empty, or the row has more than the others", at)
             used = filled if len(rows) < 2 else used

@@ -42,4 +42,6 @@ def read(file: File) -> list[Trace]:
         name = f"{_KIK_NET_DIRECTIONS[(int(name) - 1) % 3]} {place}"
     start = file.search(r"^Record Time\s+(\d+)/(\d+)/(\d+) (\d+):(\d+):(\d+)", header)
     start_s = clock_s(*start[1].groups()) if start else None
-    return [Trace(name, values, GAL, 1 / rate_hz, start_s=start_s, underground=underground)]
+    trace = Trace(name, values, GAL, 1 / rate_hz, start_s=start_s, underground=underground)
+    trace._station = file._text(r"^Station Code\s+(\S+)", header)
+    return [trace]

@@ -20,8 +20,10 @@ def read(file: File) -> list[Trace]:
     size_at, size = file.find(_SIZE, _HEADER, "NPTS and DT")
     unit_at, unit = file.find(_UNIT, _HEADER, "the unit")
     titles = [line for line in file.lines[:unit_at] if line.strip()] or [""]
-    name = re.sub(r"\([^)]*\)", "", titles[-1]).rstrip(", ").rpartition(",")[2].strip()
-    values = file.values(range(size_at + 1, len(file.lines)))
-    values = file.counted(values, float(size[1] or size[3]))
+    place, _, name = re.sub(r"\([^)]*\)", "", titles[-1]).rstrip(", ").rpartition(",")
+    values = file._series(range(size_at + 1, len(file.lines)), None, float(size[1] or size[3]))
     dt_s = float((size[2] or size[4]).lower().replace("d", "e"))
-    return [Trace(name, values, file.unit(unit[1], unit_at), dt_s)]
+    stated = file.unit(unit[1].rstrip("."), unit_at)
+    peak = file._stated_peak(rf"PG{'DVA'[stated.order]}\s*=\s*#", range(size_at), stated)
+    station = " ".join(place.split()) or None
+    return [Trace(name.strip(), values, stated, dt_s, _peak=peak, _station=station)]

@@ -21,16 +21,23 @@ def read(file: File) -> list[Trace]:
         raise NotARecordError(f"{file.path}: this holds '{kind}', not a time history")
     unit = Unit(0.01, _ORDERS[file.head[0]])
     top = file.first_line
-    name = file.find(r"component\s*=\s*(\S*)", range(top, top + 11), "the component")[1][1]
+    text = range(top, top + 11)
+    name = file.find(r"component\s*=\s*(\S*)", text, "the component")[1][1]
     integers = file.values(range(top + 11, top + 17), 10)
     reals = file.values(range(top + 17, top + 27), 15)
     if (integers.size, reals.size) != (48, 50) or not 0 <= integers[15] < len(file.lines):
         raise file.error("the header's 48 integers and 50 reals are not whole", top + 11)
-    values = file.values(range(top + 27 + int(integers[15]), len(file.lines)), 10)
+    rows = range(top + 27 + int(integers[15]), len(file.lines))
     count = integers[16]
     rate_hz = reals[1]
     if 0 < rate_hz < _UNDEFINED_REAL:
-        return [Trace(name, file.counted(values, count), unit, 1 / rate_hz)]
-    # With no rate, the data are pairs of time and value.
-    pairs = file.counted(values, count)[: values.size // 2 * 2].reshape(-1, 2)
-    return [Trace(name, pairs[:, 1], unit, times_s=pairs[:, 0])]
+        trace = Trace(name, file._series(rows, 10, count), unit, 1 / rate_hz)
+    else:
+        # With no rate, the data are pairs of time and value, and the count is of both.
+        pairs = file._pairs(rows, 10, count // 2)
+        trace = Trace(name, pairs[:, 1], unit, times_s=pairs[:, 0])
+    if unit.order == 2:
+        trace._peak = file._stated_peak(r"\bpk[ a-z]*=\s*#", text, unit)
+    trace._second_best = file.head[0] == "1"
+    trace._station = file._text(r"station\s*=(.*)component", text)
+    return [trace]
