@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 
 def add_sources(parser: ArgumentParser, count: str = "+") -> None:
     parser.add_argument(
-        "sources", nargs=count, metavar="SOURCE", help="a motion's name, record files, or a folder"
+        "sources", nargs=count, metavar="SOURCE", help="a motion's name, files, a folder or a zip"
     )
     add = parser.add_argument_group("reading a record").add_argument
     add("--units", metavar="U", help="of a file that states none: g, gal, m/s2, cm/s, m, …")

@@ -89,6 +89,8 @@ def _of_a_file(file: File) -> list[Channel]:
     file._format_name = reader.NAME
     with np.errstate(all="ignore"):
         traces = reader.read(file)
+    for trace in traces:
+        trace.name = "".join(c if c.isprintable() else " " for c in trace.name)
     if stem in _SENSOR_LOGGER_ACCELERATIONS:
         traces = [replace(trace, _usual_unit=Unit(1.0, 2)) for trace in traces]
     return [Channel(file, trace, _known.is_of_a_network(file)) for trace in traces]

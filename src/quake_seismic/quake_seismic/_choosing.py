@@ -10,14 +10,13 @@ from quake_description import _problems
 from quake_description.arrays import Array
 from quake_description.errors import InputError, QuakeError
 from quake_seismic._channels import Channel
-from quake_seismic._directions import Pointing, pointing_of, pointings_of
+from quake_seismic._directions import Pointing, pointing_of, pointings_of, words_of
 from quake_seismic.axes import _first_of, _placed, _Placement, parse_assignments
 from quake_seismic.formats.file import Trace
-from quake_seismic.units import _folded
 
 _OTHER_SENSOR = re.compile(
     r"(?<![a-z])(gyr|gyro|gyroscope|euler|quat|quaternion|mag|magnetometer|temp|temperature"
-    r"|pressure|battery|status|force|latitude|longitude|packet ?counter)(?![a-z])"
+    r"|pressure|battery|status|force|latitude|longitude|rotation ?rate|packet ?counter)(?![a-z])"
 )
 # These may have the units of a motion.
 _DERIVED = re.compile(r"(?<![a-z])(arias|husid|cav|cumul\w*|energy|altitude)(?![a-z])|^gravity")
@@ -105,8 +104,12 @@ def _note_directions(
             f"Rotated {listed(turned)} by the stated bearing{'s' * (len(turned) > 1)} "
             f"({bearings}), so that x is east and y is north"
         )
+    for one in placements:
+        is_lone = one.axis == "x" and not (one.toward or one.by_order)
+        if is_lone and pointings[one.index].bearing_deg not in (None, 90, 270):
+            notes.append(f"{listed([one])} is the only horizontal, so it is played along x")
     level = [one.toward for one in placements if one.toward and not one.toward[2]]
-    if len(level) == 2 and abs(np.dot(*level)) > _RIGHT_ANGLE_WITHIN:
+    if len(level) == 2 and abs(np.dot(level[0], level[1])) > _RIGHT_ANGLE_WITHIN:
         notes.append("The horizontals are not stated to be at right angles: check their bearings")
     unsure = [placement for placement in placements if placement.by_order]
     # A table's only column has no other axis to be mistaken for.
@@ -132,7 +135,7 @@ def _best(channels: list[Channel]) -> list[Channel]:
     pointings = _pointings(channels)
     lines = [line(c.trace, pointing) for c, pointing in zip(channels, pointings, strict=True)]
     ranks = [rank(channel.trace) for channel in channels]
-    level = [index for index, one in enumerate(pointings) if one.bearing_deg is not None]
+    level = {index for index, one in enumerate(pointings) if one.bearing_deg is not None}
     top = max((ranks[index] for index in level), default=None)
     if sum(ranks[index] == top for index in level) == 2:
         # The best two horizontals stand for those at any other bearings too.
@@ -168,7 +171,7 @@ def _of_motion(channels: list[Channel]) -> list[Channel]:
 
 def _why_no_motion(channel: Channel, channels: list[Channel]) -> str | None:
     trace = channel.trace
-    name = re.sub(r"\bg[- ]force", "acc", _folded(trace.name).replace("_", " "))
+    name = re.sub(r"\bg[- ]force", "acc", words_of(trace.name))
     is_linear = trace.order is not None or (trace.unit and not trace.unit.angular)
     if _DERIVED.search(name) or (_OTHER_SENSOR.search(name) and not is_linear):
         return "not the motion"

@@ -2,6 +2,7 @@
 
 import math
 import re
+from collections import Counter
 from collections.abc import Sequence
 from typing import NamedTuple, Self
 
@@ -125,16 +126,22 @@ def pointings_of(names: Sequence[str]) -> list[Pointing]:
     if largest <= 360 and (largest > _MOST_CHANNEL_NUMBER or largest == 0):
         for index, bearing_deg in bearings_deg.items():
             pointings[index] = Pointing.level(bearing_deg)
-    unnumbered = {i: re.sub(r"(?<=[a-z])\d\b", "", text) for i, text in unknown.items()}
-    for index, text in unnumbered.items():
-        if len({unknown[i] for i in unknown if unnumbered[i] == text}) == 1:
-            pointings[index] = pointings[index] if pointings[index].axis else pointing_of(text)
+    unnumbered = {text: re.sub(r"(?<=[a-z])\d\b", "", text) for text in unknown.values()}
+    sharing = Counter(unnumbered.values())
+    for index, text in unknown.items():
+        if not pointings[index].axis and sharing[unnumbered[text]] == 1:
+            pointings[index] = pointing_of(unnumbered[text])
     return pointings
+
+
+def words_of(name: str) -> str:
+    """Folded, and parted where `acc_x` or `accelerationX` runs them together."""
+    return _folded(re.sub(r"_|(?<=[a-z]{2})(?=[A-Z])", " ", name[:200]))
 
 
 def _direction_text(name: str) -> str:
     """A name without its unit, its quantity and its channel's number."""
-    text = _folded(name[:200]).replace("_", " ")
+    text = words_of(name)
     text = re.sub(r"[(\[]([^)\]]*)[)\]]|,([^,]*)$", _unless_a_unit, text)
     for positive, (one, other) in _OPPOSITES.items():
         pair = rf"\b(({one}) ?[-/–] ?({other})|({other}) ?[-/–] ?({one}))\b"

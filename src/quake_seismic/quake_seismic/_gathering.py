@@ -14,7 +14,7 @@ MAX_BYTES = 64 << 20
 MAX_FILES = 100
 _MAX_FOLDERS = 200
 _FEWEST_ROWS = 5
-_ROW = re.compile(r"""^[\s"';,]*[-+]?[.,]?\d[-+.,;:TZE\d\s"']*$""", re.MULTILINE)
+_ROW = re.compile(r"""^[ \t"';,|]*[-+]?[.,]?\d[-+.,;:|TZE\d \t"']*$""", re.MULTILINE)
 
 
 def gathered(named: list[Path], dt_s: float | None) -> list[File]:

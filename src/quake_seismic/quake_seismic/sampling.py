@@ -71,6 +71,8 @@ def _even_values(file: File, trace: Trace, unit: Unit) -> tuple[Array, float, fl
     if trace.times_s is not None:
         values, dt_s, first_s = _resample(file, trace.times_s, values, unit.order)
         start_s = float(trace.times_s.min()) + first_s
+        if not np.isfinite(values).all():
+            raise file.error("two of its times are too close together. Remove one of those rows")
     if dt_s is None:
         raise _problems.error("step_missing", place=str(file.path))
     if file.dt_s is not None and abs(file.dt_s - dt_s) > 0.01 * file.dt_s:

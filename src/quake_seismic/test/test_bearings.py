@@ -109,6 +109,13 @@ def test_horizontals_that_are_not_one_instruments_are_refused(tmp_path, known_m_
         read(tmp_path)
 
 
+@pytest.mark.parametrize(("name", "sign", "note"), [("270", -1, "Rotated"), ("164", 1, "the only")])
+def test_a_lone_horizontal_is_played_along_x(tmp_path, known_m_s2, name, sign, note):
+    record = read(write(tmp_path, known_m_s2, {name: (1, 0, 0)}))
+    np.testing.assert_allclose(record.table()[:, :3], known_m_s2 * [sign, 0, 0], atol=1e-9)
+    assert note in record.notes[0]
+
+
 def test_components_stay_as_recorded_and_axes_takes_them_so(tmp_path, known_m_s2):
     folder = turned(tmp_path, known_m_s2, 164, 254)
     recorded = known_m_s2 @ np.column_stack([level(164), level(254)])

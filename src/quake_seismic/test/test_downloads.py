@@ -73,6 +73,12 @@ def test_a_record_however_it_is_packed(samples, tmp_path, known_m_s2, packing):
     assert set(tmp_path.rglob("*")) == before
 
 
+def test_what_lies_under_a_table_is_not_opened(samples, tmp_path):
+    record = read(saved(tmp_path, samples["table"] | under("old", samples["afad"])))
+    assert [name for name, _ in record.checksums] == ["T.csv"]
+    assert record.notes == ("old: not opened, as a record lies beside it",)
+
+
 def test_the_corrected_volume_is_preferred(samples, tmp_path):
     volumes = under("V1", samples["csmip v1"]) | under("V2", samples["csmip v2"])
     volumes["V3/C.V3"] = b"RESPONSE AND FOURIER AMPLITUDE SPECTRA"

@@ -106,6 +106,7 @@ def test_packets_that_a_counter_skips_keep_their_time(table, known_m_s2):
         ("other", lambda x: np.cumsum(x) - x / 2),
         ("Absolute acceleration (m/s2)", np.abs),
         ("Gravity z (m/s2)", lambda x: 9.81 + 0 * x),
+        ("rotationRateX", lambda x: x[::-1]),
         ("Temperature", lambda x: 20 + x),
     ],
 )

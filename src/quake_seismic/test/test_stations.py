@@ -64,6 +64,14 @@ def test_any_sensor_gives_the_grounds_acceleration(tmp_path, counts, its_respons
     assert len(record.notes) == 1
 
 
+def test_stages_with_no_gain_still_give_the_shape(tmp_path):
+    bare = response("M/S", *GEOPHONE, gain=1e8)
+    bare.response_stages[0].stage_gain = bare.response_stages[0].stage_gain_frequency = None
+    record = read(station(tmp_path, ("EHE", geophone_counts(), bare, 90, 0)))
+    np.testing.assert_allclose(record.table()[:, 0], GROUND_M_S2, atol=0.005 * GROUND_M_S2.max())
+    assert len(record.notes) == 1
+
+
 @pytest.mark.parametrize(("gain", "stated"), [(2e5, 2e4), (2e11, 2e5)])
 def test_stages_that_contradict_the_sensitivity_are_noted(tmp_path, gain, stated):
     channel = "HNE", 2e5 * GROUND_M_S2, response(gain=gain, stated=stated), 90, 0

@@ -36,6 +36,7 @@ def table(tmp_path):
         "| t | a (m/s2) |\n|---|---|\n" + joined("|", ".", "|", "|\n"),
         "t (s),a (m/s2)\ns,-\n" + joined(","),
         "t\ta [m/s2]\n" + joined("\t").replace("0.02\t", "0.02\t\t"),
+        "t,a [m/s2]\n" + joined(",") + "\0\n",
         "Время, с;Ускорение, м/с²\n" + joined(";", ","),
         "dt=0.02, in m/s2\nNumber of data: 6\nOne two three\n0 1.5 -2.25\n0.125 -1 0.5\n",
         "t,a [m/s2],Remarks\n" + joined(",", after=",checked\n"),

@@ -1,5 +1,6 @@
 """From a digitiser's counts to acceleration, through the response that StationXML states."""
 
+import copy
 import math
 import warnings
 from dataclasses import replace
@@ -98,6 +99,12 @@ def _of_the_stages(file: File, name: str, response: Any, frequencies_hz: Array) 
     """The complex response of the shaping stages to SI units, or None if there are none."""
     if not (last := _shaping_stages(response)):
         return None
+    response = copy.deepcopy(response)
+    for stage in response.response_stages:
+        # evalresp needs every gain, though the shape does not depend on them.
+        stage.stage_gain = stage.stage_gain or 1.0
+        if stage.stage_gain_frequency is None:
+            stage.stage_gain_frequency = float(frequencies_hz[0])
     try:
         with warnings.catch_warnings(action="ignore"):
             staged: Array = response.get_evalresp_response_for_frequencies(
@@ -113,13 +120,14 @@ def _of_the_stages(file: File, name: str, response: Any, frequencies_hz: Array) 
 
 def _gain(file: File, name: str, stated: float, response: Any, staged: Array | None) -> float:
     """Counts to an SI unit at the sensitivity's frequency. The stages' shape has its own sign."""
-    later = [stage.stage_gain for stage in response.response_stages[_shaping_stages(response) :]]
     if staged is None:
         return stated
-    sign = math.prod(math.copysign(1, gain or 1) for gain in later)
-    if stated < 0 and all((stage.stage_gain or 1) > 0 for stage in response.response_stages):
-        sign = -1
-    ratio = abs(staged[0] * math.prod(gain or 1 for gain in later) / stated)
+    stages = response.response_stages
+    gains = [stage.stage_gain or 1.0 for stage in stages]
+    later = math.prod(gains[_shaping_stages(response) :])
+    sign = -1.0 if later < 0 or stated < 0 < min(gains) else 1.0
+    is_whole = all(s.stage_gain for s in stages) and "count" in str(stages[-1].output_units).lower()
+    ratio = abs(staged[0] * later / stated) if is_whole else 1.0
     if abs(ratio - 1) <= _GAINS_AGREE_WITHIN:
         return sign * abs(stated)
     # The sensitivity is only a summary of the stages, but stages too may be mistyped.

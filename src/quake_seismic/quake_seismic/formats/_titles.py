@@ -18,9 +18,8 @@ _NO_UNIT = re.compile(r"[-–—/.]*|n/?a|none|m?s|secs?|seconds?|с")
 _ABSCISSA_OF_A_SPECTRUM = re.compile(
     r"\b(periods?|per[ií]odo|periode|freq(uency)?|период|частота|hz|гц)(?![a-z])"
 )
-_ORDINATE_OF_A_SPECTRUM = re.compile(
-    r"(?<![a-z])(p?s[avd]|se|fas|psd)(?![a-z])|spe[ck]tr|спектр|fourier|damping"
-)
+_ORDINATE_OF_A_SPECTRUM = re.compile(r"(?<![a-z])(p?s[avd]|se|fas|psd)(?![a-z])")
+_ABOUT_A_SPECTRUM = re.compile(r"spe[ck]tr|спектр|fourier|damping")
 
 
 def of_columns(header: list[list[str]], width: int) -> list[str]:
@@ -45,17 +44,15 @@ def _with_units(names: list[str], units: list[str]) -> list[str]:
     ]
 
 
-def require_no_spectrum(file: File, titles: list[str], text: str, table: Array) -> None:
+def require_no_spectrum(file: File, titles: list[str], text: str, values: Array) -> None:
     """Raises `NotARecordError`. Words that a record may also have count only with no negative."""
-    if _ABSCISSA_OF_A_SPECTRUM.search(_folded(titles[0])) and table.shape[1] > 1:
-        raise NotARecordError(f"{file.path}: this is a spectrum, not a time history")
-    words = _ORDINATE_OF_A_SPECTRUM.search(text) or _ABSCISSA_OF_A_SPECTRUM.search(
-        titles[0].lower()
-    )
-    if words and table.min() >= 0:
+    has_an_abscissa = len(titles) > 1 and _ABSCISSA_OF_A_SPECTRUM.search(_folded(titles[0]))
+    last_line = text.rpartition("\n")[2]
+    is_spoken_of = _ORDINATE_OF_A_SPECTRUM.search(_folded(" ".join([*titles, last_line])))
+    if has_an_abscissa or ((is_spoken_of or _ABOUT_A_SPECTRUM.search(text)) and values.min() >= 0):
         raise NotARecordError(
-            f"{file.path}: this is a spectrum, not a time history: its titles say so, and it is "
-            "never negative. `quake match` fits a record to a spectrum"
+            f"{file.path}: this is a spectrum, not a time history. `quake match` fits a record "
+            "to a spectrum"
         )
 
 

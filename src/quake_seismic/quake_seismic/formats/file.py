@@ -256,7 +256,7 @@ def _decode(content: bytes, *, partial: bool = False) -> str:
         text = content.decode("utf-32", "replace")
     elif content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
         text = content.decode("utf-16", "replace")
-    elif min(even_zeros, odd_zeros) < max(even_zeros, odd_zeros) / 9:
+    elif abs(even_zeros - odd_zeros) > len(content[:400]) / 8:
         # UTF-16 with no mark: every other byte of ASCII text is zero.
         text = content.decode("utf-16-be" if even_zeros > odd_zeros else "utf-16-le", "replace")
     else:

@@ -47,7 +47,7 @@ def read_grid(file: File) -> Grid:
         return _grid(file, _workbook_cells(file), ".")
     if file.content.startswith(b"\xd0\xcf\x11\xe0"):
         raise file.error("this is an old Excel workbook. Save it as .xlsx or as CSV")
-    if len(_CONTROL.findall(file.head)) > len(file.head) / 200:
+    if len(_CONTROL.findall(file.head)) > 2 + len(file.head) / 200:
         raise NotARecordError(f"{file.path}: not a record in any known format, nor text")
     lines = [(at, line) for at, line in enumerate(file.lines) if line.strip()]
     if any(len(line) > _MAX_LINE_CHARACTERS for _, line in lines):
@@ -113,7 +113,7 @@ def _splitter(
 
 def _is_aligned_by_tabs(lines: list[tuple[int, str]]) -> bool:
     """Whether every row has as many values, but not as many tabs. Empty cells give the reverse."""
-    rows = [line for _, line in lines if re.fullmatch(r"[-+.,\deE\t]+", line) and line.strip()]
+    rows = [line for _, line in lines if re.fullmatch(r"[-+.,\deE\t ]+", line)]
     tabs = {line.count("\t") for line in rows}
     return len(tabs) > 1 and len({len(line.split()) for line in rows}) == 1
 

@@ -15,6 +15,7 @@ from quake_seismic.formats.file import File, NotARecordError, Trace
 from quake_seismic.units import Unit, parse_unit
 
 NAME = "miniSEED, SAC or IRIS ASCII"
+_NAMES = {"MSEED": "miniSEED", "SAC": "SAC", "SACXY": "SAC"}
 _SAC_VERSION_AT = 304
 _SAC_VERSIONS = {6, 7}
 _SAC_TIME_SERIES = 1
@@ -39,7 +40,9 @@ def read(file: File) -> list[Trace]:
     inventory = obspy.Inventory()
     for companion in filter(is_station_xml, file.companions):
         inventory += _parse(companion, obspy.read_inventory, "STATIONXML")
-    stream = _parse(file, obspy.read, str(_format(file)))
+    layout = str(_format(file))
+    file._format_name = _NAMES.get(layout, "IRIS ASCII")
+    stream = _parse(file, obspy.read, layout)
     identities = [trace.id for trace in stream]
     if len(set(identities)) < len(identities):
         raise file.error("a channel has gaps or overlaps. Cut out one unbroken stretch")

@@ -43,7 +43,7 @@ def _of_grid(file: File, grid: Grid) -> list[Trace]:
     if not np.isfinite(values).all():
         raise file.error("a value is too large to be a measurement")
     table = values[: ragged * width].reshape(-1, width)
-    _titles.require_no_spectrum(file, titles, text, table)
+    _titles.require_no_spectrum(file, titles, text, values)
     if (stated := re.search(_COUNT, text)) and int(stated[1]) == values.size > len(grid.rows):
         count = values.size
     pairs = values[: values.size // 2 * 2].reshape(-1, 2)
