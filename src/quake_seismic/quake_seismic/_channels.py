@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from quake_description.errors import InputError
+from quake_seismic._directions import Pointing, pointings_of
 from quake_seismic._gathering import gathered
 from quake_seismic.formats import _known, seed
 from quake_seismic.formats.file import File, NotARecordError, Trace
@@ -26,6 +27,12 @@ class Channel:
     file: File
     trace: Trace
     is_of_a_network: bool
+
+
+def pointings_among(channels: list[Channel]) -> list[Pointing]:
+    """By the header, or else by the name."""
+    named = pointings_of([channel.trace.name for channel in channels])
+    return [c.trace._pointing or pointing for c, pointing in zip(channels, named, strict=True)]
 
 
 def opened(named: list[Path], dt_s: float | None) -> tuple[list[File], list[Channel]]:

@@ -117,6 +117,12 @@ def test_a_column_that_is_no_motion_drives_no_axis(table, title, of):
     assert f"'{title}'" in said(record)
 
 
+def test_v_and_u_beside_a_are_its_integrals_and_no_verticals(table):
+    a, v, u = -49 * np.sin(7 * T), 7 * np.cos(7 * T), np.sin(7 * T)
+    record = table("t,a (cm/s2),v (cm/s),u (cm)", T, a, v, u)
+    assert [(part.name, part.axis) for part in record.components] == [("a (cm/s2)", "x")]
+
+
 def test_columns_that_only_resemble_such_are_kept(table, known_m_s2):
     circle = np.cos(7 * T), np.sin(7 * T)
     assert len(table("t,a,b", T, *circle, units="m/s2").components) == 2
