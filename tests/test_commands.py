@@ -88,13 +88,17 @@ def test_info_gives_the_record_as_read(quake, tmp_path):
     first = found["components"][0]
     assert (first["name"], first["axis"], first["dt_s"], first["samples"]) == (
         "180",
-        "x",
+        "y",
         0.01,
         5372,
     )
     assert list(first["psa_m_s2"]) == ["0.2", "0.5", "1", "2", "5", "10"]
     assert (first["pga_m_s2"], first["psa_m_s2"]["1"]) == pytest.approx((2.7537, 4.6074), rel=1e-3)
     assert 5 < found["jma_intensity"] < 5.5 and (tmp_path / "plot.png").stat().st_size
+    oblique = json.loads(quake("info", "san-fernando-1971", "--json").out)["components"]
+    assert [part["bearing_deg"] for part in oblique] == [164, 254, None]
+    assert oblique[0]["pga_m_s2"] == pytest.approx(1.219 * 9.80665, rel=1e-3)
+    assert "Rotated '164', '254'" in quake("check", "san-fernando-1971", "--fit").out
 
 
 def test_check_gives_a_scale_that_is_then_accepted(quake):

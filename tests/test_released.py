@@ -62,6 +62,9 @@ def assert_keeps(new, old, where=""):
         for key, value in old.items():
             found = new.get(key, new.get(str(key), KeyError))
             assert_keeps(found, value, f"{where}.{key}")
+    elif where.endswith(".long_period_sva_m_s"):
+        # The release took the larger axis for the vector of both.
+        assert old * (1 - 1e-6) <= new <= old * 2**0.5, where
     elif isinstance(old, list):
         assert len(new) == len(old), where
         for index, pair in enumerate(zip(new, old, strict=True)):
