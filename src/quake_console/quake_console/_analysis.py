@@ -35,7 +35,8 @@ def examine(request: Request, options: RunOptions) -> Examined:
     summary = summarise(motion.acceleration[:, :3], motion.dt_s)
     info, verdict = _info(MotionInfo.of(motion), options), Verdict.on(motion, options)
     picture = _picture(motion, summary)
-    return Examined(request, info, verdict, kept(motion), summary.intensities, picture)
+    is_doubted = motion.original is not None and motion.original._is_doubted
+    return Examined(request, info, verdict, kept(motion), summary.intensities, picture, is_doubted)
 
 
 def preview(request: Request, options: RunOptions) -> dict[str, Any]:

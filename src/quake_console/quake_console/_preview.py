@@ -26,6 +26,7 @@ class Examined(NamedTuple):
     kept: Kept
     intensities: Intensities
     picture: str
+    is_doubted: bool
 
 
 def record_of(request: Request) -> str:
@@ -44,6 +45,7 @@ def as_data(found: Examined, _: Words) -> dict[str, Any]:
         "intensities": dataclasses.asdict(found.intensities),
         "limits": _output.usage_table(verdict.usages[:4]),
         "notes": list(filter(None, map(_refusals.plain, verdict.notes))),
+        "is_doubted": found.is_doubted,
         "picture": found.picture,
         "kept": dataclasses.asdict(kept),
         "feels": _.known(kept.played.sentence),

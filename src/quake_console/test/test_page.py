@@ -126,6 +126,11 @@ def test_units_belong_to_one_upload_which_can_be_deleted(console, page):
     expect(page.locator("[data-field=units] .error")).to_contain_text("Fill in “Units”")
     page.fill("[name=units]", "gal")
     assert shown(page)["peak_m_s2"] == pytest.approx(0.3, rel=0.2)
+    assert page.is_hidden("#doubt") and page.is_hidden("#notes")
+    page.fill("[name=units]", "g")
+    expect(page.locator("#doubt")).to_contain_text("may be misread")
+    expect(page.locator("#doubt")).to_be_visible()
+    assert "beyond any recorded earthquake" in page.inner_text("#notes")
 
     page.set_input_files("#upload", record("second.csv", "t,x", 0.03))
     expect(page.locator("#sources [aria-pressed=true]")).to_have_text("second.csv")

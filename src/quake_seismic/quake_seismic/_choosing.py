@@ -31,7 +31,7 @@ def chosen(channels: list[Channel], axes: str | None) -> tuple[list[Channel], li
             continue
         if trusted == "header" or not any(placement.by_order for placement in placements):
             for index in conflicts:
-                kept[index].file.note(
+                kept[index].file._doubt(
                     f"the header points '{names[index]}' another way than its name does, and the "
                     f"{trusted} was followed. --axes changes it"
                 )
@@ -93,10 +93,14 @@ def _note_directions(
             notes.append(f"{listed([one])} is the only horizontal, so it is played along x")
     level = [one.toward for one in placements if one.toward and not one.toward[2]]
     if len(level) == 2 and abs(np.dot(level[0], level[1])) > _RIGHT_ANGLE_WITHIN:
-        notes.append("The horizontals are not stated to be at right angles: check their bearings")
+        channels[0].file._doubt("the horizontals are not at right angles: check their bearings")
     unsure = [placement for placement in placements if placement.by_order]
     # A table's only column has no other axis to be mistaken for.
     if unsure and (len(placements) > 1 or channels[0].is_of_a_network):
+        # Two horizontals in the wrong order are harmless, unlike a vertical that is played level.
+        channels[0].file._is_doubted |= not any(
+            one.axis == "z" and not one.by_order for one in placements
+        )
         notes.append(
             f"No direction is known for {listed(unsure)}, so the axes go by order alone: "
             f"{', '.join(placement.axis for placement in unsure)}. --axes changes them"

@@ -32,7 +32,7 @@ def look_at_channel(channel: Channel, unit: Unit) -> None:
     peaks = [np.abs(trace.values - zero).max() * unit.to_si for zero in (0, trace.values.mean())]
     stated, rounding = trace._peak
     if min(abs(peak - stated) for peak in peaks) > _PEAKS_AGREE_WITHIN * stated + rounding:
-        file.note(
+        file._doubt(
             f"the header states a peak of {stated:.4g} {_SI[unit.order]} for '{trace.name}', but "
             f"the data's is {peaks[0]:.4g}. Check the unit, and that the file is whole"
         )

@@ -42,7 +42,7 @@ def read(
     with np.errstate(all="ignore"):
         components = _components(used, placements, unit)
     notes = [note for file in files for note in file.notes]
-    notes += [*_last_look.of_mixed_stations(used), *_alignment_notes(components)]
+    notes += _alignment_notes(components)
     name = named[0].absolute().name + (f" and {len(named) - 1} more" if len(named) > 1 else "")
     history = tuple(map(_step, used, placements, components))
     record = Record(name, tuple(components), history, tuple(notes), _checksums(files))
@@ -53,7 +53,12 @@ def read(
     else:
         for channel, component in zip(used, components, strict=True):
             _last_look.require_shaking(channel, component)
-    return replace(record, notes=tuple(dict.fromkeys([*record.notes, *_last_look.doubts(record)])))
+    doubts = [*_last_look.of_mixed_stations(used), *_last_look.doubts(record)]
+    return replace(
+        record,
+        notes=tuple(dict.fromkeys([*record.notes, *doubts])),
+        _is_doubted=bool(doubts) or any(channel.file._is_doubted for channel in used),
+    )
 
 
 def _checked(

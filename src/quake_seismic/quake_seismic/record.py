@@ -58,6 +58,7 @@ class Record:
     history: tuple[str, ...] = ()
     notes: tuple[str, ...] = ()
     checksums: tuple[tuple[str, str], ...] = ()
+    _is_doubted: bool = False  # a note says that it may be misread
 
     @property
     def dt_s(self) -> float:

@@ -25,7 +25,7 @@ def settle_unit(file: File, trace: Trace, given: Unit | None) -> Unit:
     if given and given.angular == unit.angular and not np.allclose(given, unit, atol=0):
         raise _problems.error("unit_conflict", place=str(file.path), channel=trace.name)
     if trace._usual_unit and trace._usual_unit.order != unit.order:
-        file.note(f"'{trace.name}' is marked as {trace._usual_unit.quantity}, but --units is not")
+        file._doubt(f"'{trace.name}' is marked as {trace._usual_unit.quantity}, unlike its unit")
     if trace.order not in (None, unit.order):
         raise file.error(
             f"'{trace.name}' is {QUANTITIES[trace.order or 0]}, "

@@ -178,6 +178,11 @@ def test_what_no_earthquake_has_is_noted(table, known_m_s2, gains, dt_s, rows, n
     assert note in said(table(XYZ, np.resize(known_m_s2 * gains, (rows, 3)), dt_s=dt_s))
 
 
+@pytest.mark.parametrize("name", ["el-centro-1940", "san-fernando-1971", "loma-prieta-1989"])
+def test_the_named_records_are_not_doubted(name):
+    assert not named_record(name)._is_doubted
+
+
 def test_a_real_record_is_doubted_only_once_it_is_spoilt(table):
     ground = named_record("loma-prieta-1989").table()[:2000, :3]
     assert table(XYZ, ground, dt_s=0.005).notes == ()

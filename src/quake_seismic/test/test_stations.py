@@ -152,6 +152,14 @@ def test_sacs_unit_is_a_convention_that_yields(tmp_path, kind):
     assert "marked as acceleration" in " ".join(read(in_g, units="m/s").notes)
 
 
+def test_sacs_azimuths_need_no_inclination(tmp_path, known_m_s2):
+    for name, bearing in (("HN1", np.radians(200)), ("HN2", np.radians(290))):
+        values = known_m_s2 @ (np.sin(bearing), np.cos(bearing), 0)
+        sac(tmp_path, values, name, cmpaz=np.degrees(bearing))
+    sac(tmp_path, known_m_s2[:, 2].copy(), "HNZ", cmpaz=0)
+    np.testing.assert_allclose(read(tmp_path, units="m/s2").table()[:, :3], known_m_s2, atol=1e-6)
+
+
 def test_sacs_inclination_is_from_the_zenith(tmp_path):
     table = read(sac(tmp_path, GROUND_M_S2, cmpinc=180, cmpaz=0), units="m/s2").table()
     np.testing.assert_allclose(table[:, 2], -GROUND_M_S2, atol=1e-6)

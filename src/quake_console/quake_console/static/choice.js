@@ -43,6 +43,8 @@ function showChoice() {
   else say(byId("verdict"), form.source ? words.checking : words.choose);
   byId("preview").hidden = !preview;
   if (!preview) return;
+  byId("doubt").hidden = !preview.is_doubted;
+  if (preview.is_doubted) byId("for-the-engineer").open = true;
   fillTable(byId("figures"), preview.comparison);
   byId("picture").src = preview.picture;
   fillTable(byId("limits"), preview.limits.map(([name, peak, , used]) => [name, peak, used]));

@@ -16,7 +16,7 @@ _REMEDY = "so the record is clipped, and the true motion was stronger"
 
 def note_clipped_counts(file: File, name: str, counts: Array) -> None:
     if _NEARLY_FULL[0] < np.abs(counts).max() / _FULL_24_BITS < _NEARLY_FULL[1]:
-        file.note(f"the counts of '{name}' reach the 24-bit limit, {_REMEDY}")
+        file._doubt(f"the counts of '{name}' reach the 24-bit limit, {_REMEDY}")
     else:
         note_flat_tops(file, name, counts)
 
@@ -35,5 +35,5 @@ def note_flat_tops(file: File, name: str, values: Array) -> None:
         lesser = swing[(swing > swing.max() / 2) & ~is_top]
         is_coarse = np.count_nonzero(np.diff(lesser) == 0) > _MOST_REPEATS * lesser.size
         if swing.max() > 0 and _FEWEST_PEAKS <= peaks < tops >= shoulders and not is_coarse:
-            file.note(f"{peaks} peaks of '{name}' are cut level, {_REMEDY}")
+            file._doubt(f"{peaks} peaks of '{name}' are cut level, {_REMEDY}")
             return

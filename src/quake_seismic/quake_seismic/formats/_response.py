@@ -132,7 +132,7 @@ def _gain(file: File, name: str, stated: float, response: Any, staged: Array | N
         return sign * abs(stated)
     # The sensitivity is only a summary of the stages, but stages too may be mistyped.
     trusted = 1 / _ABSURD_RATIO < ratio < _ABSURD_RATIO
-    file.note(
+    file._doubt(
         f"the StationXML contradicts itself: the stages of '{name}' give {ratio:.3g} times its "
         f"stated sensitivity. The {'stages were' if trusted else 'sensitivity was'} used, so "
         "check the peak"

@@ -83,6 +83,7 @@ class File:
     companions: Sequence["File"] = ()
     notes: list[str] = field(default_factory=list)
     _format_name: str = "this format"
+    _is_doubted: bool = False
 
     @cached_property
     def head(self) -> str:
@@ -104,6 +105,11 @@ class File:
 
     def note(self, text: str) -> None:
         self.notes.append(f"{self.path.name}: {text}")
+
+    def _doubt(self, text: str) -> None:
+        """A note that the motion may not be what the ground did."""
+        self.note(text)
+        self._is_doubted = True
 
     def starts(self, pattern: str) -> list[int]:
         """The indices of the lines that begin with `pattern`."""

@@ -34,7 +34,7 @@ def read(file: File) -> list[Trace]:
             file.counted(values, duration_s * rate_hz)
         file.note(f"the header states {duration_s:g} s, but there are {values.size / rate_hz:g} s")
     if not agrees:
-        file.note(f"the header states a peak of {stated_gal:g} gal, but it is {peak_gal:.3f}")
+        file._doubt(f"the header states a peak of {stated_gal:g} gal, but it is {peak_gal:.3f}")
 
     underground = name in ("1", "2", "3")
     if name in ("1", "2", "3", "4", "5", "6"):

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from quake_description.arrays import Array
-from quake_seismic._directions import Pointing
+from quake_seismic._directions import Pointing, pointing_of
 from quake_seismic.formats import _response
 from quake_seismic.formats._clipping import note_clipped_counts
 from quake_seismic.formats.file import File, NotARecordError, Trace
@@ -112,12 +112,8 @@ def _trace(file: File, found: Any, channel: Any) -> Trace | None:
     trace = Trace(stats.channel or stats.station, values, None, float(stats.delta))
     trace.start_s = stats.starttime.timestamp
     trace._station = f"{stats.network}.{stats.station}.{stats.location}".strip(".-") or None
-    if channel and channel.dip is not None:
-        trace._pointing = Pointing.surveyed(channel.azimuth, float(channel.dip))
-        trace.underground = (channel.depth or 0) > _BOREHOLE_M
-    elif "cmpinc" in sac:
-        bearing_deg = round(float(sac["cmpaz"]), 4) if "cmpaz" in sac else None
-        trace._pointing = Pointing.surveyed(bearing_deg, float(sac["cmpinc"]) - 90)
+    trace._pointing = _pointing(trace.name, channel, sac)
+    trace.underground = bool(channel and (channel.depth or 0) > _BOREHOLE_M)
 
     stated = stats.get("ascii", {}).get("unit", "")
     trace.unit = parse_unit(stated)
@@ -132,6 +128,18 @@ def _trace(file: File, found: Any, channel: Any) -> Trace | None:
         return trace
     note_clipped_counts(file, trace.name, values)
     return _response.removed(file, trace, channel.response)
+
+
+def _pointing(name: str, channel: Any, sac: Any) -> Pointing | None:
+    """StationXML's dip is from the horizon, and SAC's inclination from the zenith."""
+    if channel:
+        bearing_deg, dip_deg = channel.azimuth, channel.dip
+    else:
+        bearing_deg, dip_deg = sac.get("cmpaz"), sac["cmpinc"] - 90 if "cmpinc" in sac else None
+    if dip_deg is None and pointing_of(name).axis == "z":
+        return None
+    bearing_deg = None if bearing_deg is None else round(float(bearing_deg), 4)
+    return Pointing.surveyed(bearing_deg, float(dip_deg or 0))
 
 
 def _is_converted(values: Array) -> bool:
