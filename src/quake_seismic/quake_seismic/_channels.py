@@ -100,4 +100,5 @@ def _of_a_file(file: File) -> list[Channel]:
         trace.name = "".join(c if c.isprintable() else " " for c in trace.name)
     if stem in _SENSOR_LOGGER_ACCELERATIONS:
         traces = [replace(trace, _usual_unit=Unit(1.0, 2)) for trace in traces]
-    return [Channel(file, trace, _known.is_of_a_network(file)) for trace in traces]
+    is_of_a_network = _known.is_of_a_network(file)
+    return [Channel(file, trace, is_of_a_network) for trace in traces]

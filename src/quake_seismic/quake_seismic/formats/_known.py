@@ -40,7 +40,6 @@ _UNREAD = {
     rb"7z\xbc\xaf|Rar!": "a 7z or RAR archive. Unpack it first",
     rb"%PDF|\x89PNG|\xff\xd8\xff|GIF8": "a document or a picture. Digitise its plot into a table",
     rb"(?i)\W*(!doctype html|html>)": "a web page. Download the record itself",
-    rb"(?i).{0,600}<FDSNStationXML": "StationXML, which has no time history. Name the data too",
     rb"(?i).{0,200}Time Series Search Report": "PEER's search report. Name the AT2 files beside it",
 }
 

@@ -67,7 +67,7 @@ def _format(file: File) -> str | None:
         return "MSEED"
     version = content[_SAC_VERSION_AT : _SAC_VERSION_AT + 4]
     either_way = {int.from_bytes(version, "little"), int.from_bytes(version, "big")}
-    if len(version) == 4 and either_way & _SAC_VERSIONS and not content.startswith(b"MATLAB"):
+    if len(version) == 4 and either_way & _SAC_VERSIONS:
         return "SAC"
     if layout := re.match(r"TIMESERIES .*\b(SLIST|TSPAIR)\b", file.head):
         return layout[1]
