@@ -26,6 +26,7 @@ class Centerline:
     """Evenly spaced points in the left optical frame. Each end stops about a radius short.
 
     `sigma_m` is the RMS distance to the truth to expect. `twist_rad` is NaN without stripes.
+    `notes` are warnings for the user.
     """
 
     arc_m: Array
@@ -34,6 +35,7 @@ class Centerline:
     curvature_1_m: Array
     twist_rad: Array
     radius_m: float
+    notes: tuple[str, ...] = ()
 
     @property
     def length_m(self) -> float:
@@ -42,9 +44,13 @@ class Centerline:
 
 def reconstruct(stereo: Stereo, left: Image, right: Image) -> Centerline:
     """Raises `VisionError` rather than give a curve that the images do not bear out."""
-    cameras = stereo.left, stereo.right
+    return _from_traces(stereo, (left, right), _traces(stereo, (left, right)))
+
+
+def _traces(stereo: Stereo, images: tuple[Image, Image]) -> list[Trace]:
+    """The cable in each view."""
     traces = []
-    for side, camera, image in zip(SIDES, cameras, (left, right), strict=True):
+    for side, camera, image in zip(SIDES, (stereo.left, stereo.right), images, strict=True):
         if image.shape != camera.size[::-1]:
             size, wanted = ("×".join(map(str, s)) for s in (image.shape[::-1], camera.size))
             raise VisionError(f"the {side} image is {size}, but the calibration is for {wanted}")
@@ -52,9 +58,14 @@ def reconstruct(stereo: Stereo, left: Image, right: Image) -> Centerline:
             traces.append(trace(image))
         except VisionError as error:
             raise _RecurringError(f"{side} image: {error}", kind=side) from None
+    return traces
+
+
+def _from_traces(stereo: Stereo, images: tuple[Image, Image], traces: list[Trace]) -> Centerline:
+    cameras = stereo.left, stereo.right
     rays = [camera.rays(one.pixels) for camera, one in zip(cameras, traces, strict=True)]
     matched = match(stereo, rays[0], rays[1], [one.seen for one in traces])
-    _require_overlap(traces, [matched.left, matched.right], left.shape)
+    _require_overlap(traces, [matched.left, matched.right], images[0].shape)
 
     progress = matched.left - matched.left[0] + np.abs(matched.right - matched.right[0])
     length_px = np.hypot(*np.diff(traces[0].pixels[matched.left], axis=0).T).sum()
@@ -94,7 +105,7 @@ def reconstruct(stereo: Stereo, left: Image, right: Image) -> Centerline:
         sigma_m=fit.sigma_m(places),
         curvature_1_m=np.linalg.norm(np.cross(heading, bending), axis=1) / speed**3,
         twist_rad=measure_twist(
-            stereo, (left, right), points_m, heading / speed[:, None], radius_m, clear
+            stereo, images, points_m, heading / speed[:, None], radius_m, clear
         ),
         radius_m=radius_m,
     )

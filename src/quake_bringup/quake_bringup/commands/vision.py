@@ -42,6 +42,8 @@ def add_arguments(parser: ArgumentParser) -> None:
     for side in ("left", "right"):
         measure.add_argument(side, type=Path, help=f"the {side} picture")
     measure.add_argument("--out", type=Path, required=True, metavar="FILE.csv", help="a new file")
+    text = "a new picture of both views, with the measured curve"
+    measure.add_argument("--overlay", type=Path, metavar="FILE.png", help=text)
     for tool in (locate, measure):
         text = "with left.yaml and right.yaml"
         tool.add_argument("--calibration", type=Path, required=True, metavar="DIR", help=text)
@@ -100,4 +102,4 @@ def _locate(args: Namespace) -> None:
 def _reconstruct(args: Namespace) -> None:
     from quake_runs._studies.centerline import write_centerline
 
-    print(write_centerline(args.out, args.calibration, args.left, args.right))
+    print(write_centerline(args.out, args.calibration, args.left, args.right, args.overlay))

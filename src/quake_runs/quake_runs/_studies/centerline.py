@@ -5,20 +5,35 @@ from pathlib import Path
 
 import numpy as np
 
-from quake_runs._output import new_file
+from quake_description.errors import InputError
+from quake_runs._output import new_file, require_new
+from quake_vision import _overlay
 from quake_vision.cameras import load_stereo, read_image
 from quake_vision.centerline import reconstruct
 
 
-def write_centerline(out: Path, calibration: Path, left: Path, right: Path) -> str:
-    """Writes a table with a row for each point, and returns the line to print."""
-    line = reconstruct(load_stereo(calibration), read_image(left), read_image(right))
+def write_centerline(
+    out: Path, calibration: Path, left: Path, right: Path, overlay: Path | None = None
+) -> str:
+    """Writes a table with a row for each point, and returns the lines to print."""
+    require_new(out)
+    if overlay:
+        require_new(overlay)
+        if overlay.suffix.lower() not in (".png", ".jpg", ".jpeg"):
+            raise InputError(f"--overlay {overlay}: its name must end in .png or .jpg")
+        if overlay.resolve() == out.resolve():
+            raise InputError(f"--overlay {overlay}: is also --out. Name another")
+    stereo, images = load_stereo(calibration), (read_image(left), read_image(right))
+    line = reconstruct(stereo, *images)
+    if overlay:
+        _overlay.write_new(overlay, _overlay.both_views(stereo, images, line))
     table = np.column_stack([line.arc_m, line.points_m, line.sigma_m, line.twist_rad])
     rows = [",".join("" if math.isnan(v) else f"{v:.8g}" for v in row) for row in table]
     text = "\n".join(["s_m,x_m,y_m,z_m,sigma_m,twist_rad", *rows, ""])
     new_file(out).write_text(text, encoding="ascii")
-    return (
+    summary = (
         f"Length {1000 * line.length_m:.1f} mm, diameter {2000 * line.radius_m:.2f} mm, "
         f"sharpest curvature {line.curvature_1_m.max():.3g} 1/m, "
         f"median uncertainty {1000 * np.median(line.sigma_m):.3f} mm"
     )
+    return "\n".join([*line.notes, summary])

@@ -4,6 +4,7 @@ With a `pose.yaml` in the folder `calibration`, they are in the rig's frame. Onl
 is measured, so a slow computer drops frames and does not lag.
 """
 
+import re
 import time
 from functools import partial
 from pathlib import Path
@@ -16,8 +17,10 @@ from quake_description.errors import InputError
 from quake_graph import messages, topics
 from quake_graph.nodes import drawing, runtime
 from quake_graph.nodes._parameters import UNBOUNDED, Parameter
-from quake_vision.cameras import Stereo, _RecurringError, load_pose
-from quake_vision.centerline import reconstruct, warm_up
+from quake_vision import _overlay
+from quake_vision._video import Follower
+from quake_vision.cameras import Image, Stereo, _RecurringError, load_pose
+from quake_vision.centerline import Centerline, warm_up
 from quake_vision.frames import MAX_SKEW_S, Pairing, picture
 from quake_vision.nodes.outlet import IMAGE_QUEUE
 
@@ -33,6 +36,8 @@ class ReconstructionNode(runtime.RigNode):
             "max_skew_s", MAX_SKEW_S, "how far apart a pair's stamps may be", (0.0, UNBOUNDED)
         ),
         Parameter("best_effort", False, "for a camera driver that publishes that way"),
+        Parameter("overlays", "", "a folder for pictures of both views with the measured curve"),
+        Parameter("overlay_period_s", 1.0, "between those, by their stamps", (0.0, UNBOUNDED)),
     )
 
     def __init__(self) -> None:
@@ -43,6 +48,12 @@ class ReconstructionNode(runtime.RigNode):
         self._infos: list[Any] = [None, None]
         self._pair: tuple[Any, Any] | None = None
         self._problem = self._problem_kind = ""
+        self._follower = Follower()
+        self._notes: tuple[str, ...] = ()
+        self._noted_kinds: set[str] = set()
+        self._overlays = self._value("overlays")
+        self._overlay_period_ns = self._value("overlay_period_s") * messages.NS_PER_S
+        self._overlaid_ns: int | None = None
         self._heard_s = -np.inf
         self._pairs = self._measured = 0
         self._pose = load_pose(Path(self._folder)) if self._folder else None
@@ -61,6 +72,8 @@ class ReconstructionNode(runtime.RigNode):
         if time.monotonic() - self._heard_s > _SILENCE_S:
             problem = "no images arrive"
         counts: dict[str, object] = {"pairs": self._pairs, "measured": self._measured}
+        if self._notes:
+            counts["notes"] = " ".join(self._notes)
         return runtime.Health(problem, counts)
 
     def _on_info(self, side: int, message: Any) -> None:
@@ -98,7 +111,9 @@ class ReconstructionNode(runtime.RigNode):
 
     def _measure(self, left: Any, right: Any) -> None:
         stereo = Stereo.from_infos(self._infos, "camera_info")
-        line = reconstruct(stereo, picture(left), picture(right))
+        images = picture(left), picture(right)
+        stamps_ns = messages.stamp_ns(left), messages.stamp_ns(right)
+        line = self._follower.measure(stereo, images, stamps_ns)
         points_m = self._pose.apply(line.points_m) if self._pose else line.points_m
         message = runtime.message_class(topics.HARNESS)()
         messages.fill_centerline(message, line, points_m, runtime.doubles)
@@ -107,6 +122,29 @@ class ReconstructionNode(runtime.RigNode):
         self._centerlines.publish(message)
         self._markers.publish(drawing.harness(message, "measured harness", 2 * line.radius_m))
         self._measured += 1
+        self._notes = line.notes
+        for note in line.notes:
+            self._warn_once(note, kind=re.sub(r"[-+.\d]+", "", note))
+        if self._overlays:
+            self._write_overlay(stereo, images, line, stamps_ns[0])
+
+    def _warn_once(self, text: str, kind: str) -> None:
+        if kind not in self._noted_kinds:
+            self._noted_kinds.add(kind)
+            self.get_logger().warning(text)
+
+    def _write_overlay(
+        self, stereo: Stereo, images: tuple[Image, Image], line: Centerline, stamp_ns: int
+    ) -> None:
+        last_ns = self._overlaid_ns
+        if last_ns is not None and 0 <= stamp_ns - last_ns < self._overlay_period_ns:
+            return
+        self._overlaid_ns, path = stamp_ns, Path(self._overlays) / f"{stamp_ns}.jpg"
+        try:
+            _overlay.write_new(path, _overlay.both_views(stereo, images, line))
+        except OSError as error:
+            text = f"{path}: not written ({error.strerror}). Name another folder as 'overlays'"
+            self._warn_once(text, kind=f"overlay {error.errno}")
 
 
 def main() -> None:
