@@ -266,12 +266,7 @@ class CableRig(Rig):
         if len(along) == 1 and abs(along[0][self._wire_axes[0]]) < _LEAST_SINE:
             raise ValueError(f"'{next(iter(wires))}' must run within 60° of its axis")
         if self.harness and self.harness.attached:
-            most_m = self.harness.reach_m / math.sqrt(2) - self.trips.overtravel_m
-            if max(self.travel_m[:2]) > most_m:
-                raise ValueError(
-                    f"'travel_m': the attached harness allows only {most_m:.3f} m in x and y. "
-                    "Reduce the travel, or lengthen 'harness.length_m'"
-                )
+            self.harness._require_travel(*self.travel_m[:2], self.trips.overtravel_m)
         rope, trips = self.rope, self.trips
         if not (trips.slack_n < rope.min_tension_n and rope.max_tension_n < trips.overload_n):
             raise ValueError("'trips.slack_n' and 'trips.overload_n' must enclose the rope's range")

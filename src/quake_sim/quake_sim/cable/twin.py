@@ -10,6 +10,7 @@ from numba import typeof
 
 from quake_description.arrays import Array
 from quake_description.cable import CableRig
+from quake_description.errors import InputError
 from quake_description.reality import Reality
 from quake_description.signals import Commands, Readings, Truth
 from quake_sim import _sway
@@ -74,10 +75,14 @@ class CableTwin:
         self._sample = _bound(sensing._sample_late, late, self._no_noise, 0.0)
         self.harness: Specimen | None = None
         self._harness_s = 0.0
+        self._harness_note: str | None = None  # why `harness` has become None, for the user
         if rig.harness and rig.harness.attached:
             from quake_sim.harness import specimen  # its solvers are slow to import
 
-            self.harness = specimen.Specimen(rig.harness, nodes=_HARNESS_NODES)
+            try:
+                self.harness = specimen.Specimen(rig.harness, nodes=_HARNESS_NODES)
+            except InputError as error:
+                self._drop_harness(error)
 
     def apply(self, commands: Commands) -> None:
         """Give the drives new commands, at once. They keep them until the next."""
@@ -104,10 +109,7 @@ class CableTwin:
         else:
             self._integrate(dt_s)
         if self.harness and self.time_s - self._harness_s > _HARNESS_STEP_S:
-            x_y_yaw = self.truth().pose[[0, 1, 5]]
-            self.harness.advance(self.time_s - self._harness_s, x_y_yaw)
-            self._harness_s = self.time_s
-            self.push(self.harness.wrench())
+            self._pull(self.harness)
 
     def read(self) -> Readings:
         """Sample every sensor, with fresh noise."""
@@ -167,6 +169,23 @@ class CableTwin:
         self._advance(float(dt_s), max(math.ceil(dt_s / self._step_s - 1e-9), 1), self._parts)
         self.time_s += dt_s
         self._is_sampled = False
+
+    def _pull(self, harness: "Specimen") -> None:
+        try:
+            harness.advance(self.time_s - self._harness_s, self.truth().pose[[0, 1, 5]])
+        except InputError as error:
+            self._drop_harness(error)
+        else:
+            self._harness_s = self.time_s
+            self.push(harness.wrench())
+
+    def _drop_harness(self, error: InputError) -> None:
+        """A rod that cannot be solved is a failure of the model, so the rig runs on."""
+        self.harness = None
+        self._outside.fill(0.0)
+        self._harness_note = (
+            f"The twin ran without its harness from {self.time_s:.2f} s after it started: {error}"
+        )
 
     def _coast(self) -> None:
         """With no power the winches run free. Once the rig is still, their brakes close."""

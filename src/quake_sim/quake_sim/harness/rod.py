@@ -1,7 +1,7 @@
 """A Kirchhoff rod in three dimensions: equilibrium, motion and natural frequencies.
 
 The rod leaves its start along the start's z axis. Attitudes turn the section's axes into the
-world's. The section's rotary inertia is neglected, and nothing is in contact with the rod.
+world's. The section's rotary inertia is neglected, and the rod touches nothing but a floor.
 """
 
 import math
@@ -15,6 +15,7 @@ from scipy.spatial.transform import Rotation
 from quake_description.arrays import Array
 from quake_description.errors import InputError
 from quake_sim.harness import collocation
+from quake_sim.harness._floor import Contact, Floor
 from quake_sim.harness.collocation import ATTITUDE, FORCE, MOMENT, POSITION, SIZE, Terms
 
 _TOLERANCE, _ITERATIONS = 1e-9, 14
@@ -25,6 +26,11 @@ _LARGEST_TURN = 0.5  # of a quaternion in one solve; more may be a jump to anoth
 _SHORTEST_STRIDE, _MOST_HALVINGS = 1e-3, 6
 _UNRESOLVED = 5e-3  # of the last Chebyshev terms of the attitude
 _ZERO = (0.0, 0.0, 0.0)
+_CONTACT_ITERATIONS = 30  # Newton must also find which points touch
+# Creeping to rest on a floor. The drag is in weights for each L moved in a step.
+_LEAST_DRAG, _MOST_DRAG, _MOST_CREEPS = 2.0, 1e6, 1500
+_LONGEST_STRIDE, _NEARLY_STILL, _STILL = 0.1, 2e-4, 1e-8
+_SIDEWAYS = np.array([0.02, 0.013, 0.0])  # of its weight: topples a loop that stands on edge
 
 
 class RodError(InputError):
@@ -89,7 +95,8 @@ class _Motion(NamedTuple):
 class Rod:
     """Clamped at its start. It is made at rest, with its far end clamped or loaded as given.
 
-    Methods that solve raise `RodError` if they cannot.
+    Methods that solve raise `RodError` if they cannot. A `floor`'s friction acts in `advance`
+    alone: the rod is made and settled as if shaken to rest.
     """
 
     _past: tuple[_Motion, _Motion]  # after the last step, and after the one before
@@ -104,6 +111,7 @@ class Rod:
         start: Clamp | None = None,
         gravity_m_s2: Any = _ZERO,
         nodes: int = 17,
+        floor: Floor | None = None,
     ) -> None:
         self.material = material
         self._start = start or Clamp()
@@ -114,6 +122,7 @@ class Rod:
         self._weight = self._mass * np.array(gravity_m_s2, float) / material.length_m
         self._natural = np.array(material.natural_curvature_1_m) * material.length_m
         self._compliance = np.array([1, 1, material.ei_n_m2 / material.gj_n_m2])
+        self._contact = floor and Contact(floor, self._grid, material.length_m, -self._weight[2])
         self._factors: Any = None
         self._end: Any = Load()
         self._state = np.zeros((nodes, SIZE))
@@ -150,6 +159,8 @@ class Rod:
         )
         guess = self._state + ratio * (self._state - self._earlier)
         earlier = self._state
+        if self._contact:
+            self._contact.prepare(self._clamp_heights(end), 1 / dt_s)
         if self._solve(terms, self._start, end, guess):
             positions = self._grid.values @ self._state[:, POSITION]
             present = _Motion(positions, now_1_s * positions + past_velocity, self._curvatures)
@@ -246,7 +257,20 @@ class Rod:
         return chord, bulge, turn_rad
 
     def _walk(self, start: Clamp, end: Clamp | Load, loaded: float) -> None:
-        """Continuation to `end`, and to the whole of gravity and natural curvature."""
+        """To rest at `end`, from the share `loaded` of gravity and natural curvature."""
+        if self._contact:
+            self._creep(self._contact, start, end, loaded)
+        else:
+            self._continue(start, end, loaded)
+        positions = self._grid.values @ self._state[:, POSITION]
+        at_rest = _Motion(positions, np.zeros_like(positions), self._curvatures)
+        self._past = at_rest, at_rest
+        self._earlier = self._state
+        self._dt_s = 0.0
+        self._factors = None
+
+    def _continue(self, start: Clamp, end: Clamp | Load, loaded: float) -> None:
+        """Through a chain of equilibria."""
         origin = self._end
         done, stride = 0.0, 1.0
         while done < 1:
@@ -261,12 +285,40 @@ class Rod:
                 stride = (share - done) / 2
                 if stride < _SHORTEST_STRIDE:
                     raise self._failure()
-        positions = self._grid.values @ self._state[:, POSITION]
-        at_rest = _Motion(positions, np.zeros_like(positions), self._curvatures)
-        self._past = at_rest, at_rest
-        self._earlier = self._state
-        self._dt_s = 0.0
-        self._factors = None
+
+    def _creep(self, contact: Contact, start: Clamp, end: Clamp | Load, loaded: float) -> None:
+        """As through syrup, since slack on a floor flops over where equilibria have no chain.
+
+        A new rod's floor rises from below it.
+        """
+        origin, weight = self._end, -self._weight[2]
+        drop = (1 - loaded) * contact.overlap(self._state)
+        done, drag = 0.0, _LEAST_DRAG
+        for _ in range(_MOST_CREEPS):
+            share = min(done + _LONGEST_STRIDE * _LEAST_DRAG / drag, 1.0)
+            before = self._grid.values @ self._state[:, POSITION]
+            terms = self._static_terms(loaded + share * (1 - loaded))
+            pushes = weight * (drag * before + share * (1 - share) * _SIDEWAYS)
+            terms = terms._replace(inertia=weight * drag, loads=terms.loads - pushes)
+            ends = start.towards(self._start, share), origin.towards(end, share)
+            contact.prepare(self._clamp_heights(ends[1]), 0.0, (1 - share) * drop)
+            self._factors = None
+            if not self._solve(terms, *ends, self._state):
+                drag *= 4
+                if drag > _MOST_DRAG:
+                    break
+                continue
+            done = share
+            unbalanced = drag * np.abs(self._grid.values @ self._state[:, POSITION] - before).max()
+            if done == 1 and unbalanced < _STILL:
+                return
+            is_near = done == 1 and unbalanced < _NEARLY_STILL
+            drag = drag / 10 if is_near else max(drag / 1.5, min(drag, _LEAST_DRAG))
+        raise self._failure()
+
+    def _clamp_heights(self, end: Clamp | Load) -> Array:
+        far_m = end.position_m[2] if isinstance(end, Clamp) else math.inf
+        return np.array([self._start.position_m[2], far_m]) / self.material.length_m
 
     def _static_terms(self, share: float) -> Terms:
         each = np.full((len(self._grid.values), 1), share)
@@ -278,9 +330,11 @@ class Rod:
         state = guess.copy()
         last_size = math.inf
         rows, wanted = self._conditions(start, end)
-        for _ in range(_ITERATIONS):
+        for _ in range(_CONTACT_ITERATIONS if self._contact else _ITERATIONS):
             found = collocation.slopes(terms, self._grid.values @ state)
             slopes, curvatures = found[:, :SIZE], found[:, SIZE:]
+            if self._contact:
+                slopes[:, FORCE] -= self._contact.loads(state)
             miss = np.append(self._grid.slopes @ state - slopes, rows @ state.ravel() - wanted)
             if self._factors is None:
                 matrix = self._matrix(terms, state, rows)
@@ -297,6 +351,8 @@ class Rod:
                 self._state = state
                 self._end = end
                 self._curvatures = curvatures
+                if self._contact:
+                    self._contact.accept(state)
                 return True
             if size > min(_SLOW_CONVERGENCE * last_size, _LARGE_STEP):
                 self._factors = None
@@ -308,6 +364,8 @@ class Rod:
         grid = self._grid
         matrix = collocation.jacobian(terms, grid.values @ state, grid.values, grid.slopes)
         matrix[-SIZE:] = end_rows
+        if self._contact:
+            self._contact.stiffen(matrix, state)
         return matrix
 
     def _conditions(self, start: Clamp, end: Clamp | Load) -> tuple[Array, Array]:

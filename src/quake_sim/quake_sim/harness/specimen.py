@@ -8,11 +8,17 @@ from scipy.spatial.transform import Rotation
 from quake_description.arrays import Array
 from quake_description.harness import Gimbal, Harness
 from quake_description.rig import GRAVITY_M_S2
-from quake_sim.harness.rod import Clamp, Material, Rod
+from quake_sim.harness.rod import Clamp, Floor, Material, Rod
+
+# On a floor, `nodes` serve this many bending lengths, (EI / weight)^⅓. A longer harness gets more.
+_BENDING_LENGTHS, _MOST_NODES = 5.0, 65
 
 
 class Specimen:
-    """A carrier's position is x, y and yaw of the platform, or the gimbal's two angles."""
+    """A carrier's position is x, y and yaw of the platform, or the gimbal's two angles.
+
+    A platform's harness has the rig's floor under it.
+    """
 
     def __init__(self, harness: Harness, gimbal: Gimbal | None = None, nodes: int = 17) -> None:
         self._gimbal = gimbal
@@ -37,7 +43,8 @@ class Specimen:
             self._home,
             start=Clamp(np.array(first.position_m), start),
             gravity_m_s2=(0, 0, -GRAVITY_M_S2),
-            nodes=nodes,
+            nodes=nodes if gimbal else _enough_nodes(harness, nodes),
+            floor=None if gimbal else _floor(harness),
         )
         self._clamp(np.zeros(3))
 
@@ -67,3 +74,15 @@ class Specimen:
             turn = Rotation.from_quat([0, 0, math.sin(position[2] / 2), math.cos(position[2] / 2)])
         self._end_m = self._centre_m + turn.apply(self._home.position_m - home_m)
         return Clamp(self._end_m, turn * self._home.attitude)
+
+
+def _floor(harness: Harness) -> Floor:
+    """The rig's is at z = 0. A clamp below that is taken to stand on the bottom of a pit."""
+    level_m = min(0.0, harness.fixed_end.position_m[2], harness.moving_end.position_m[2])
+    return Floor(level_m + harness.diameter_m / 2, harness.floor_friction)
+
+
+def _enough_nodes(harness: Harness, nodes: int) -> int:
+    bending_m = math.cbrt(harness.ei_n_m2 / (harness.mass_kg_m * GRAVITY_M_S2))
+    wanted = round(nodes * harness.length_m / (_BENDING_LENGTHS * bending_m))
+    return max(nodes, min(wanted, _MOST_NODES))
