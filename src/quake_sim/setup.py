@@ -1,7 +1,7 @@
 from setuptools import find_packages, setup
 
 PACKAGE = "quake_sim"
-NODES = ["emulators", "twin"]
+NODES = ["emulators", "twin", "twin_cameras"]
 
 setup(
     name=PACKAGE,

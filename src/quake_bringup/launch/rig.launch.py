@@ -25,4 +25,5 @@ def generate_launch_description() -> LaunchDescription:
         ),
         launching.switch("launch_rviz", False, "show the rig in RViz"),
         launching.switch("record", False, "record every topic"),
+        launching.switch("cameras", False, MEANINGS["cameras"]),
     )

@@ -52,6 +52,7 @@ def _rig(given: Arguments) -> Plan:
     options = RunOptions(
         payload_kg=_number(given, "payload_kg", float) if given["payload_kg"] else None,
         seed=_number(given, "seed", int) if given["seed"] else 0,
+        cameras=_is_on(given, "cameras"),
         **{name: given[name] for name in ("rig", "model", *CHOICES) if given[name]},  # type: ignore[arg-type]
     )
     Runner().require_possible(options)
@@ -138,7 +139,7 @@ def _number(given: Arguments, name: str, kind: Callable[[str], Number]) -> Numbe
 
 
 def _is_on(given: Arguments, name: str) -> bool:
-    return given[name].lower() == "true"
+    return given.get(name, "").lower() == "true"
 
 
 def _folder(name: str) -> Path:

@@ -151,6 +151,7 @@ def run_options(args: Namespace) -> "RunOptions":
         model=str(Path(args.model).absolute()) if args.model else None,
         seed=args.seed,
         twin=tuple(args.twin),
+        cameras=getattr(args, "cameras", False),
         **chosen,
     )
     if not getattr(args, "drive", None):

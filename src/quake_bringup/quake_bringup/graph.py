@@ -11,7 +11,10 @@ if TYPE_CHECKING:  # a user's launch file may import this, on a Python without o
 
 
 def rig_nodes(options: "RunOptions", bag: Path | None = None, **settings: Any) -> list[NodeSpec]:
-    """`bag` is where to record. `settings` are further parameters for every node."""
+    """`bag` is where to record. `settings` are further parameters for every node.
+
+    With cameras on the twin, it writes their `pose.yaml`, for the reconstruction node to read.
+    """
     shared = {
         key: value for key, value in dataclasses.asdict(options).items() if value not in (None, ())
     }
@@ -31,4 +34,8 @@ def rig_nodes(options: "RunOptions", bag: Path | None = None, **settings: Any) -
         if settings.get("hold_until_goal"):  # a rig for one run records in that run's folder
             own["run_folder"] = str(bag.parent)
         nodes.append(NodeSpec("quake_runs", "recorder", shared | own))
+    if options.cameras:
+        from quake_bringup._camera_nodes import camera_nodes
+
+        nodes += camera_nodes(options, bag, shared)
     return nodes

@@ -34,6 +34,10 @@ class Runner:
         if not self.headless:
             _guards.require_ros("Add --headless, or source ROS 2 Jazzy")
         options.twin_rig  # noqa: B018 (making it checks --twin)
+        if options.cameras:
+            from quake_bringup._camera_nodes import require_cameras
+
+            require_cameras(options)
         require_stable(options.believed_rig, options)
         if options.hardware != "twin":
             from quake_drivers.servos import servo_driver

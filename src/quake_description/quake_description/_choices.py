@@ -24,4 +24,5 @@ MEANINGS = {
     "model": "a file from `quake identify` or `quake learn`",
     "seed": "the seed of the twin's sensor noise",
     "twin": "KEY=VALUE changes to the twin, of which the controller knows nothing",
+    "cameras": "measure the harness with the stereo cameras",
 }

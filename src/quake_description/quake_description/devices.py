@@ -2,9 +2,9 @@
 
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field, Strict, model_validator
+from pydantic import Field, Strict, StrictBool, model_validator
 
-from quake_description.schema import Count, Number, Positive, Section
+from quake_description.schema import Count, NonNegative, Number, Positive, Section
 
 Word = Annotated[int, Strict(), Field(ge=0, le=0xFFFF)]
 Sign = Literal[1, -1]
@@ -125,6 +125,28 @@ class SafetyIo(Section):
     first_coil: Word = 0
 
 
+class _Stereo(Section):
+    """The cameras of `--cameras`. Each is a number, a device or a video file.
+
+    With neither, a driver of the user's own publishes the stereo topics. `calibration` is a folder.
+    Relative names start from the rig file's folder.
+    """
+
+    left: Annotated[int, Strict(), Field(ge=0)] | str = ""
+    right: Annotated[int, Strict(), Field(ge=0)] | str = ""
+    calibration: Annotated[str, Field(min_length=1)]
+    max_skew_s: NonNegative = 0.005
+    best_effort: StrictBool = False
+
+    @model_validator(mode="after")
+    def _names_two_cameras_or_none(self) -> Self:
+        if (self.left == "") != (self.right == ""):
+            raise ValueError("give both 'left' and 'right', or neither for a driver of your own")
+        if self.left != "" and str(self.left) == str(self.right):
+            raise ValueError("'left' and 'right' must be different cameras")
+        return self
+
+
 class Devices(Section):
     servos: Servos
     steppers: Steppers | None = None
@@ -132,11 +154,13 @@ class Devices(Section):
     imu: ImuPort | None = None
     draw_wires: DrawWires | None = None
     safety_io: SafetyIo
+    stereo: _Stereo | None = None
 
     @property
     def _names(self) -> list[str]:
-        """Of the sections that it has. Each has a driver of the same name."""
-        return [name for name in type(self).model_fields if getattr(self, name)]
+        """Of the sections that the rig needs to move. Each has a driver of the same name."""
+        named = (name for name in type(self).model_fields if name != "stereo")
+        return [name for name in named if getattr(self, name)]
 
     def _require_parts(self, *, lift: bool, imu: bool, wires: int) -> None:
         """Raises `ValueError` unless each part of the rig has its device, and no other has."""

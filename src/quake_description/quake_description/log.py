@@ -3,7 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field, fields
 from operator import attrgetter
-from typing import Any, TypeVar
+from pathlib import Path
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
@@ -11,6 +12,29 @@ from quake_description.arrays import Array
 from quake_description.signals import Commands, ControllerState, PlatformState, Readings, Truth
 
 Signal = TypeVar("Signal")
+
+
+class _Measurement(NamedTuple):
+    """A harness's centerline, in the rig's frame."""
+
+    stamp_ns: int
+    points_m: Array
+    sigma_m: Array
+    twist_rad: Array
+
+
+@dataclass(frozen=True)
+class _Sightings:
+    """What the cameras gave during a motion, whose first tick has the stamp `origin_ns`.
+
+    `taken` counts the pairs, measured or not. `views` are pictures of some, by their stamps.
+    """
+
+    origin_ns: int
+    measurements: list[_Measurement]
+    taken: int
+    warnings: list[str]
+    views: dict[int, Path]
 
 
 @dataclass(frozen=True)
@@ -27,6 +51,7 @@ class Log:
     commands: Commands
     truth: Truth | None = None
     accelerometers: dict[str, Array] = field(default_factory=dict)
+    _sightings: _Sightings | None = None
 
     def __len__(self) -> int:
         return len(self.target.pose)

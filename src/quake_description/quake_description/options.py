@@ -8,6 +8,7 @@ from quake_description._accelerometers import ON_THE_TWIN, Accelerometer
 from quake_description._choices import CHOICES, DriveMode, Hardware, LawName, Occupant
 from quake_description._model_file import Model, load_model, measured_rig
 from quake_description._twin_keys import twin_of
+from quake_description.cable import CableRig
 from quake_description.errors import InputError
 from quake_description.loading import load_rig
 from quake_description.reality import Reality
@@ -20,6 +21,7 @@ class RunOptions:
 
     `payload_kg` is today's load, if not the rig file's. `model` is a file from `quake identify`.
     `twin` holds KEY=VALUE changes to the twin, of which the controller knows nothing.
+    With `cameras`, the harness is measured, and a twin's is attached.
 
     The rig file and the model are read once, at first use. Hand the options on to share them.
     """
@@ -33,6 +35,7 @@ class RunOptions:
     model: str | None = None
     seed: int = 0
     twin: tuple[str, ...] = ()
+    cameras: bool = False
 
     def __post_init__(self) -> None:
         for name, choices in CHOICES.items():
@@ -86,7 +89,31 @@ class RunOptions:
 
     @cached_property
     def _twin(self) -> tuple[Rig, Reality]:
-        return twin_of(self.stated_rig, self.occupant, self.twin, self.payload_kg)
+        # Emulators keep to the wall clock, which a rod could make them miss.
+        rig = self._watched_rig if self.cameras and self.hardware == "twin" else self.stated_rig
+        return twin_of(rig, self.occupant, self.twin, self.payload_kg)
+
+    @cached_property
+    def _watched_rig(self) -> CableRig:
+        """The stated rig with its harness attached. Raises `InputError` unless it can be seen."""
+        rig = self.stated_rig
+        if not isinstance(rig, CableRig):
+            raise InputError(
+                f"the cameras measure a harness, and a {rig.kind} rig such as '{rig.name}' has "
+                "none. Leave the cameras off, or name a cable rig"
+            )
+        lacking = ""
+        if not rig.harness:
+            lacking = "a 'harness' section"
+        elif self.hardware == "twin" and len(rig.cameras) < 2:
+            lacking = "'cameras.left' and 'cameras.right', which place the twin's"
+        elif self.hardware != "twin" and not (rig.devices and rig.devices.stereo):
+            lacking = "'devices.stereo', with 'left', 'right' and the folder 'calibration'"
+        if lacking:
+            raise InputError(
+                f"to use the cameras, rig '{rig.name}' needs {lacking}. See docs/harness-runs.md"
+            )
+        return rig.changed({"harness.attached": True}, f"rig '{rig.name}' with the cameras")
 
     @property
     def twin_rig(self) -> Rig:

@@ -8,6 +8,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from collections.abc import Iterable
 from pathlib import Path
 from typing import IO, Self
 
@@ -49,7 +50,13 @@ class NodeProcesses:
         return self
 
     def __exit__(self, *_: object) -> None:
-        processes = set(self.processes.values())
+        self._end(self.processes)
+        if "emulators" in self.processes:  # if they were killed, their ports are still there
+            shutil.rmtree(scratch_path(self._namespace), ignore_errors=True)
+        self._files.close()
+
+    def _end(self, names: Iterable[str]) -> None:
+        processes = {self.processes[name] for name in names}
         for process in processes:
             process.send_signal(signal.SIGINT)
         deadline_s = time.monotonic() + _GRACE_S
@@ -59,9 +66,6 @@ class NodeProcesses:
                 if _is_frozen(process) or time.monotonic() > deadline_s:
                     process.kill()
             time.sleep(_POLL_S)
-        if "emulators" in self.processes:  # if they were killed, their ports are still there
-            shutil.rmtree(scratch_path(self._namespace), ignore_errors=True)
-        self._files.close()
 
     def _start(self, node: NodeSpec) -> subprocess.Popen[bytes]:
         parameters, log, error = (
@@ -105,30 +109,30 @@ class NodeProcesses:
         return "\n".join(lines[-_LOG_LINES_SHOWN:])
 
     def _require_all(self) -> None:
-        """If a node has ended, raises the error that ended it, or else `FaultError`.
+        """As `_require`, of the essential nodes."""
+        for name in (name for node in self._nodes if node.essential for name in node._node_names):
+            self._require(name)
 
-        It raises `FaultError` too if a node stays frozen from one call to another seconds later.
+    def _require(self, name: str) -> None:
+        """If the node has ended, raises the error that ended it, or else `FaultError`.
+
+        It raises `FaultError` too if it stays frozen from one call to another seconds later.
         """
-        if not (ended := self.first_ended()):
-            self._require_none_frozen()
+        if (status := self.processes[name].poll()) is None:
+            self._require_unfrozen(name)
             return
-        name, status = ended
         if error := self._error(name):
             raise error
         how = f"was killed by signal {-status}" if status < 0 else f"exited ({status})"
         said = "" if status == -signal.SIGKILL else self.last_words(name)
         raise FaultError(f"{self._title(name)} {how}" + (f":\n{said}" if said else ""))
 
-    def _require_none_frozen(self) -> None:
+    def _require_unfrozen(self, name: str) -> None:
         now_s = time.monotonic()
-        self._frozen_since_s = {
-            name: self._frozen_since_s.get(name, now_s)
-            for name, process in self.processes.items()
-            if _is_frozen(process)
-        }
-        for name, since_s in self._frozen_since_s.items():
-            if now_s - since_s > _FROZEN_S:
-                raise FaultError(f"{self._title(name)} is frozen")
+        if not _is_frozen(self.processes[name]):
+            self._frozen_since_s.pop(name, None)
+        elif now_s - self._frozen_since_s.setdefault(name, now_s) > _FROZEN_S:
+            raise FaultError(f"{self._title(name)} is frozen")
 
     def _title(self, name: str) -> str:
         *others, last = (n for n, each in self.processes.items() if each is self.processes[name])

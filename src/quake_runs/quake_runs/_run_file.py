@@ -3,7 +3,7 @@
 import contextlib
 import fcntl
 import os
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from quake_control._outcome import Ending, Outcome
@@ -29,6 +29,12 @@ def under_way(folder: Path, info: RunInfo) -> Iterator[None]:
             fcntl.flock(descriptor, fcntl.LOCK_EX)
         write_info(folder, info.model_copy(update={"outcome": "unknown", "message": _NOT_ENDED}))
         yield
+
+
+def with_notes(info: RunInfo, notes: Iterable[str]) -> RunInfo:
+    """Each is given once."""
+    noted = list(dict.fromkeys([*info.source.notes, *notes]))
+    return info.model_copy(update={"source": info.source.model_copy(update={"notes": noted})})
 
 
 def concluded_info(folder: Path) -> RunInfo | None:

@@ -20,7 +20,7 @@ from quake_runs._report.run_page import run_page
 from quake_runs._report.series_page import comparison_page
 from quake_runs._run_file import write_info as write_info
 from quake_runs._specimen import modes_of
-from quake_runs.metrics import Metrics, measure_run
+from quake_runs.metrics import Metrics, _harness_of, measure_run
 
 _ROWS_AT_ONCE = 20_000
 _RECORDER_FAILED = "the recorder node failed"
@@ -54,13 +54,14 @@ def read_back(folder: Path, info: RunInfo) -> tuple[Log, RunInfo]:
 
 def write_results(folder: Path, log: Log, info: RunInfo) -> Metrics:
     """Everything but the bag. If a run with a fault cannot be written, it raises `FaultError`."""
-    found = modes_of(log)
-    metrics = measure_run(log, info, found)
+    found, harness = modes_of(log), _harness_of(log, info)
+    metrics = measure_run(log, info, found, harness)
     try:
         write_info(folder, info)
         _write_motion(folder / "motion.csv", _columns(log, info))
         (folder / "metrics.json").write_text(as_json(metrics) + "\n", encoding="utf-8")
-        (folder / "report.html").write_text(run_page(log, info, metrics, found), encoding="utf-8")
+        text = run_page(log, info, metrics, found, harness)
+        (folder / "report.html").write_text(text, encoding="utf-8")
     except OSError as error:
         if info.outcome != Ending.FAULT:
             raise

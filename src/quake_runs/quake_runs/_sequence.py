@@ -15,6 +15,7 @@ from quake_control._outcome import BY_THE_OPERATOR, Ending, Outcome
 from quake_control.run_info import RunInfo
 from quake_description.errors import FaultError, InputError, LimitError
 from quake_description.signals import Mode, Status
+from quake_runs._bags.views import views_folder
 from quake_runs._output import new_folder
 from quake_runs._run_file import concluded_info, under_way, write_info
 
@@ -145,7 +146,8 @@ def _unless_refused(folder: Path) -> Iterator[None]:
     try:
         yield
     except (InputError, LimitError):
-        shutil.rmtree(folder / "bag", ignore_errors=True)
+        for written in (folder / "bag", views_folder(folder / "bag")):
+            shutil.rmtree(written, ignore_errors=True)
         (folder / "run.json").unlink(missing_ok=True)
         if not existed:
             with contextlib.suppress(OSError):  # someone else has put a file there

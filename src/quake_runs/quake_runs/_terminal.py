@@ -65,6 +65,7 @@ def summary(info: RunInfo, metrics: Metrics) -> str:
     weighed = (
         "" if (kg := info.weighed_payload_kg) is None else f"\nPayload, as weighed: {kg:.0f} kg"
     )
+    harness = "".join(f"\n{line}" for line in metrics.harness.lines()) if metrics.harness else ""
     felt = metrics.achieved.intensities
     msk64 = felt.estimated_msk64_below_10_hz or felt.estimated_msk64
     return (
@@ -72,5 +73,6 @@ def summary(info: RunInfo, metrics: Metrics) -> str:
         f"{label}: {percent(metrics.fidelity.error)}{below}, "
         f"unfiltered {percent(metrics.fidelity.unfiltered_error)}; "
         f"peak position error {1000 * metrics.peak_position_error_m:.1f} mm\n"
-        f"Intensity achieved: {in_both_scales(felt.jma_intensity, msk64)}{weighed}{verdict}"
+        f"Intensity achieved: {in_both_scales(felt.jma_intensity, msk64)}"
+        f"{weighed}{harness}{verdict}"
     )

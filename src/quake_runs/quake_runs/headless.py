@@ -3,8 +3,9 @@
 import contextlib
 import gc
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -30,10 +31,15 @@ from quake_description.signals import (
     Truth,
 )
 from quake_runs import _accelerometers, _sequence
+from quake_runs._bags.views import views_folder
 from quake_runs._exposure import judged
-from quake_runs._run_file import concluded_info
+from quake_runs._run_file import concluded_info, with_notes
 from quake_sim._accelerometers import Accelerometers
+from quake_sim._harness_shapes import harness_note
 from quake_sim.twin import Twin
+
+if TYPE_CHECKING:
+    from quake_runs._harness.filming import Film
 
 _TICKS_BETWEEN_REPORTS = 50
 _TICKS_A_STACK = 100  # few enough that their memory is used again while it is in the cache
@@ -62,7 +68,7 @@ class Simulation:
         self.controller = Controller(rig, options, make_law)
         self.supervisor = Supervisor(rig, options)
         self._estimator = mechanism(rig).estimator()
-        self._tick_s = options.tick_s
+        self._options, self._tick_s = options, options.tick_s
         self._obeyed: Status | None = None
         self._accelerometers = Accelerometers(options)
         self._forces_m_s2 = NOTHING  # that they read at the last tick
@@ -93,6 +99,8 @@ class Simulation:
         table = _InProcess(self, plan)
         with _without_collecting():
             outcome = _sequence.play(table, progress)
+        table.measure_the_harness(None, progress)
+        with _without_collecting():
             return table.log(), outcome.written_into(table.info)
 
 
@@ -109,6 +117,11 @@ class _InProcess:
         self._forces_m_s2: list[Array] = []
         self._count = 0
         self._log: Log | None = None
+        self._film: Film | None = None
+        if simulation._options.cameras:
+            from quake_runs._harness import filming  # slow to import
+
+            self._film = filming.Film(simulation._options, simulation.twin.plant)
 
     @property
     def status(self) -> Status:
@@ -119,13 +132,22 @@ class _InProcess:
         return self._count * self._simulation._tick_s
 
     @contextlib.contextmanager
-    def recording(self, bag: Path, _: _sequence.Progress) -> Iterator[None]:
+    def recording(self, bag: Path, progress: _sequence.Progress) -> Iterator[None]:
         with _without_collecting():
             yield
-            if self._recorded and (info := concluded_info(bag.parent)):
-                from quake_runs._bags.from_log import write_log
+        self.measure_the_harness(views_folder(bag) if self._recorded else None, progress)
+        if self._recorded and (info := concluded_info(bag.parent)):
+            from quake_runs._bags.from_log import write_log
 
-                write_log(bag, self.log(), info, self._recorded, self._plan.states)
+            seen = self._film.entries if self._film else ()
+            with _without_collecting():
+                write_log(bag, self.log(), info, self._recorded, self._plan.states, seen)
+
+    def measure_the_harness(self, views: Path | None, progress: _sequence.Progress) -> None:
+        """Once the motion is over, so that the cameras can take nothing from it."""
+        if self._film:
+            seen = self._film.measure(views, lambda: bool(progress(self.elapsed_s)))
+            self._log = replace(self.log(), _sightings=seen)
 
     def arm(self) -> None:
         self._simulation.supervisor.arm()
@@ -142,6 +164,8 @@ class _InProcess:
 
     def advance(self) -> Outcome | None:
         for _ in range(_TICKS_BETWEEN_REPORTS):
+            if self._film:
+                self._film.look(self._count)
             tick = self._simulation.tick()
             status, target = self.status, tick[2]
             self.was_stopped |= status.mode == Mode.STOPPING
@@ -152,6 +176,8 @@ class _InProcess:
             elif self._count or target.stop_cause:
                 weighed = {"weighed_payload_kg": self._simulation.controller._weighed_kg}
                 self.info = self.info.model_copy(update=weighed)
+                if note := harness_note(self._simulation.twin.plant):
+                    self.info = with_notes(self.info, [note])
                 ended = Outcome.judged(status, target.stop_cause, stop_was_asked=self.was_stopped)
                 return Outcome.of(judged(self.log(), ended.written_into(self.info)))
         return None
@@ -175,6 +201,8 @@ class _InProcess:
         return self._log
 
     def _keep(self, tick: Tick) -> None:
+        if self._film:
+            self._film.keep()
         self._ticks.append(tick)
         self._forces_m_s2.append(self._simulation._forces_m_s2)
         self._count += 1

@@ -1,6 +1,7 @@
 """The figures of a run: the contents of `metrics.json`."""
 
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -8,12 +9,16 @@ from quake_control.run_info import RunInfo
 from quake_description.log import Log
 from quake_description.signals import PlatformState, Truth
 from quake_runs._exposure import exposure
+from quake_runs._harness.figures import HarnessFigures
 from quake_runs._qualification import SpectrumVerdict, judge
 from quake_runs._specimen import SpecimenModes, modes_of
 from quake_seismic._modes import Mode
 from quake_seismic._required import TOLERANCE
 from quake_seismic.fidelity import CORNER_HZ, Fidelity, score
 from quake_seismic.measures import Summary, _is_within, _judged_periods_s, summarise
+
+if TYPE_CHECKING:
+    from quake_runs._harness.in_a_run import Watched
 
 SPECTRUM_BAND = TOLERANCE
 _USUAL_PERIODS_S = _judged_periods_s(0.0, CORNER_HZ)
@@ -27,7 +32,7 @@ class Metrics:
     Fidelity is below `fidelity_corner_hz`. `spectrum_ratio` is the least and the most of achieved
     over target, within `spectrum_periods_s`. What the rider felt is below 5 Hz, and None with
     nobody aboard. So is a load that was not weighed, and the verdict with no required spectrum.
-    `modes` are the specimen's, the strongest first.
+    `modes` are the specimen's, the strongest first. `harness` is None with no cameras.
     """
 
     format_version: int
@@ -53,14 +58,25 @@ class Metrics:
     spectrum_periods_s: tuple[float, float] = _USUAL_PERIODS_S
     verdict: SpectrumVerdict | None = None
     modes: tuple[Mode, ...] = ()
+    harness: HarnessFigures | None = None
 
 
 def achieved_motion(log: Log) -> PlatformState | Truth:
     return log.truth or log.measured
 
 
-def measure_run(log: Log, info: RunInfo, _found: SpecimenModes | None = None) -> Metrics:
-    found = _found or modes_of(log)
+def _harness_of(log: Log, info: RunInfo) -> "Watched | None":
+    if log._sightings is None:
+        return None
+    from quake_runs._harness.in_a_run import watched  # the rod is slow to import
+
+    return watched(log, info)
+
+
+def measure_run(
+    log: Log, info: RunInfo, _found: SpecimenModes | None = None, _harness: "Watched | None" = None
+) -> Metrics:
+    found, harness = _found or modes_of(log), _harness or _harness_of(log, info)
     motion, wanted = achieved_motion(log), log.target
     acceleration = np.nan_to_num(motion.acceleration[:, :3])
     low_hz, corner_hz = info.source.band_hz or (0.0, CORNER_HZ)
@@ -107,4 +123,5 @@ def measure_run(log: Log, info: RunInfo, _found: SpecimenModes | None = None) ->
         spectrum_periods_s=periods_s,
         verdict=judge(info, wanted.acceleration, acceleration, log.tick_s),
         modes=tuple(found.modes) if found else (),
+        harness=harness.figures if harness else None,
     )

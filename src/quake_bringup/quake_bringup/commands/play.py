@@ -15,6 +15,8 @@ def add_arguments(parser: ArgumentParser) -> None:
     arguments.add_out(parser)
     arguments.add_rig(parser)
     arguments._add_sheet(parser)
+    text = "measure the harness during the run; off the twin, with the rig's devices.stereo"
+    parser.add_argument("--cameras", action="store_true", help=text)
 
 
 def run(args: Namespace) -> int:

@@ -15,6 +15,7 @@ from quake_description.options import RunOptions
 from quake_graph._processes import NodeProcesses
 from quake_graph.claim import claim
 from quake_runs import _sequence
+from quake_runs.nodes import _camera_watch
 from quake_runs.nodes._client import RigClient, connect
 from quake_runs.nodes._remote import Connection, RemoteTable
 
@@ -49,7 +50,10 @@ def running_rig(
         NodeProcesses(nodes, namespace or "") as processes,
     ):
         client.while_waiting = processes._require_all
-        client._await_nodes([node.name for node in nodes], interrupted, explains=for_one_goal)
+        essential = [node.name for node in nodes if node.essential]
+        client._await_nodes(essential, interrupted, explains=for_one_goal)
+        if options.cameras:
+            _camera_watch.await_a_pair(client, processes, interrupted)
         if interrupted():
             raise KeyboardInterrupt
         yield client, processes
@@ -82,6 +86,8 @@ def _for_one_run(
     )
     with rig as (client, processes):
         yield _connection(client, processes)
+        if options.cameras:
+            _camera_watch.finish(client, processes, bag.parent, lambda: bool(progress(0)))
 
 
 def _connection(client: RigClient, processes: NodeProcesses) -> Connection:

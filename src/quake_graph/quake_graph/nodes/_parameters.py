@@ -82,6 +82,7 @@ _OPTIONS = (
     option("model", ""),
     option("seed", bounds=(0, 2**63 - 1)),
     option("twin", [""]),
+    option("cameras"),
 )
 # Every node takes these, so that one file of parameters can serve a whole rig.
 SHARED = (

@@ -1,8 +1,9 @@
 """The bag of a headless run."""
 
 import contextlib
+import heapq
 import itertools
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -24,16 +25,23 @@ _JOINT_STATES_PERIOD_S = 0.02
 _TICKS_A_SETPOINT = 50
 _TICKS_AT_ONCE = 2000
 
+Entry = tuple[Topic, int, bytes]
 
-def write_log(folder: Path, log: Log, info: RunInfo, rig: Rig, states: Array) -> None:
-    """The bag that the recorder would have made of a run of these target and drive states."""
+
+def write_log(
+    folder: Path, log: Log, info: RunInfo, rig: Rig, states: Array, others: Iterable[Entry] = ()
+) -> None:
+    """The bag that the recorder would have made of a run of these target and drive states.
+
+    `others` are further messages, in the order of their times.
+    """
     announcement = blank(topics.RUN_INFO.type_name)
     announcement.data = info.model_dump_json()
     with contextlib.closing(BagWriter(folder)) as bag:
         bag.write_message(topics.RUN_INFO, messages.SIMULATED_EPOCH_NS, announcement)
-        for ticks in _spans(log):
-            for topic, time_ns, serialized in _entries(log, info, rig, states, ticks):
-                bag.write(topic, time_ns, serialized)
+        own = (each for ticks in _spans(log) for each in _entries(log, info, rig, states, ticks))
+        for entry in heapq.merge(own, others, key=lambda entry: entry[1]):
+            bag.write(*entry)
 
 
 def _spans(log: Log) -> list[range]:
@@ -44,9 +52,7 @@ def _spans(log: Log) -> list[range]:
     return [range(start, stop) for start, stop in itertools.pairwise(sorted(edges))]
 
 
-def _entries(
-    log: Log, info: RunInfo, rig: Rig, states: Array, ticks: range
-) -> Iterator[tuple[Topic, int, bytes]]:
+def _entries(log: Log, info: RunInfo, rig: Rig, states: Array, ticks: range) -> Iterator[Entry]:
     """The topic, time and bytes of each message of these ticks, in order."""
     times_ns = {tick: messages.simulated_stamp_ns(tick + 1, log.tick_s) for tick in ticks}
     stamps_ns = np.array(list(times_ns.values()))

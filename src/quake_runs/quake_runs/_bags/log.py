@@ -21,8 +21,9 @@ from quake_runs import _accelerometers
 from quake_runs._bags import completeness
 from quake_runs._bags.accelerometers import ImuMessages
 from quake_runs._bags.reading import Bag
+from quake_runs._bags.sightings import CameraMessages
 from quake_runs._exposure import judged
-from quake_runs._run_file import concluded_info
+from quake_runs._run_file import concluded_info, with_notes
 
 MAX_TICKS = 1_200_000
 _SIGNALS: dict[type, list[Topic]] = {
@@ -109,6 +110,7 @@ class _Contents:
     bag: Bag
     series: dict[Topic, _Series]
     imus: ImuMessages = dataclasses.field(default_factory=ImuMessages)
+    cameras: CameraMessages = dataclasses.field(default_factory=CameraMessages)
     announced: str | None = None
     planned_ticks: dict[int, int | None] = dataclasses.field(default_factory=dict)
 
@@ -160,14 +162,15 @@ def read_run(path: Path, fallback: RunOptions | None = None) -> tuple[Log, RunIn
     if not series[topics.TWIN_TRUTH].stamps_ns:
         signals[-1] = None
     log = Log(info.tick_s, *signals)
+    if sightings := contents.cameras.sightings(bag, info, int(times_ns[0]), int(times_ns[-1])):
+        log = dataclasses.replace(log, _sightings=sightings)
     if held := untargeted_ns.size:
         log.target.velocity[-held:] = log.target.acceleration[-held:] = 0
         notes.append(
             f"The controller is silent for the last {held * info.tick_s:.1f} s, "
             "so the target is held where it was"
         )
-    notes = [*info.source.notes, *(n for n in bag.notes + notes if n not in info.source.notes)]
-    info = info.model_copy(update={"source": info.source.model_copy(update={"notes": notes})})
+    info = with_notes(info, [*bag.notes, *notes, *contents.cameras.twin_notes])
     log, info = _accelerometers.added(log, info, contents.imus.samples(bag, info, int(times_ns[0])))
     return log, judged(log, info)
 
@@ -175,7 +178,7 @@ def read_run(path: Path, fallback: RunOptions | None = None) -> tuple[Log, RunIn
 def _read(path: Path) -> _Contents:
     series = {topic: _Series() for carried in _SIGNALS.values() for topic in carried}
     contents = _Contents(Bag(path), series)
-    wanted = [*series, topics.RUN_INFO, topics.SETPOINT]
+    wanted = [*series, topics.RUN_INFO, topics.SETPOINT, *CameraMessages.TOPICS]
     for topic, recorded_ns, message in contents.bag.messages(wanted, topics.IMU.type_name):
         if topic is topics.RUN_INFO:
             contents.announced = message.data
@@ -183,6 +186,8 @@ def _read(path: Path) -> _Contents:
             if not message.stop:
                 sent = message.first_index + message.target.size // _VALUES_A_SETPOINT
                 contents.planned_ticks[message.stream] = sent if message.last else None
+        elif topic in CameraMessages.TOPICS:
+            contents.cameras.add(topic, recorded_ns, message)
         elif topic not in series:
             contents.imus.add(topic, recorded_ns, message)
         else:

@@ -36,6 +36,7 @@ class Bag:
             remedy = "Decompress it with `ros2 bag convert`" if any(folder.glob("*.zstd")) else ""
             raise InputError(f"{path}: holds no .mcap or .db3 file. {remedy}".strip())
         self._files = sorted(found, key=lambda f: [int(n) for n in re.findall(r"\d+", f.stem)])
+        self.folder = (folder if folder.is_dir() else folder.parent).resolve()
         self._metadata = folder / "metadata.yaml"
 
     @property
@@ -89,10 +90,11 @@ class Bag:
         ending = "/" + topic.name.lstrip("/")
         if topic.type_name != IMU.type_name or name == ending:
             return name.endswith(ending)
-        return name == self._namespace + ending
+        return name == self.namespace + ending
 
     @cached_property
-    def _namespace(self) -> str:
+    def namespace(self) -> str:
+        """Empty for the root, and in our recorder's bags, which leave it out."""
         names = ("/" + name.lstrip("/") for file in self._files for name, *_ in self._rows(file))
         ending = f"/{PLATFORM_STATE.name}"
         return next((name.removesuffix(ending) for name in names if name.endswith(ending)), "")

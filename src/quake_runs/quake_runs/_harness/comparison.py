@@ -1,63 +1,95 @@
 """The rod model, driven by a recording's carrier, beside what was measured."""
 
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
+from scipy.spatial import cKDTree
 
 from quake_description.arrays import Array
 from quake_description.errors import InputError
 from quake_description.harness import Setup
+from quake_description.log import _Measurement as Measurement
 from quake_graph.messages import NS_PER_S
-from quake_runs._harness.recording import Measurement, Recording
+from quake_runs._harness.bending import arc_m
+from quake_runs._harness.prediction import MAX_DURATION_S, STEP_S, Prediction, predict
+from quake_runs._harness.recording import Recording
 from quake_seismic.columns import read_columns
 from quake_sim.harness.random_scenes import compare
 from quake_sim.harness.rod import Shape
-from quake_sim.harness.specimen import Specimen
-
-MAX_DURATION_S = 1800.0
-_STEP_S = 0.005
-_SHAPE_POINTS = 200
 
 
 class Frame(NamedTuple):
+    """Past the end of a prediction there is no `modelled` shape, and the errors are empty."""
+
     time_s: float
     measured: Measurement
-    modelled: Shape
+    modelled: Shape | None
     distances_m: Array
     twist_errors_rad: Array
+
+    @property
+    def length_m(self) -> float:
+        return float(arc_m(self.measured.points_m)[-1])
+
+    def nearest(self) -> np.ndarray:
+        """Which modelled point is nearest to each measured one."""
+        assert self.modelled is not None
+        return np.asarray(cKDTree(self.modelled.points_m).query(self.measured.points_m)[1])
+
+
+def beside(time_s: float, measured: Measurement, shape: Shape | None) -> Frame:
+    if shape is None:
+        return Frame(time_s, measured, None, np.zeros(0), np.zeros(0))
+    errors = compare(measured.points_m, measured.twist_rad, shape.points_m, shape.twist_rad)
+    return Frame(time_s, measured, shape, *errors)
 
 
 class Comparison(NamedTuple):
     """`gauge` holds times and forces, with the friction taken out."""
 
     frames: list[Frame]
-    times_s: Array
-    wrenches: Array
-    modelled_n: Array
+    prediction: Prediction
     gauge: Array | None
+    length_m: float
+
+    @property
+    def compared(self) -> list[Frame]:
+        return [frame for frame in self.frames if frame.modelled]
 
     def metrics(self) -> dict[str, Any]:
-        distances_m = np.concatenate([frame.distances_m for frame in self.frames])
-        sigmas_m = np.concatenate([frame.measured.sigma_m for frame in self.frames])
-        twists_rad = np.concatenate([frame.twist_errors_rad for frame in self.frames])
+        """A figure is None if the prediction ended before it had anything to compare."""
+        compared, (times_s, wrenches, gauge_n, _, _) = self.compared, self.prediction
+        distances_m = np.concatenate([[], *(frame.distances_m for frame in compared)])
+        sigmas_m = np.concatenate([[], *(frame.measured.sigma_m for frame in compared)])
+        twists_rad = np.concatenate([[], *(frame.twist_errors_rad for frame in compared)])
         figures = {
             "format_version": 1,
             "frames": len(self.frames),
-            "shape_rms_m": rms(distances_m),
-            "shape_worst_m": float(distances_m.max()),
-            "share_within_3_sigma": float(np.mean(distances_m <= 3 * sigmas_m)),
-            "twist_rms_rad": rms(twists_rad) if twists_rad.size else None,
-            "peak_force_n": float(np.linalg.norm(self.wrenches[:, :3], axis=1).max()),
-            "peak_torque_n_m": float(np.linalg.norm(self.wrenches[:, 3:], axis=1).max()),
+            "frames_compared": len(compared),
+            "length_m": self.length_m,
+            "length_seen_m": statistic(np.median, np.array([f.length_m for f in self.frames])),
+            "shape_rms_m": statistic(rms, distances_m),
+            "shape_worst_m": statistic(np.max, distances_m),
+            "share_within_3_sigma": statistic(np.mean, distances_m <= 3 * sigmas_m),
+            "twist_rms_rad": statistic(rms, twists_rad),
+            "peak_force_n": statistic(np.max, np.linalg.norm(wrenches[:, :3], axis=1)),
+            "peak_torque_n_m": statistic(np.max, np.linalg.norm(wrenches[:, 3:], axis=1)),
         }
-        if self.gauge is not None:
-            gauge_s, gauge_n = self.gauge
-            modelled_n = np.interp(gauge_s, self.times_s, self.modelled_n)
-            figures["force_rms_n"] = rms(gauge_n - modelled_n)
+        if self.gauge is not None and times_s.size and times_s[-1] >= self.gauge[0, 1]:
+            read_s, read_n = self.gauge[:, self.gauge[0] <= times_s[-1] + STEP_S]
+            modelled_n = np.interp(read_s, times_s, gauge_n)
+            figures["force_rms_n"] = rms(read_n - modelled_n)
             # The factor on the model that fits the gauge best.
-            figures["force_ratio"] = gauge_n @ modelled_n / max(modelled_n @ modelled_n, 1e-30)
+            figures["force_ratio"] = read_n @ modelled_n / max(modelled_n @ modelled_n, 1e-30)
         return figures
+
+
+def statistic(of: Callable[[Array], float], *parts: Array) -> float | None:
+    """Of all the finite values, if there are any."""
+    values = np.concatenate([[], *parts])
+    return float(of(finite)) if (finite := values[np.isfinite(values)]).size else None
 
 
 def rms(values: Array) -> float:
@@ -80,14 +112,6 @@ def _read_forces(path: Path) -> tuple[Array, Array]:
     return columns["t_s"], columns["force_n"]
 
 
-def _step_times_s(duration_s: float, pictures_s: Array) -> Array:
-    """Even steps and each picture's moment, which replaces a step within half a step of it."""
-    steps_s = np.arange(0, duration_s, _STEP_S)
-    following = np.searchsorted(pictures_s, steps_s - _STEP_S / 2)
-    nearest_s = pictures_s[np.minimum(following, pictures_s.size - 1)]
-    return np.union1d(steps_s[np.abs(nearest_s - steps_s) > _STEP_S / 2], pictures_s)
-
-
 def compare_with_model(setup: Setup, recording: Recording, gauge: Array | None) -> Comparison:
     """The harness is taken to be at rest when the recording begins. Raises `InputError`."""
     origin_ns = recording.stamps_ns[0]
@@ -102,18 +126,6 @@ def compare_with_model(setup: Setup, recording: Recording, gauge: Array | None) 
         gauge = gauge[:, (gauge[0] >= 0) & (gauge[0] <= known_s[-1])]
         if gauge.shape[1] < 2:
             raise InputError("the gauge's t_s must count from the start of the recording")
-    times_s = _step_times_s(known_s[-1], due_s)
-    positions = np.column_stack([np.interp(times_s, known_s, c) for c in recording.positions.T])
-    specimen = Specimen(setup.harness, setup.gimbal)
-    specimen.settle(positions[0])
-    frames, wrenches, modelled_n = [], [], []
-    for step, (time_s, position) in enumerate(zip(times_s, positions, strict=True)):
-        if step > 0:
-            specimen.advance(time_s - times_s[step - 1], position)
-        wrenches.append(specimen.wrench())
-        modelled_n.append(specimen.gauge_n())
-        if measured := pictured.get(time_s):
-            shape = specimen.rod.shape(_SHAPE_POINTS)
-            errors = compare(measured.points_m, measured.twist_rad, shape.points_m, shape.twist_rad)
-            frames.append(Frame(time_s, measured, shape, *errors))
-    return Comparison(frames, times_s, np.array(wrenches), np.array(modelled_n), gauge)
+    prediction = predict(setup.harness, setup.gimbal, (known_s, recording.positions), due_s)
+    frames = [beside(t, pictured[t], prediction.shapes.get(t)) for t in due_s.tolist()]
+    return Comparison(frames, prediction, gauge, setup.harness.length_m)

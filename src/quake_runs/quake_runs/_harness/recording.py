@@ -12,27 +12,21 @@ from quake_description.cable import CableRig
 from quake_description.errors import InputError
 from quake_description.harness import GIMBAL_SETUP, Setup
 from quake_description.loading import load_rig
+from quake_description.log import _Measurement as Measurement
 from quake_description.schema import load_yaml_model
 from quake_graph import messages, topics
 from quake_runs._bags.reading import Bag
+from quake_runs._bags.sightings import MOST_SHAPES, Unusable, measurement_of
 from quake_runs._bags.types import blank
 from quake_runs._bags.writing import BagWriter
+from quake_sim.harness.rod import RodError
 from quake_sim.harness.sweep import Moment, Sweep
 from quake_vision.cameras import Stereo, VisionError, _required_pose, load_stereo
 from quake_vision.centerline import reconstruct
 from quake_vision.frames import Pairing, picture
 
-_MAX_FRAMES = 20_000
+_LEAST_MOMENTS = 8  # for two rows in the gauge's files
 GAUGE_FILES = ("with_harness.csv", "without_harness.csv")
-
-
-class Measurement(NamedTuple):
-    """In the rig's frame."""
-
-    stamp_ns: int
-    points_m: Array
-    sigma_m: Array
-    twist_rad: Array
 
 
 class Recording(NamedTuple):
@@ -63,8 +57,18 @@ class SweepWriter:
 
     def __init__(self, folder: Path, setup: Setup) -> None:
         self.bag = BagWriter(folder / "bag")
+        self.notes: list[str] = []
         self._folder, self._topic = folder, _carrier_topic(setup)
         self._message, self._gauge = blank(self._topic.type_name), list[tuple[float, ...]]()
+
+    def until_unsolved(self, moments: Iterator[Moment]) -> Iterator[Moment]:
+        """If the simulated specimen cannot be solved, the sweep ends there, with a note."""
+        try:
+            yield from moments
+        except RodError as error:
+            if len(self._gauge) < _LEAST_MOMENTS:
+                raise
+            self.notes.append(f"The simulated sweep ends at {self._gauge[-1][0]:.2f} s: {error}")
 
     def add(self, moment: Moment) -> int:
         """Returns the moment's stamp."""
@@ -88,7 +92,7 @@ class SweepWriter:
 def record_sweep(folder: Path, setup: Setup, sweep: Sweep, frames: int) -> Iterator[str]:
     """Measure each pair in this process. Yields what was wrong with it, if anything."""
     with contextlib.closing(SweepWriter(folder, setup)) as writer:
-        for moment in sweep.moments(frames):
+        for moment in writer.until_unsolved(sweep.moments(frames)):
             stamp_ns = writer.add(moment)
             if not moment.images:
                 continue
@@ -103,6 +107,7 @@ def record_sweep(folder: Path, setup: Setup, sweep: Sweep, frames: int) -> Itera
             message.header.frame_id = "world"
             writer.bag.write_message(topics.HARNESS, stamp_ns, message)
             yield ""
+        yield from writer.notes
 
 
 def read_recording(path: Path, setup: Setup, calibration: Path | None) -> Recording:
@@ -124,8 +129,8 @@ def read_recording(path: Path, setup: Setup, calibration: Path | None) -> Record
                 found.append(measured._replace(points_m=pose.apply(measured.points_m)))
             except VisionError as error:
                 failures.append(str(error))
-        if len(found) > _MAX_FRAMES:
-            raise InputError(f"{path}: over the limit of {_MAX_FRAMES} frames. Split the bag")
+        if len(found) > MOST_SHAPES:
+            raise InputError(f"{path}: over the limit of {MOST_SHAPES} frames. Split the bag")
     if len(positions) < 2 or not np.isfinite([*positions.values()]).all():
         raise InputError(
             f"{path}: has no usable {carrier.name}, so the model has nothing to follow"
@@ -153,13 +158,7 @@ def _measured(stereo: Stereo, left: Any, right: Any) -> Measurement:
 
 
 def _announced(path: Path, message: Any) -> Measurement:
-    if message.header.frame_id != "world":
-        raise InputError(f"{path}: the centerline is not in the rig's frame. Locate the cameras")
-    columns = [message.x_m, message.y_m, message.z_m, message.sigma_m, message.twist_rad]
-    if (
-        len({len(c) for c in columns}) > 1
-        or len(columns[0]) < 2
-        or not np.isfinite(columns[:4]).all()
-    ):
-        raise InputError(f"{path}: a message on {topics.HARNESS.name} is incomplete")
-    return Measurement(messages.stamp_ns(message), np.column_stack(columns[:3]), *columns[3:])
+    try:
+        return measurement_of(message)
+    except Unusable as error:
+        raise InputError(f"{path}: {error}") from None

@@ -36,14 +36,14 @@ _MATPLOTLIB_STYLE: Any = {
 class Section:
     """A heading over any of: a paragraph, a table whose first row is its head, a list, a figure.
 
-    One with a `tone` of pass, fail or plain stands out in a box.
+    One with a `tone` of pass, fail or plain stands out in a box. A figure in bytes is a JPEG.
     """
 
     title: str
     text: str = ""
     table: Sequence[Sequence[str]] = ()
     items: Sequence[str] = ()
-    figure: "Figure | charts.Chart | None" = None
+    figure: "Figure | charts.Chart | bytes | None" = None
     tone: str = ""
 
 
@@ -106,7 +106,9 @@ def render(title: str, subtitle: str, sections: Sequence[Section]) -> str:
     return template.render(title=title, subtitle=subtitle, sections=sections)
 
 
-def _data_url(figure: "Figure | charts.Chart") -> str:
+def _data_url(figure: "Figure | charts.Chart | bytes") -> str:
+    if isinstance(figure, bytes):
+        return f"data:image/jpeg;base64,{base64.b64encode(figure).decode()}"
     if isinstance(figure, charts.Chart):
         return f"data:image/svg+xml;base64,{base64.b64encode(charts.svg(figure).encode()).decode()}"
     picture = io.BytesIO()

@@ -2,6 +2,7 @@
 
 import itertools
 from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -18,13 +19,22 @@ from quake_runs._report.page import Section, percent
 from quake_runs._report.run_charts import title_columns, trace
 from quake_runs._report.series_page import comparison_page as comparison_page
 from quake_runs._specimen import SpecimenModes, modes_of
-from quake_runs.metrics import SPECTRUM_BAND, Metrics, achieved_motion
+from quake_runs.metrics import SPECTRUM_BAND, Metrics, _harness_of, achieved_motion
+
+if TYPE_CHECKING:
+    from quake_runs._harness.in_a_run import Watched
 
 _TURN_DASHES_PT = {"Roll": (0.9, 1.5), "Pitch": (3.3, 1.4), "Yaw": ()}
 _LENGTH_POINTS = 4000
 
 
-def run_page(log: Log, info: RunInfo, metrics: Metrics, _found: SpecimenModes | None = None) -> str:
+def run_page(
+    log: Log,
+    info: RunInfo,
+    metrics: Metrics,
+    _found: SpecimenModes | None = None,
+    _harness: "Watched | None" = None,
+) -> str:
     rig = parse_rig(info.rig, "the run's rig")
     axes = [axis for axis in "xyz" if axis != "z" or axis in rig._axes]
     summaries = {"Target": metrics.target, "Achieved": metrics.achieved}
@@ -47,6 +57,7 @@ def run_page(log: Log, info: RunInfo, metrics: Metrics, _found: SpecimenModes | 
         ),
         Section("What it feels like", table=run_tables.measures_table(summaries)),
         Section("The mechanism", figure=_mechanism(log, rig)),
+        *_harness_sections(_harness or _harness_of(log, info)),
         *([_learning_section(info.learning_errors)] if info.learning_errors else []),
         *([_at_each_frequency(verdict)] if verdict else []),
         Section("How the target was made", items=info.source.processing),
@@ -105,6 +116,14 @@ def _specimen(log: Log, found: SpecimenModes | None, axes: Sequence[str]) -> lis
     title_columns(rows, [""])
     responses = Section("The specimen's accelerometers", table=peaks, figure=Chart(rows))
     return [responses, *modes_page.sections(found)]
+
+
+def _harness_sections(harness: "Watched | None") -> list[Section]:
+    if harness is None:
+        return []
+    from quake_runs._report.harness_sections import sections  # matplotlib is slow to import
+
+    return sections(harness)
 
 
 def _learning_section(errors: Sequence[float]) -> Section:

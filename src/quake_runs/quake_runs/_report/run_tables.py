@@ -61,6 +61,8 @@ def sheet(info: RunInfo, metrics: Metrics) -> dict[str, str]:
 
 def options(info: RunInfo) -> dict[str, str]:
     given = {name: value for name, value in info.options.items() if value not in (None, [], ())}
+    if not given.get("cameras"):
+        given.pop("cameras", None)
     measured = {key: f"{value:.5g}" for key, value in info.model_parameters.items()}
     listed = given | measured | info.source.checksums
     if spectrum := info.sheet.spectrum:

@@ -50,5 +50,5 @@ def _wait_for_messages(rig: Connection, process: NodeProcesses, file: Path) -> N
     while not (file.exists() and file.stat().st_size > _RECORDING_BYTES):
         if process.first_ended() or time.monotonic() > deadline_s:
             raise FaultError(f"the recording did not start. {process.last_words('recorder')}")
-        process._require_none_frozen()
+        process._require_unfrozen("recorder")
         rig.pause()

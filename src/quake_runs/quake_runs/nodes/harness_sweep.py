@@ -40,8 +40,8 @@ class HarnessSweepNode(runtime.RigNode):
         self._folder = Path(self._value("out"))
         self._setup = load_setup(self._value("setup"), self.options.rig)
         sweep = Sweep(self._setup, self._value("rigidity_ratio"), self.options.seed)
-        self._moments = sweep.moments(self._value("frames"))
         self._writer = SweepWriter(self._folder, self._setup)
+        self._moments = self._writer.until_unsolved(sweep.moments(self._value("frames")))
         self._cameras = StereoOutlet(self, sweep.stereo)
         self._awaited_ns = 0  # the stamp of the pair whose centerline has not come
         self._due_s = 0.0
@@ -70,7 +70,7 @@ class HarnessSweepNode(runtime.RigNode):
         self.finished = True
         self._writer.close()
         notes = [f"{self._lost} pairs were not measured"] if self._lost else []
-        print_lines(validation.report_sweep(self._folder, self._setup, notes))
+        print_lines(validation.report_sweep(self._folder, self._setup, notes + self._writer.notes))
         return _POLL_S
 
     def close(self) -> None:

@@ -1,6 +1,7 @@
 """The recorder node: every topic of the rig goes into the bag named by the parameter `bag`."""
 
 import contextlib
+import re
 import struct
 import time
 from collections.abc import Callable
@@ -20,6 +21,8 @@ from quake_runs._run_file import KILLED, concluded_info, write_info
 _FLUSH_S = 0.4
 _FLUSH_NS = round(_FLUSH_S * messages.NS_PER_S)
 _STAMP = struct.Struct("<4xiI")  # a header's stamp follows the four bytes that name the encoding
+_NOTED_NODE = re.compile(rb"\0((?:/\w+)*)/(?:twin|reconstruction)\0")
+_LATE_ON_THE_TWIN = (topics.HARNESS, topics.CAMERA_INFOS[0])  # which does not wait for its cameras
 
 
 class RecorderNode(runtime.RigNode):
@@ -57,6 +60,8 @@ class RecorderNode(runtime.RigNode):
             self.listen(topic, self._recorder(topic), 5 * runtime.DEEP_QUEUE, raw=True)
         for sensor in self.options._accelerometers:
             self._record_accelerometer(topics._of_accelerometer(sensor))
+        if self.options.cameras:  # one comes with each pair, so they count those not measured too
+            self._record_from_any_driver(topics.CAMERA_INFOS[0], lossy=not self.in_lockstep)
         self.create_timer(_FLUSH_S, self._flush)
 
     def health(self) -> runtime.Health:
@@ -91,11 +96,14 @@ class RecorderNode(runtime.RigNode):
     def _record_accelerometer(self, topic: topics.Topic) -> None:
         """Another maker's driver may have its own clock, and publish with best effort."""
         self._needed.append(topic)
-        quality = QoSProfile(depth=5 * runtime.DEEP_QUEUE)
-        if self.options.hardware == "real":
-            quality.reliability = ReliabilityPolicy.BEST_EFFORT
-        else:
+        if self.options.hardware != "real":
             self._stamped.add(topic)
+        self._record_from_any_driver(topic, lossy=self.options.hardware == "real")
+
+    def _record_from_any_driver(self, topic: topics.Topic, *, lossy: bool) -> None:
+        quality = QoSProfile(depth=5 * runtime.DEEP_QUEUE)
+        if lossy:
+            quality.reliability = ReliabilityPolicy.BEST_EFFORT
         kind = runtime.message_class(topic)
         self.create_subscription(kind, topic.name, self._recorder(topic), quality, raw=True)
 
@@ -105,17 +113,25 @@ class RecorderNode(runtime.RigNode):
     def _record(self, topic: topics.Topic, serialized: bytes) -> None:
         if serialized == self._last.get(topic) and topic in self._stamped:
             return  # a repeat, from the lockstep loop
+        if topic is topics.DIAGNOSTICS and self._is_of_another_rig(serialized):
+            return
         self._last[topic] = serialized
         if topic in self._stamped:
             self._heard_s = time.monotonic()
-            seconds, nanoseconds = _STAMP.unpack_from(serialized)
-            time_ns = seconds * messages.NS_PER_S + nanoseconds
+            time_ns = _stamp_ns(serialized)
             self._simulated_ns = max(self._simulated_ns, time_ns)
+        elif topic in _LATE_ON_THE_TWIN and self.in_lockstep and self.options.cameras:
+            time_ns = _stamp_ns(serialized)
         else:
             time_ns = self._simulated_ns if self.in_lockstep else self.get_clock().now().nanoseconds
         self._guarded(lambda bag: bag.write(topic, time_ns, serialized))
         if self.in_lockstep and self._simulated_ns - self._flushed_ns > _FLUSH_NS:
             self._flush()
+
+    def _is_of_another_rig(self, diagnostics: bytes) -> bool:
+        """Rigs share this topic, and a report takes its notes from these nodes' messages."""
+        named = _NOTED_NODE.search(diagnostics)
+        return bool(named and named[1].decode() != self.get_namespace().rstrip("/"))
 
     def _flush(self) -> None:
         self._flushed_ns = self._simulated_ns
@@ -132,6 +148,11 @@ class RecorderNode(runtime.RigNode):
             self._bag.abandon()
             self._bag, self._failure = None, f"the recording failed: {error.strerror}"
             self.report_fault(self._failure)
+
+
+def _stamp_ns(serialized: bytes) -> int:
+    seconds, nanoseconds = _STAMP.unpack_from(serialized)
+    return int(seconds * messages.NS_PER_S + nanoseconds)
 
 
 def main() -> None:

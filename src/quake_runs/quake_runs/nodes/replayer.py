@@ -18,6 +18,7 @@ from quake_graph.claim import claim
 from quake_graph.nodes import runtime
 from quake_graph.nodes._parameters import UNBOUNDED, Parameter
 from quake_runs._bags.reading import Bag
+from quake_runs._bags.sightings import in_time_order
 
 _SHOWN = (
     *(topics.PLATFORM_STATE, topics.CONTROLLER_STATE, topics.CABLE_TENSIONS, topics.TWIN_TRUTH),
@@ -68,7 +69,7 @@ class ReplayerNode(runtime.RigNode):
 
     def _timed_rows(self, start_s: float) -> Iterator[tuple[float, topics.Topic, bytes]]:
         first_ns = None
-        for topic, time_ns, data in self._bag.serialized(_SHOWN):
+        for topic, time_ns, data in in_time_order(self._bag, _SHOWN):
             first_ns = time_ns if first_ns is None else first_ns
             yield start_s + (time_ns - first_ns) / messages.NS_PER_S / self._speed, topic, data
 

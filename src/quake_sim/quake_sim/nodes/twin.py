@@ -7,6 +7,7 @@ from typing import Any
 from quake_description.signals import Commands
 from quake_graph import messages, topics
 from quake_graph.nodes import runtime
+from quake_sim._harness_shapes import ShapeSampler, harness_note
 from quake_sim.nodes._accelerometers import AccelerometerOutlet
 from quake_sim.twin import Twin
 
@@ -38,8 +39,11 @@ class TwinNode(runtime.RigNode):
         self._truth = runtime.Outlet(self, [topics.TWIN_TRUTH])
         self._accelerometers = AccelerometerOutlet(self)
         self._clock_publisher = self.publisher(topics.CLOCK, depth=1)
-        self._harness = getattr(self._twin.plant, "harness", None)
-        if self._harness:
+        self._sampler, self._shape_message = ShapeSampler(self._twin.plant), None
+        self._said_note = ""
+        if options.cameras:  # they need every shape, at even steps of simulated time
+            self._shapes = self.publisher(topics.TWIN_HARNESS)
+        elif getattr(self._twin.plant, "harness", None):
             self._shapes = self.publisher(topics.TWIN_HARNESS, depth=1)
             self.create_timer(_HARNESS_PERIOD_S, self._publish_harness)
         self._tick, self._watched_tick, self._stamp_ns, self._clock_ns = 0, -1, 0, 0
@@ -49,7 +53,11 @@ class TwinNode(runtime.RigNode):
         self._publish()
 
     def health(self) -> runtime.Health:
-        return runtime.Health(values={"simulated_s": f"{self._tick * self.options.tick_s:.2f}"})
+        values: dict[str, object] = {"simulated_s": f"{self._tick * self.options.tick_s:.2f}"}
+        self._said_note = harness_note(self._twin.plant)
+        return runtime.Health(
+            values=values | ({"note": self._said_note} if self._said_note else {})
+        )
 
     def on_status(self) -> None:
         self._is_cut &= self.status.powered
@@ -93,6 +101,10 @@ class TwinNode(runtime.RigNode):
         self._readings.send(self._twin.plant.read(), self._stamp_ns)
         self._truth.send(truth := self._twin.plant.truth(), self._stamp_ns)
         self._accelerometers.send(self._twin.plant, truth, self._stamp_ns)
+        if self.options.cameras:
+            self._publish_harness()
+        if harness_note(self._twin.plant) != self._said_note:
+            self.publish_health()  # at once, as the run may end within the second
         if self._stamp_ns - self._clock_ns >= _CLOCK_PERIOD_NS:
             self._clock_ns = self._stamp_ns
             message = runtime.message_class(topics.CLOCK)()
@@ -100,10 +112,12 @@ class TwinNode(runtime.RigNode):
             self._clock_publisher.publish(message)
 
     def _publish_harness(self) -> None:
-        assert self._harness is not None
-        shape, message = self._harness.rod.shape(40), runtime.message_class(topics.TWIN_HARNESS)()
+        if not (sample := self._sampler.sample()):
+            return
+        stamp_ns, shape = sample
+        self._shape_message = message = runtime.message_class(topics.TWIN_HARNESS)()
         messages.fill_centerline(message, shape, shape.points_m, runtime.doubles)
-        messages.set_stamp(message, self._stamp_ns)
+        messages.set_stamp(message, stamp_ns)
         message.header.frame_id = topics.TWIN_HARNESS.frame
         self._shapes.publish(message)
 
@@ -112,6 +126,8 @@ class TwinNode(runtime.RigNode):
         if self._tick == self._watched_tick:
             self._readings.repeat()
             self._truth.repeat()
+            if self._shape_message:
+                self._shapes.publish(self._shape_message)
             if self._tick and self.status.powered and not self._is_cut:
                 self._repeats += 1
                 if self._repeats > _MOST_REPEATS:

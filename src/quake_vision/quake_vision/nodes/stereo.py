@@ -15,6 +15,7 @@ _POLL_S = 0.002
 
 class StereoNode(runtime.RigNode):
     linger_s = 0.5
+    niceness = 5
     _sends_images = True
     _own_parameters = (
         Parameter("left", "", "the left camera's number or device, or a video file"),
