@@ -12,7 +12,7 @@ from quake_description.arrays import Array
 from quake_description.errors import InputError
 from quake_description.rig import GRAVITY_M_S2
 from quake_runs import _output
-from quake_seismic.columns import read_columns
+from quake_seismic.columns import MAX_BYTES, read_columns
 from quake_sim.harness import rigidity
 
 
@@ -60,10 +60,26 @@ def from_hanging(file: Path, mass_kg_m: float, calibration: Path | None) -> Foun
     return Found("ei", *_fitted(file, ("x_m", "y_m", "z_m"), fit), "m")
 
 
+def _own_centerline(file: Path, columns: tuple[str, ...]) -> dict[str, Array] | None:
+    """A table as `vision reconstruct` writes it, whose empty twists the usual reader refuses."""
+    if not file.is_file() or file.stat().st_size > MAX_BYTES:
+        return None
+    titles, *rows = file.read_text("utf-8-sig", "replace").strip().splitlines() or [""]
+    if not rows or not {*columns, "twist_rad"} <= set(names := titles.split(",")):
+        return None
+    try:
+        table = np.loadtxt(rows, delimiter=",", usecols=list(map(names.index, columns)), ndmin=2)
+    except ValueError:
+        return None
+    # The usual reader says where a table is damaged.
+    whole = all(row.count(",") == titles.count(",") for row in rows) and np.abs(table).max() < 1e12
+    return dict(zip(columns, table.T, strict=True)) if whole else None
+
+
 def _fitted(
     file: Path, columns: tuple[str, ...], fit: Callable[..., Any]
 ) -> tuple[float, float, float]:
-    table = read_columns(file, columns)
+    table = _own_centerline(file, columns) or read_columns(file, columns)
     try:
         found = fit(*(table[column] for column in columns))
     except InputError as error:

@@ -4,16 +4,20 @@ import math
 from typing import NamedTuple
 
 import numpy as np
-from numpy.polynomial import chebyshev
-from scipy import integrate, interpolate, optimize, special
+from scipy import interpolate, optimize, special
 
 from quake_description.arrays import Array
 from quake_description.errors import InputError
+from quake_sim.harness import _elastica
 
 _LARGEST_DEFLECTION = 0.95  # of the length
 _WORST_UNCERTAINTY = 0.25
-_SHAPE_DEGREE, _SHAPE_SAMPLES, _LEAST_SHAPE_POINTS = 14, 400, 20
-_INDEPENDENT_POINTS = 20  # neighbouring points of a measured centerline err alike
+_LEAST_SHAPE_POINTS, _MOST_SHAPE_POINTS = 10, 400
+_SHAPE_LENGTHS_M = (1e-3, 100.0)
+_MOST_BENDING_LENGTHS = 30  # beyond which the fit is too coarse for the bend at a clamp
+_LEAST_BEND = 8  # over the residual. Noise on a straight line can pass for a slight buckle
+_WORST_SHAPE_MISS = 0.04  # of the shape's size
+_WORST_SHAPE_UNCERTAINTY = 0.4  # kinks alone leave 10 to 30 % in most poses of a real cable
 
 
 class Rigidity(NamedTuple):
@@ -81,39 +85,73 @@ def torsion(twists_rad: Array, torques_n_m: Array, length_m: float) -> Rigidity:
 
 
 def hanging(points_m: Array, gravity_m_s2: Array, mass_kg_m: float) -> Rigidity:
-    """EI from any stretch of a naturally straight harness at rest, however its ends are held.
+    """EI from any stretch of a harness at rest, however its ends are held.
 
-    The balance of moments, integrated twice along the measured curve, is linear in 1/EI and in the
-    unknown force and moment at the first point. Raises `InputError`.
+    The heavy elastica is fitted to the points, with unknown end loads and attitude. The standard
+    error covers their noise and the harness's kinks. The residual is their RMS distance from a rod
+    with no kinks. Raises `InputError`.
     """
     _require_positive(mass_kg_m, "the mass per metre")
-    steps_m = np.linalg.norm(np.diff(points_m, axis=0), axis=1)
-    if len(points_m) < _LEAST_SHAPE_POINTS or not steps_m.all():
-        raise InputError(f"at least {_LEAST_SHAPE_POINTS} distinct points, in order, are needed")
-    along = np.append(0, np.cumsum(steps_m)) / steps_m.sum()
-    series = chebyshev.chebfit(2 * along - 1, points_m - points_m[0], _SHAPE_DEGREE)
-    smooth = chebyshev.chebval(np.linspace(-1, 1, _SHAPE_SAMPLES), series).T
-    arc_m = np.append(0, np.cumsum(np.linalg.norm(np.diff(smooth, axis=0), axis=1)))
-    tangents = np.gradient(smooth, arc_m, axis=0, edge_order=2)
+    _require_positive(float(np.linalg.norm(gravity_m_s2)), "gravity")
+    points_m, length_m = _shape_to_fit(points_m)
+    found = _elastica.fit(points_m, gravity_m_s2)
+    heaviness, sigma = found.heaviness_1_m3, found.sigma_1_m3
+    miss_m = math.sqrt(np.sum((found.nearest_m - points_m) ** 2) / len(points_m))
+    most_m = _WORST_SHAPE_MISS * float(np.linalg.norm(np.ptp(points_m, axis=0)))
+    if not miss_m < most_m:
+        raise InputError(
+            f"no rod at rest was found within {most_m:.2g} m of the points, "
+            f"which is {_WORST_SHAPE_MISS:.0%} of the shape's size. Give them in order, along a "
+            "stretch that touches nothing"
+        )
+    sizes_m = np.linalg.svd(points_m - points_m.mean(axis=0), compute_uv=False)
+    if (bend_m := math.hypot(*sizes_m[1:]) / math.sqrt(len(points_m))) <= _LEAST_BEND * miss_m:
+        raise InputError(
+            f"it is too straight: it bends by {bend_m:.2g} m RMS, which is not {_LEAST_BEND} times "
+            f"its noise and kinks, {miss_m:.2g} m. Let more of it hang out sideways"
+        )
+    shows = found.settled and sigma < _WORST_SHAPE_UNCERTAINTY * abs(heaviness)
+    if shows and abs(heaviness) * length_m**3 > _MOST_BENDING_LENGTHS**3:
+        raise InputError(
+            f"it hangs like a chain: it is over {_MOST_BENDING_LENGTHS} times as long as "
+            "∛(EI / weight per metre). Give a shorter stretch, which leaves a clamp sideways"
+        )
+    if shows and heaviness < 0:
+        raise InputError(
+            "no positive rigidity fits: check which way is down. If it hangs like a chain, give a "
+            "shorter stretch, which leaves a clamp sideways"
+        )
+    if not shows:
+        raise InputError(
+            f"the rigidity is uncertain by over {_WORST_SHAPE_UNCERTAINTY:.0%}: noise and kinks "
+            "hide how its weight and its stiffness share the bending. Let more of it hang out "
+            "sideways, give more points, and check which way is down"
+        )
+    value = mass_kg_m * float(np.linalg.norm(gravity_m_s2)) / heaviness
+    return Rigidity(value, value * sigma / heaviness, miss_m)
 
-    def integral(values: Array) -> Array:
-        return integrate.cumulative_trapezoid(values, arc_m, axis=0, initial=0)
 
-    axes = [np.broadcast_to(axis, smooth.shape) for axis in np.eye(3)]
-    weight = integral(np.cross(arc_m[:, None] * tangents, mass_kg_m * gravity_m_s2))
-    moments = [*axes, *(np.cross(smooth, axis) for axis in axes), weight]
-    columns = [*axes, *map(integral, axes)]
-    columns += [integral(integral(np.cross(moment, tangents))) for moment in moments]
-    design = np.reshape(columns, (len(columns), -1)).T
-    # Only what the ends' loads cannot imitate tells of the weight.
-    both = np.column_stack([design[:, -1], smooth.ravel()])
-    effect, shape = (both - design[:, :-1] @ np.linalg.lstsq(design[:, :-1], both, 1e-9)[0]).T
-    compliance = float(effect @ shape / max(effect @ effect, 1e-300))
-    spread_m = math.sqrt(np.mean((shape - compliance * effect) ** 2))
-    sigma = spread_m / math.sqrt(max(_INDEPENDENT_POINTS * np.mean(effect**2), 1e-300))
-    value = 1 / compliance if compliance > 0 else math.nan
-    cause = "its weight hardly bends it. Let more of it hang out, and check which way is down"
-    return _trusted(Rigidity(value, sigma * value**2, spread_m), cause)
+def _shape_to_fit(points_m: Array) -> tuple[Array, float]:
+    """Without repeats, and averaged in groups if there are very many. Also gives their length."""
+    if np.ndim(points_m) != 2 or np.shape(points_m)[1] != 3 or not np.isfinite(points_m).all():
+        raise InputError("each point needs a finite x, y and z")
+    points_m = np.asarray(points_m, float)
+    points_m = points_m[np.diff(points_m, axis=0, prepend=np.inf).any(axis=1)]
+    if (count := len(np.unique(points_m, axis=0))) < _LEAST_SHAPE_POINTS:
+        raise InputError(
+            f"there are {count} distinct points, but at least {_LEAST_SHAPE_POINTS} are needed"
+        )
+    if len(points_m) > _MOST_SHAPE_POINTS:
+        groups = np.array_split(points_m, _MOST_SHAPE_POINTS)
+        points_m = np.array([group.mean(axis=0) for group in groups])
+    length_m = float(np.linalg.norm(np.diff(points_m, axis=0), axis=1).sum())
+    least_m, most_m = _SHAPE_LENGTHS_M
+    if not least_m <= length_m <= most_m:
+        raise InputError(
+            f"the shape is {length_m:.4g} m long, but must be from {least_m:g} to {most_m:g} m. "
+            "Are the points in metres, and in order?"
+        )
+    return points_m, length_m
 
 
 def _require_positive(value: float, name: str) -> None:
