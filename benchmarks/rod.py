@@ -55,6 +55,20 @@ def pyelastica(elements, radius, step_share):
     return times_s[unsettled[-1]], error
 
 
+def dragged(harness):
+    """In the twin's steps: 20 s of ±0.5 m in x and y at up to 2.4 m/s², with 0.3 rad of yaw."""
+    specimen, times_s = Specimen(harness, nodes=15), np.arange(2000)[:, None] * 0.01
+    fade = np.sin(np.minimum(times_s / 4, 1) * math.pi / 2) ** 2
+    cpu_s, lowest_m = 0.0, math.inf
+    for position in fade * [0.5, 0.5, 0.3] * np.sin(times_s * [2.2, 1.7, 1.3]):
+        began_s = time.process_time()
+        specimen.advance(0.01, position)
+        cpu_s += time.process_time() - began_s
+        lowest_m = min(lowest_m, specimen.rod.shape(200).points_m[:, 2].min())
+    depth_m = harness.diameter_m / 2 - lowest_m
+    return len(specimen.rod._state), f"{20 / cpu_s:.1f}", f"{1000 * depth_m:.1f}"
+
+
 if __name__ == "__main__":
     head("Cantilever", "Time (ms)", "Tip error / L")
     for nodes in (11, 17, 21):
@@ -68,9 +82,7 @@ if __name__ == "__main__":
         time_s, error = pyelastica(elements, 0.02, 1.1)
         row(f"PyElastica, {elements} elements", f"{1000 * time_s:.0f}", f"{error:.0e}")
 
-    specimen, phases = Specimen(load_rig("reference").harness), np.arange(2000) * 0.005 * math.tau
-    began_s = time.perf_counter()
-    for phase in phases:
-        specimen.advance(0.005, 0.025 * (1 - np.cos(phase * np.array([1, 1.7, 0]))))
-    rate = 10 / (time.perf_counter() - began_s)
-    print(f"\nThe rig's harness, 17 nodes at 200 Hz: {rate:.1f} times real time")
+    head("Harness, whole travel", "Nodes", "Times real time", "Deepest in the floor (mm)")
+    harness = load_rig("reference").harness
+    for length_m in (harness.length_m, 3.5, 6.0):
+        row(f"{length_m:g} m", *dragged(harness.model_copy(update={"length_m": length_m})))

@@ -69,7 +69,7 @@ class Harness(Section):
             return
         tried_m = np.linspace(0, max(x_m, y_m) + overtravel_m, 2001)
         beyond = bisect.bisect(tried_m, False, key=lambda m: min(self._spare_m(m, m)) < 0)
-        most_m = max(tried_m[beyond - 1] - overtravel_m, 0)
+        most_m = max(math.floor(1000 * (tried_m[beyond - 1] - overtravel_m)), 0) / 1000
         needed_m = math.ceil(100 * (self.length_m - slack_m / _TAUT_SHARE)) / 100
         remedy = (
             f"lengthen 'harness.length_m' to {needed_m:g} m"

@@ -9,14 +9,14 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy import integrate, linalg, optimize
+from scipy import integrate, linalg
 from scipy.spatial.transform import Rotation
 
 from quake_description.arrays import Array
 from quake_description.errors import InputError
-from quake_sim.harness import collocation
+from quake_sim.harness import _arc, collocation
 from quake_sim.harness._floor import Contact, Floor
-from quake_sim.harness.collocation import ATTITUDE, FORCE, MOMENT, POSITION, SIZE, Terms
+from quake_sim.harness.collocation import ATTITUDE, FORCE, POSITION, SIZE, Terms
 
 _TOLERANCE, _ITERATIONS = 1e-9, 14
 # Newton's matrix is made afresh after a step that shrank less than this, or is larger than this.
@@ -29,7 +29,7 @@ _ZERO = (0.0, 0.0, 0.0)
 _CONTACT_ITERATIONS = 30  # Newton must also find which points touch
 # Creeping to rest on a floor. The drag is in weights for each L moved in a step.
 _LEAST_DRAG, _MOST_DRAG, _MOST_CREEPS = 2.0, 1e6, 1500
-_LONGEST_STRIDE, _NEARLY_STILL, _STILL = 0.1, 2e-4, 1e-8
+_LONGEST_STRIDE, _DRAG_FOR_UNBALANCE, _STILL = 0.1, 200.0, 1e-8
 _SIDEWAYS = np.array([0.02, 0.013, 0.0])  # of its weight: topples a loop that stands on edge
 
 
@@ -209,52 +209,19 @@ class Rod:
         return np.sort(-(1 / inverses[np.argsort(-np.abs(inverses))[:count]]).real)
 
     def _lay_out(self, end: Clamp | Load) -> Clamp:
-        """A weightless arc between the ends, or a straight line. Returns its own start.
-
-        On an arc that turns by θ in all, the chord to the place s is 2 sin(θ s / 2) / θ long, in L.
-        """
-        start, places = self._start, self._grid.places
-        heading = start.attitude.apply([0, 0, 1])
+        """A weightless arc between the ends, or a straight line. Returns its own start."""
+        start, places, length_m = self._start, self._grid.places, self.material.length_m
         if isinstance(end, Clamp):
-            chord, bulge, turn_rad = self._arc_to(end)
+            chord = np.subtract(end.position_m, start.position_m) / length_m
+            span = float(np.linalg.norm(chord))
+            if not 0.01 < span <= 1 + 1e-12:
+                raise RodError(f"a rod of {length_m:g} m cannot span {span * length_m:.4g} m")
+            self._state = _arc.between(places, start.attitude, end.attitude, chord)
+            self._end = Clamp(end.position_m, Rotation.from_quat(self._state[-1, ATTITUDE]))
         else:
-            chord, bulge, turn_rad = heading, np.zeros(3), 0.0
-        axis = np.cross(bulge, chord)
-        reaches = places * np.sinc(turn_rad * places / math.tau)
-        leans_rad = turn_rad * (1 - places[:, None]) / 2
-        directions = np.cos(leans_rad) * chord + np.sin(leans_rad) * bulge
-        origin = np.divide(start.position_m, self.material.length_m)
-        self._state[:, POSITION] = origin + reaches[:, None] * directions
-
-        attitude = start.attitude
-        if isinstance(end, Clamp):
-            attitude = Rotation.align_vectors([directions[0]], [heading])[0] * attitude
-        attitudes = Rotation.from_rotvec(np.outer(turn_rad * places, axis)) * attitude
-        self._state[:, ATTITUDE] = attitudes.as_quat()
-        # q and −q are one attitude, but a polynomial needs neighbours of one sign.
-        flips = np.sum(self._state[1:, ATTITUDE] * self._state[:-1, ATTITUDE], axis=1) < 0
-        self._state[1:, ATTITUDE] *= (-1.0) ** np.cumsum(flips)[:, None]
-        self._state[:, MOMENT] = turn_rad * axis
-        if isinstance(end, Clamp):
-            self._end = Clamp(end.position_m, attitudes[-1])
-        return Clamp(start.position_m, attitude)
-
-    def _arc_to(self, end: Clamp) -> tuple[Array, Array, float]:
-        """Unit vectors along the chord and towards the bulge, and how far the arc turns (rad)."""
-        start, length_m = self._start, self.material.length_m
-        chord = np.subtract(end.position_m, start.position_m) / length_m
-        span = float(np.linalg.norm(chord))
-        if not 0.01 < span <= 1 + 1e-12:
-            raise RodError(f"a rod of {length_m:g} m cannot span {span * length_m:.4g} m")
-        chord = chord / span
-        bulge = start.attitude.apply([0, 0, 1]) - end.attitude.apply([0, 0, 1])
-        bulge += 1e-3 * start.attitude.apply([1, 0, 0])  # decides between parallel clamps
-        bulge = np.cross(np.cross(chord, bulge), chord)
-        bulge /= np.linalg.norm(bulge)
-        turn_rad = 0.0
-        if span < 1 - 1e-12:
-            turn_rad = optimize.brentq(lambda turn: np.sinc(turn / math.tau) - span, 0, math.tau)
-        return chord, bulge, turn_rad
+            self._state = _arc.straight(places, start.attitude)
+        self._state[:, POSITION] += np.divide(start.position_m, length_m)
+        return Clamp(start.position_m, Rotation.from_quat(self._state[0, ATTITUDE]))
 
     def _walk(self, start: Clamp, end: Clamp | Load, loaded: float) -> None:
         """To rest at `end`, from the share `loaded` of gravity and natural curvature."""
@@ -294,15 +261,15 @@ class Rod:
         origin, weight = self._end, -self._weight[2]
         drop = (1 - loaded) * contact.overlap(self._state)
         done, drag = 0.0, _LEAST_DRAG
+        self._factors = None
         for _ in range(_MOST_CREEPS):
-            share = min(done + _LONGEST_STRIDE * _LEAST_DRAG / drag, 1.0)
+            share = min(done + _LONGEST_STRIDE * min(_LEAST_DRAG / drag, 1), 1.0)
             before = self._grid.values @ self._state[:, POSITION]
             terms = self._static_terms(loaded + share * (1 - loaded))
             pushes = weight * (drag * before + share * (1 - share) * _SIDEWAYS)
             terms = terms._replace(inertia=weight * drag, loads=terms.loads - pushes)
             ends = start.towards(self._start, share), origin.towards(end, share)
             contact.prepare(self._clamp_heights(ends[1]), 0.0, (1 - share) * drop)
-            self._factors = None
             if not self._solve(terms, *ends, self._state):
                 drag *= 4
                 if drag > _MOST_DRAG:
@@ -312,8 +279,10 @@ class Rod:
             unbalanced = drag * np.abs(self._grid.values @ self._state[:, POSITION] - before).max()
             if done == 1 and unbalanced < _STILL:
                 return
-            is_near = done == 1 and unbalanced < _NEARLY_STILL
-            drag = drag / 10 if is_near else max(drag / 1.5, min(drag, _LEAST_DRAG))
+            # With too little drag, a step could end on a balance that is unstable.
+            least = min(_LEAST_DRAG, _DRAG_FOR_UNBALANCE * unbalanced) if done == 1 else _LEAST_DRAG
+            if drag > least:
+                drag, self._factors = max(drag / 2, least), None
         raise self._failure()
 
     def _clamp_heights(self, end: Clamp | Load) -> Array:
@@ -395,5 +364,5 @@ class Rod:
         return RodError(
             f"the rod's equations did not converge with {len(self._state)} nodes: "
             "it snaps through, is pulled taut or bends too sharply. "
-            "Move its ends less, or use more nodes"
+            "Move its ends less, or change its length or clamps (or, in Python, its `nodes`)"
         )

@@ -16,6 +16,7 @@ from quake_vision.cameras import CameraPose, Image
 _DURATION_S = 4.0
 _STEP_S, _NODES = 0.0025, 25  # finer than the model that it is compared with
 _GIMBAL_RAD, _REACH_SHARE = (0.5, 0.3), 0.45
+_MOST_SWING_M = 0.1  # which the sweep takes to about a seated rider's limit of 2.5 m/s²
 _FRICTION_N, _GAUGE_STEP_N = 0.3, 0.02
 _SHAPE_POINTS = 400
 
@@ -41,10 +42,12 @@ class Sweep:
         rotvec_rad = Rotation.from_matrix(self._turn).as_rotvec()
         self.pose = CameraPose(position_m=left.position_m, rotvec_rad=rotvec_rad.tolist())
         self._renderer, self._random = Renderer(self.stereo, seed), np.random.default_rng(seed)
-        self._radius_m, reach_m = harness.diameter_m / 2, _REACH_SHARE * harness.reach_m
-        self._sizes = np.array([*(_GIMBAL_RAD if setup.gimbal else (reach_m, reach_m)), 0])
+        self._radius_m = harness.diameter_m / 2
+        swing_m = min(_REACH_SHARE * harness.reach_m, _MOST_SWING_M)
+        self._sizes = np.array([*(_GIMBAL_RAD if setup.gimbal else (swing_m, swing_m)), 0])
 
     def moments(self, frames: int) -> Iterator[Moment]:
+        """Raises `RodError` at one that cannot be solved, which the sweep's writer notes."""
         steps = round(_DURATION_S / _STEP_S)
         pictured = set(np.linspace(0, steps, frames).round().tolist())
         before = np.zeros(3)
