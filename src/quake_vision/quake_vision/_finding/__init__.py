@@ -1,0 +1,1 @@
+"""Finding cables in one picture, whatever is behind them."""
