@@ -12,6 +12,7 @@ from scipy.spatial.transform import Rotation
 
 from quake_description.arrays import Array
 from quake_description.errors import InputError
+from quake_vision import _bundle, _geometry
 from quake_vision.boards import Board, Corners
 from quake_vision.cameras import SIDES, Camera, CameraPose, Image, Stereo, VisionError, read_image
 
@@ -23,6 +24,8 @@ _BAD_PAIR_RATIO, _BAD_PAIR_PX = 3.5, 0.8
 _WORST_RMS_PX = 2.0
 _PICTURES_FOR_LAYOUT = 15
 _LEAST_TILT_RAD = 0.1
+_SQUARE_DOUBT = 0.0003  # as a steel rule gives, laid across the whole board
+_NOTABLE_BOW = 0.05  # of a square
 
 Pair = tuple[Corners, Corners]
 
@@ -33,6 +36,7 @@ class Calibration:
     rms_px: float
     pairs_used: int
     notes: list[str]
+    bow_m: float = 0.0
 
 
 def image_pairs(folder: Path) -> dict[str, tuple[Path, Path]]:
@@ -57,8 +61,13 @@ def image_pairs(folder: Path) -> dict[str, tuple[Path, Path]]:
     return pairs
 
 
-def calibrate(files: Mapping[str, tuple[Path, Path]], board: Board) -> Calibration:
-    """The corners' window and the lens model are those that fit best. Raises `VisionError`."""
+def calibrate(
+    files: Mapping[str, tuple[Path, Path]], board: Board, square_doubt: float = _SQUARE_DOUBT
+) -> Calibration:
+    """The corners' window and the lens model are those that fit best. Raises `VisionError`.
+
+    `square_doubt` is the standard deviation of the squares' size, as a share of it.
+    """
     notes: list[str] = []
     trials: dict[float, dict[str, Pair]] = {share: {} for share in _WINDOW_SHARES}
     size = (0, 0)
@@ -83,28 +92,37 @@ def calibrate(files: Mapping[str, tuple[Path, Path]], board: Board) -> Calibrati
         plain, rich = (_alone(board, pairs, 0, size, f)[0] for f in (0, cv2.CALIB_RATIONAL_MODEL))
         model = cv2.CALIB_RATIONAL_MODEL if rich < _WORTH_MORE_TERMS * plain else 0
         notes += _mend_orders(board, pairs, size, model)
-        stereo, rms_px, errors_px = _together(board, pairs, size, model)
+        stereo, rms_px, errors_px, bow_m = _together(board, pairs, size, model)
         while max(errors_px.values()) > _BAD_PAIR_PX:
             worst = max(errors_px, key=lambda name: errors_px[name])
             rest = {name: pair for name, pair in pairs.items() if name != worst}
             without = _together(board, rest, size, model)
             # A pair that is far off drags the others with it, and then does not stand out.
             stands_out = errors_px[worst] > _BAD_PAIR_RATIO * np.median([*errors_px.values()])
-            if not (stands_out or without[1] < _WORTH_DROPPING * rms_px):
+            if not (stands_out or without.rms_px < _WORTH_DROPPING * rms_px):
                 break
             notes.append(
                 f"Dropped {worst}: it is {errors_px[worst]:.1f} px off. Did the board move?"
             )
             pairs = rest
             _require_enough(pairs, len(files), board)
-            stereo, rms_px, errors_px = without
+            stereo, rms_px, errors_px, bow_m = without
+        if model:  # whose further terms may only have stood in for the board's bow
+            simpler = _together(board, pairs, size, 0)
+            if _WORTH_MORE_TERMS * simpler.rms_px <= rms_px:
+                stereo, rms_px, errors_px, bow_m = simpler
     except cv2.error as error:
         raise VisionError(f"the calibration did not converge: {error.err}") from None
+    except np.linalg.LinAlgError:
+        raise VisionError("the calibration did not converge. Tilt the board more ways") from None
     if not rms_px < _WORST_RMS_PX:
         raise VisionError(f"the calibration is {rms_px:.1f} px off. Are the pairs taken together?")
     if stereo.right.centre_m[0] < -0.7 * stereo.baseline_m:
         notes.append("The 'right' camera is on the left: are the names swapped?")
-    return Calibration(stereo, rms_px, len(pairs), notes)
+    if bow_m > _NOTABLE_BOW * board.square_m:
+        notes.append(f"The board is {1000 * bow_m:.1f} mm out of flat, which is allowed for")
+    stereo = _geometry.with_scale_doubt(stereo, square_doubt)
+    return Calibration(stereo, rms_px, len(pairs), notes, bow_m)
 
 
 def locate(
@@ -180,7 +198,7 @@ def _mend_orders(
 
 def _together(
     board: Board, pairs: Mapping[str, Pair], size: tuple[int, int], model: int
-) -> tuple[Stereo, float, dict[str, float]]:
+) -> _bundle.Adjusted:
     guesses = [value for side in (0, 1) for value in _alone(board, pairs, side, size, model)[1:3]]
     shared: dict[str, tuple[np.ndarray, ...]] = {}
     for name, (left, right) in pairs.items():
@@ -194,10 +212,10 @@ def _together(
         flags=model | cv2.CALIB_USE_INTRINSIC_GUESS,
         criteria=(cv2.TERM_CRITERIA_COUNT + cv2.TERM_CRITERIA_EPS, 200, 1e-9),
     )
-    rms_px, left_k, left_d, right_k, right_d, rotation, shift_m = result[:7]
+    left_k, left_d, right_k, right_d, rotation, shift_m = result[1:7]
     terms = 8 if model else 5
     stereo = Stereo(
         Camera(size, left_k, left_d.ravel()[:terms], np.eye(3), np.zeros(3)),
         Camera(size, right_k, right_d.ravel()[:terms], rotation, shift_m.ravel()),
     )
-    return stereo, float(rms_px), dict(zip(shared, result[-1].max(axis=1).tolist(), strict=True))
+    return _bundle.adjust(board, {name: pairs[name] for name in shared}, stereo)

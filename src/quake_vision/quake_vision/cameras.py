@@ -3,9 +3,9 @@
 import contextlib
 import warnings
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, Literal, Self
 
 import cv2
 import numpy as np
@@ -28,6 +28,7 @@ _MODELS = ("plumb_bob", "rational_polynomial")
 _PLUMB_BOB_TERMS, _RATIONAL_TERMS = 5, 8
 # OpenCV's default of five iterations leaves the corners of a wide lens pixels off.
 _UNTIL_EXACT = (cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 1000, 1e-9)
+_EXACT_PX, _NEWTON_STEPS = 1e-6, 30
 # OpenCV 4 takes criteria only under this name, which 5 has dropped.
 _undistort_points = getattr(cv2, "undistortPointsIter", cv2.undistortPoints)
 _MATRICES = {
@@ -36,6 +37,8 @@ _MATRICES = {
     "r": "rectification_matrix",
     "p": "projection_matrix",
 }
+_UNCERTAINTY_FILE = "uncertainty.yaml"
+_VALUES = 30
 
 Image = NDArray[np.uint8]
 
@@ -88,6 +91,14 @@ class _CameraFile(Section):
     projection_matrix: _Matrix
 
 
+class _UncertaintyFile(Section):
+    """`uncertainty.yaml`: the covariance of `Stereo._values`, which tie it to the camera files."""
+
+    format_version: Literal[1] = 1
+    values: list[float] = Field(min_length=_VALUES, max_length=_VALUES)
+    covariance: list[float] = Field(min_length=_VALUES**2, max_length=_VALUES**2)
+
+
 @dataclass(frozen=True)
 class Camera:
     """`rotation` and `translation_m` take points from the left optical frame to this camera's."""
@@ -117,12 +128,38 @@ class Camera:
         return np.asarray(pixels, float).reshape(shape)
 
     def rays(self, pixels: Array) -> Array:
-        """x/z and y/z of each pixel."""
-        column = np.array(pixels, float).reshape(-1, 1, 2)
+        """x/z and y/z of each pixel. NaN for one that the lens model sends no ray to, as in the
+        corners of a wide lens that the board never reached."""
+        wanted = np.array(pixels, float).reshape(-1, 2)
+        if not wanted.size:
+            return np.empty(pixels.shape)
         rays = _undistort_points(
-            column, self.matrix, self._lens_terms, R=None, P=None, criteria=_UNTIL_EXACT
-        )
+            wanted[:, None], self.matrix, self._lens_terms, R=None, P=None, criteria=_UNTIL_EXACT
+        ).reshape(-1, 2)
+        # OpenCV's iteration can stall or diverge, and does not say so.
+        failed = ~(np.abs(self._through_lens(rays)[0] - wanted).max(axis=1) < _EXACT_PX)
+        if failed.any():
+            rays[failed] = self._newton_rays(wanted[failed])
         return np.asarray(rays, float).reshape(pixels.shape)
+
+    def _through_lens(self, rays: Array) -> tuple[Array, Array]:
+        """Each ray's pixel, and that pixel's derivatives by the ray."""
+        points, unmoved = np.column_stack([rays, np.ones(len(rays))]), np.zeros(3)
+        pixels, slopes = cv2.projectPoints(points, unmoved, unmoved, self.matrix, self._lens_terms)
+        return np.reshape(pixels, (-1, 2)), np.reshape(slopes[:, 3:5], (-1, 2, 2))
+
+    def _newton_rays(self, wanted: Array) -> Array:
+        """In short steps from the centre, so as to stay inside any fold of the model."""
+        rays = np.zeros_like(wanted)
+        for _ in range(_NEWTON_STEPS):
+            pixels, slopes = self._through_lens(rays)
+            unfolded = np.linalg.det(slopes) > 0
+            slopes[~unfolded] = np.eye(2)
+            steps = np.linalg.solve(slopes, (wanted - pixels)[..., None])[..., 0]
+            longest = 0.2 * (1 + np.hypot(*rays.T))
+            rays += steps * (unfolded / np.maximum(np.hypot(*steps.T) / longest, 1))[:, None]
+        rays[~(unfolded & (np.abs(pixels - wanted).max(axis=1) < _EXACT_PX))] = np.nan
+        return rays
 
     @property
     def _lens_terms(self) -> Array:
@@ -132,8 +169,22 @@ class Camera:
 
 @dataclass(frozen=True)
 class Stereo:
+    """One that is made by hand is taken as exact, until the views say otherwise."""
+
     left: Camera
     right: Camera
+    _covariance: Array | None = field(default=None, repr=False, compare=False)  # of `_values`
+    _notes: tuple[str, ...] = field(default=(), repr=False, compare=False)
+
+    @property
+    def _values(self) -> Array:
+        """Each lens's fx, fy, cx, cy and eight terms; the right's rotation vector and shift."""
+        lenses = [
+            np.append(camera.matrix[[0, 1, 0, 1], [0, 1, 2, 2]], camera._lens_terms)
+            for camera in (self.left, self.right)
+        ]
+        rotvec = cv2.Rodrigues(self.right.rotation)[0].ravel()
+        return np.concatenate([*lenses, rotvec, self.right.translation_m])
 
     @property
     def baseline_m(self) -> float:
@@ -144,9 +195,9 @@ class Stereo:
         left, right = self.left, self.right
         rectified = cv2.stereoRectify(
             left.matrix,
-            left.distortion,
+            left._lens_terms,
             right.matrix,
-            right.distortion,
+            right._lens_terms,
             left.size,
             right.rotation,
             right.translation_m.reshape(3, 1),
@@ -154,14 +205,15 @@ class Stereo:
         rotations, projections = rectified[:2], rectified[2:4]
         infos = []
         for camera, rotation, projection in zip((left, right), rotations, projections, strict=True):
-            is_plumb_bob = camera.distortion.size == _PLUMB_BOB_TERMS
+            is_plumb_bob = camera.distortion.size <= _PLUMB_BOB_TERMS
+            terms = _PLUMB_BOB_TERMS if is_plumb_bob else _RATIONAL_TERMS
             infos.append(
                 {
                     "width": camera.size[0],
                     "height": camera.size[1],
                     "distortion_model": "plumb_bob" if is_plumb_bob else "rational_polynomial",
                     "k": camera.matrix,
-                    "d": camera.distortion[None],
+                    "d": camera._lens_terms[None, :terms],
                     "r": rotation,
                     "p": projection,
                 }
@@ -199,6 +251,12 @@ class Stereo:
                 data[name] = {"rows": rows, "cols": columns, "data": info[key].ravel().tolist()}
             text = yaml.safe_dump(data, sort_keys=False, default_flow_style=None)
             (folder / f"{side}.yaml").write_text(text, encoding="utf-8")
+        if self._covariance is not None:
+            file = _UncertaintyFile(
+                values=self._values.tolist(), covariance=self._covariance.ravel().tolist()
+            )
+            text = yaml.safe_dump(file.model_dump(), sort_keys=False, default_flow_style=None)
+            (folder / _UNCERTAINTY_FILE).write_text(text, encoding="utf-8")
 
 
 def _checked_matrices(info: Mapping[str, Any]) -> dict[str, Array]:
@@ -219,14 +277,39 @@ def _checked_matrices(info: Mapping[str, Any]) -> dict[str, Array]:
 
 
 def load_stereo(folder: Path) -> Stereo:
-    """From `left.yaml` and `right.yaml`. Raises `InputError`."""
+    """From `left.yaml` and `right.yaml`, and any `uncertainty.yaml`. Raises `InputError`."""
     infos: list[Mapping[str, Any]] = []
     for side in SIDES:
         file = load_yaml_model(_CameraFile, folder / f"{side}.yaml")
         info = {key: getattr(file, name).data for key, name in _MATRICES.items()}
         info |= {"width": file.image_width, "height": file.image_height}
         infos.append(info | {"distortion_model": file.distortion_model})
-    return Stereo.from_infos(infos, folder)
+    return _with_uncertainty(Stereo.from_infos(infos, folder), _load_uncertainty(folder))
+
+
+def _load_uncertainty(folder: Path) -> _UncertaintyFile | None:
+    """Raises `InputError`."""
+    path = folder / _UNCERTAINTY_FILE
+    if not path.exists():
+        return None
+    file = load_yaml_model(_UncertaintyFile, path)
+    covariance = np.reshape(file.covariance, (_VALUES, _VALUES))
+    sizes = np.sqrt(np.abs(covariance.diagonal())) + 1e-100
+    scaled = covariance / sizes / sizes[:, None]
+    if not (np.allclose(scaled, scaled.T, atol=1e-4) and np.linalg.eigvalsh(scaled)[0] > -1e-4):
+        raise InputError(f"{path}: its matrix is not a covariance. Calibrate again, or remove it")
+    return file
+
+
+def _with_uncertainty(stereo: Stereo, file: _UncertaintyFile | None) -> Stereo:
+    if file and np.allclose(file.values, stereo._values, rtol=1e-6, atol=1e-7):
+        return replace(stereo, _covariance=np.reshape(file.covariance, (_VALUES, _VALUES)))
+    cause = "belongs to other camera files" if file else "is missing"
+    note = (
+        f"The uncertainty leaves out the calibration's error, since {_UNCERTAINTY_FILE} {cause}. "
+        "`quake vision calibrate` writes it."
+    )
+    return replace(stereo, _notes=(note,))
 
 
 def load_pose(folder: Path) -> CameraPose | None:

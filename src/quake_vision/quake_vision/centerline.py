@@ -5,7 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from quake_description.arrays import Array
-from quake_vision import limbs, spline
+from quake_vision import _budget, _landmarks, limbs, spline
+from quake_vision._agreement import Allowance, Doubt, reconciled
+from quake_vision._pair import Pair
 from quake_vision.cameras import SIDES, Camera, Image, Stereo, VisionError, _RecurringError
 from quake_vision.matching import match
 from quake_vision.tracing import Trace, trace
@@ -42,9 +44,11 @@ class Centerline:
         return float(self.arc_m[-1])
 
 
-def reconstruct(stereo: Stereo, left: Image, right: Image) -> Centerline:
+def reconstruct(
+    stereo: Stereo, left: Image, right: Image, *, allowance: Allowance | None = None
+) -> Centerline:
     """Raises `VisionError` rather than give a curve that the images do not bear out."""
-    return _from_traces(stereo, (left, right), _traces(stereo, (left, right)))
+    return _from_traces(stereo, (left, right), _traces(stereo, (left, right)), allowance)
 
 
 def _traces(stereo: Stereo, images: tuple[Image, Image]) -> list[Trace]:
@@ -61,9 +65,20 @@ def _traces(stereo: Stereo, images: tuple[Image, Image]) -> list[Trace]:
     return traces
 
 
-def _from_traces(stereo: Stereo, images: tuple[Image, Image], traces: list[Trace]) -> Centerline:
-    cameras = stereo.left, stereo.right
-    rays = [camera.rays(one.pixels) for camera, one in zip(cameras, traces, strict=True)]
+def _from_traces(
+    stereo: Stereo,
+    images: tuple[Image, Image],
+    traces: list[Trace],
+    allowance: Allowance | None = None,
+) -> Centerline:
+    pair, allowance = Pair.of(stereo, images, traces), allowance or Allowance()
+    doubt = Doubt.allowed(pair, allowance.knock_deg, allowance.speed_m_s * allowance.skew_ms / 1000)
+    return _fitted(*reconciled(pair, _landmarks.clues(pair), doubt))
+
+
+def _fitted(pair: Pair, doubt: Doubt) -> Centerline:
+    stereo, images, traces = pair.stereo, pair.images, pair.traces
+    cameras, rays = (stereo.left, stereo.right), [pair.rays(0), pair.rays(1)]
     matched = match(stereo, rays[0], rays[1], [one.seen for one in traces])
     _require_overlap(traces, [matched.left, matched.right], images[0].shape)
 
@@ -88,7 +103,7 @@ def _from_traces(stereo: Stereo, images: tuple[Image, Image], traces: list[Trace
                 sightings, shifts_px, fit.places, strict=True
             )
         ]
-        doubt_px = float(np.sqrt(np.mean(np.vstack(shifts_px) ** 2)))
+        doubt_px = _budget.edge_doubts_px(pair, used, shifts_px)
         fit = spline.refine(fit.spline, sightings, 5, doubt_px)
     except (np.linalg.LinAlgError, ValueError):
         raise _mismatch("the fit did not converge") from None
@@ -102,12 +117,13 @@ def _from_traces(stereo: Stereo, images: tuple[Image, Image], traces: list[Trace
     return Centerline(
         arc_m=arc_m,
         points_m=points_m,
-        sigma_m=fit.sigma_m(places),
+        sigma_m=_budget.sigma_m(pair, doubt, fit, used[1], places),
         curvature_1_m=np.linalg.norm(np.cross(heading, bending), axis=1) / speed**3,
         twist_rad=measure_twist(
-            stereo, images, points_m, heading / speed[:, None], radius_m, clear
+            pair.as_pictured(), images, points_m, heading / speed[:, None], radius_m, clear
         ),
         radius_m=radius_m,
+        notes=(*stereo._notes, *doubt.notes),
     )
 
 

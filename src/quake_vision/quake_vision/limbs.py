@@ -17,16 +17,19 @@ _SLIVER_PX = 0.45  # added to the radius by the blur of a sliver
 _SHARED_PX = 0.7  # up to this much may be hidden at both edges at once
 _DEEP_SHARE = 0.05
 _NUDGE_M = 1e-5
+_SCALE_SAMPLES = 80  # the pixels in a metre change slowly along the cable
 
 
 def radii_m(stereo: Stereo, fit: spline.Fit, traces: list[Trace]) -> list[Array]:
     """The radius that each point of each view suggests: half its width over the px per m there."""
     found = []
     for camera, places, trace in zip((stereo.left, stereo.right), fit.places, traces, strict=True):
-        points_m = fit.spline.at(places)
-        across = np.cross(fit.spline.at(places, 1), points_m - camera.centre_m)
+        some = np.linspace(places.min(), places.max(), _SCALE_SAMPLES)
+        points_m = fit.spline.at(some)
+        across = np.cross(fit.spline.at(some, 1), points_m - camera.centre_m)
         across *= _NUDGE_M / np.linalg.norm(across, axis=1, keepdims=True)
-        shift_px = np.hypot(*(camera.pixels(points_m + across) - camera.pixels(points_m)).T)
+        nudged, pixels = camera.pixels(np.array([points_m + across, points_m]))
+        shift_px = np.interp(places, some, np.hypot(*(nudged - pixels).T))
         found.append(trace.widths_px / 2 * _NUDGE_M / shift_px)
     return found
 

@@ -6,7 +6,7 @@ import numpy as np
 from numba import njit
 
 from quake_description.arrays import Array
-from quake_vision.cameras import Stereo, VisionError
+from quake_vision.cameras import Camera, Stereo, VisionError
 
 _LEAST_CROSSING = 0.2  # the sine of the angle to the epipolar line, for a point to give depth
 _LEAST_POINTS = 8
@@ -32,17 +32,9 @@ def match(stereo: Stereo, left_rays: Array, right_rays: Array, reliable: list[np
 
     A point is b f / d from the baseline b (m), for a focal length f and a disparity d (px).
     """
-    # Each ray is named by its epipolar plane, and by how far it leans along the baseline.
-    along = stereo.right.centre_m / stereo.baseline_m
-    forward = np.array([0, 0, 1.0]) + stereo.right.rotation[2]
-    up = np.cross(along, forward)
-    frame = np.array([along, up, np.cross(up, along)])
-    frame /= np.linalg.norm(frame, axis=1, keepdims=True)
-    directions, views = [], []
+    frame, views = _baseline_frame(stereo), []
     for camera, rays in ((stereo.left, left_rays), (stereo.right, right_rays)):
-        directions.append(np.pad(rays, ((0, 0), (0, 1)), constant_values=1) @ camera.rotation)
-        x, y, z = frame @ directions[-1].T
-        view = np.column_stack([np.arctan2(y, z), x / np.hypot(y, z)]) * stereo.left.focal_px
+        view = _epipolar(frame, camera, rays) * stereo.left.focal_px
         steps = np.gradient(view, axis=0)
         views.append(np.hstack([view, steps / np.maximum(np.hypot(*steps.T), 1e-9)[:, None]]))
     left, right = views
@@ -73,9 +65,36 @@ def match(stereo: Stereo, left_rays: Array, right_rays: Array, reliable: list[np
     slide_px = apart_px[:, _PLANE] * partners[:, _LEAN_STEP] / partners[:, _PLANE_STEP]
     disparity_px = apart_px[:, _LEAN] - slide_px
     disparity_px = np.interp(i, i[sure], np.maximum(disparity_px, 1e-3))
-    across = np.hypot(*(frame[1:] @ directions[0][i].T))
+    directions = _directions(stereo.left, left_rays[i])
+    across = np.hypot(*(frame[1:] @ directions.T))
     ranges = stereo.baseline_m * stereo.left.focal_px / disparity_px / across
-    return Match(i, j, directions[0][i] * ranges[:, None])
+    return Match(i, j, directions * ranges[:, None])
+
+
+def _baseline_frame(stereo: Stereo) -> Array:
+    """Rows along the baseline, across the epipolar planes, and towards the scene."""
+    along = stereo.right.centre_m
+    up = np.cross(along, stereo.left.rotation[2] + stereo.right.rotation[2])
+    frame = np.array([along, up, np.cross(up, along)])
+    return frame / np.linalg.norm(frame, axis=1, keepdims=True)
+
+
+def _directions(camera: Camera, rays: Array) -> Array:
+    return rays @ camera.rotation[:2] + camera.rotation[2]
+
+
+def _epipolar(frame: Array, camera: Camera, rays: Array) -> Array:
+    """Each ray by the angle of its epipolar plane, and by how far it leans along the baseline."""
+    x, y, z = frame @ _directions(camera, rays).T
+    return np.column_stack([np.arctan2(y, z), x / np.hypot(y, z)])
+
+
+def _rays(frame: Array, camera: Camera, view: Array) -> Array:
+    """The inverse of `_epipolar`."""
+    planes_rad, leans = view.T
+    seen = np.column_stack([leans, np.sin(planes_rad), np.cos(planes_rad)]) @ frame
+    seen = seen @ camera.rotation.T
+    return seen[:, :2] / seen[:, 2:]
 
 
 @njit(cache=True, fastmath=True)

@@ -14,7 +14,8 @@ from quake_vision.cameras import Camera
 _CUBIC = np.array([[1, 4, 1, 0], [-3, 0, 3, 0], [3, -6, 3, 0], [-1, 3, -3, 1]]) / 6
 _CORRELATION = 3.0  # errors of neighbouring points are alike, so each counts for less
 _LEAST_SCATTER_PX = 0.04
-_BIAS_PX = 0.12  # that shading or calibration may put on a whole stretch of one view
+_BIAS_PX = 0.02  # that shading may put on a whole stretch of one view
+_STRETCH_SPANS = 4.0  # how long such a stretch is
 _PRIOR_SLACK = 1.5
 _SIGMA_PER_MEDIAN = 1.48  # of the size of normal errors
 _OUTLIER_SIGMAS = 2.5  # where Cauchy's weight is a half
@@ -50,6 +51,8 @@ class Fit:
     places: list[Array]
     _moves: Array
     _covariance: Array
+    _gain: Array  # from the misses to the control points' moves
+    _normals: list[Array]
 
     def sigma_m(self, places: Array) -> Array:
         """The RMS distance to the true centerline that the fit expects."""
@@ -57,6 +60,14 @@ class Fit:
         return np.sqrt(
             np.sum(basis @ (self._covariance * (self._moves @ self._moves.T)) * basis, axis=1)
         )
+
+    def _response_m(self, places: Array, sighting: int, shifts_px: Array) -> Array:
+        """How the curve would move, if each of one sighting's points were shifted."""
+        start = sum(map(len, self._normals[:sighting]))
+        misses_px = np.sum(self._normals[sighting] * shifts_px, axis=1)
+        steps = self._gain[:, start : start + len(misses_px)] @ misses_px
+        control_m = (steps[:, None] * self._moves).reshape(-1, 2, 3).sum(axis=1)
+        return self.spline.basis(places) @ control_m
 
 
 @njit(cache=True)
@@ -86,13 +97,13 @@ def through(points_m: Array, places: Array, count: int) -> Spline:
 
 
 def refine(
-    spline: Spline, sightings: list[Sighting], iterations: int, doubt_px: float = 0.0
+    spline: Spline, sightings: list[Sighting], iterations: int, doubt_px: float | Array = 0.0
 ) -> Fit:
     """Gauss-Newton on each point's distance from the spline's image, with outliers weighed down.
 
     Control points move only across the curve. A prior on their third differences, as wide as this
     curve's own, carries it over gaps and along epipolar lines, and sets the uncertainty there.
-    `doubt_px` is a further bias that each view may have.
+    `doubt_px` is a further bias that each stretch of a view may have, or each point's own.
     """
     count = len(spline.control_m)
     bends = np.diff(np.eye(count), 3, axis=0)
@@ -101,13 +112,17 @@ def refine(
     places = [sighting.places for sighting in sightings]
     for _ in range(iterations):
         moves = _across(np.gradient(spline.control_m, axis=0))
-        rows, misses = [], []
+        rows, starts, misses, normals = [], [], [], []
         for index, (camera, rays, _) in enumerate(sightings):
             seen = (
                 spline.control_m @ camera.rotation.T + camera.translation_m,
                 moves @ camera.rotation.T,
             )
-            places[index], jacobian, miss = _linearise(*seen, rays, places[index], camera.focal_px)
+            places[index], jacobian, start, miss, across = _linearise(
+                *seen, rays, places[index], camera.focal_px
+            )
+            starts.append(start)
+            normals.append(across)
             rows.append(jacobian)
             misses.append(miss)
         jacobian, miss = np.vstack(rows), np.concatenate(misses)
@@ -122,19 +137,40 @@ def refine(
         pull = (
             np.sum(np.repeat(roughness @ spline.control_m, 2, axis=0) * moves, axis=1) / prior_m**2
         )
-        weighted = jacobian.T * weights
-        normal = linalg.cho_factor(
-            weighted @ jacobian + stiffness + np.eye(2 * count) / (20 * span_m) ** 2
-        )
-        step = linalg.cho_solve(normal, weighted @ miss - pull)
+        firsts = np.concatenate(starts)
+        product, push = _normal_equations(jacobian, firsts, weights, miss, 2 * count)
+        normal = linalg.cho_factor(product + stiffness + np.eye(2 * count) / (20 * span_m) ** 2)
+        step = linalg.cho_solve(normal, push - pull)
         spline = Spline(spline.control_m + (step[:, None] * moves).reshape(count, 2, 3).sum(axis=1))
         if np.abs(step).max() < 0.002 * span_m:
             break
     covariance = linalg.cho_solve(normal, np.eye(2 * count))
-    views = np.repeat(np.eye(len(sightings)), [len(m) for m in misses], axis=1)
-    shifts = covariance @ weighted @ views.T * (_BIAS_PX + doubt_px)
+    weighted = np.zeros((len(miss), 2 * count))
+    np.put_along_axis(weighted, firsts[:, None] + np.arange(8), jacobian * weights[:, None], axis=1)
+    stretches = linalg.block_diag(*(_stretches(own, count) for own in places))
+    gain = covariance @ weighted.T
+    shifts = gain * (_BIAS_PX + doubt_px) @ stretches
     covariance += shifts @ shifts.T
-    return Fit(spline, misses, places, moves, covariance)
+    return Fit(spline, misses, places, moves, covariance, gain, normals)
+
+
+@njit(cache=True)
+def _normal_equations(
+    jacobian: Array, firsts: np.ndarray, weights: Array, misses: Array, size: int
+) -> tuple[Array, Array]:
+    product, push = np.zeros((size, size)), np.zeros(size)
+    for i, first in enumerate(firsts):
+        for j in range(8):
+            push[first + j] += weights[i] * jacobian[i, j] * misses[i]
+            for k in range(8):
+                product[first + j, first + k] += weights[i] * jacobian[i, j] * jacobian[i, k]
+    return product, push
+
+
+def _stretches(places: Array, count: int) -> Array:
+    """Overlapping bumps along the curve, whose squares add up to one."""
+    apart = places[:, None] / _STRETCH_SPANS - np.arange((count - 3) // _STRETCH_SPANS + 2)
+    return np.cos(np.pi / 2 * np.minimum(np.abs(apart), 1))
 
 
 @njit(cache=True)
@@ -150,14 +186,16 @@ def _across(tangents: Array) -> Array:
 @njit(cache=True)
 def _linearise(
     control: Array, moves: Array, rays: Array, places: Array, focal_px: float
-) -> tuple[Array, Array, Array]:
-    """Slide each place to its point's foot. Returns those, the Jacobian and the misses in pixels.
+) -> tuple[Array, Array, np.ndarray, Array, Array]:
+    """Slide each place to its point's foot. Returns those, the Jacobian's eight entries in each
+    row and the column of the first, the misses in pixels, and their directions.
 
     Control points and their moves are in the camera's frame.
     """
     places, count = places.copy(), len(control)
-    jacobian, misses = np.zeros((len(rays), 2 * count)), np.empty(len(rays))
-    seen = np.empty((2, 3))
+    jacobian, misses = np.empty((len(rays), 8)), np.empty(len(rays))
+    firsts = np.empty(len(rays), np.int64)
+    seen, normals = np.empty((2, 3)), np.empty((len(rays), 2))
     for i in range(len(rays)):
         for sliding in (True, False):
             span = min(max(int(places[i]), 0), count - 4)
@@ -177,8 +215,10 @@ def _linearise(
                 places[i] = min(max(places[i] + slide, -0.5), count - 2.5)
         nx, ny = -dy * focal_px / square**0.5, dx * focal_px / square**0.5
         misses[i] = nx * apart_x + ny * apart_y
+        normals[i, 0], normals[i, 1] = nx / focal_px, ny / focal_px
+        firsts[i] = 2 * span
         for k in range(8):
             move = moves[2 * span + k]
             gain = (nx * (move[0] - x * move[2]) + ny * (move[1] - y * move[2])) / depth
-            jacobian[i, 2 * span + k] = _weight(places[i] - span, k // 2, 0) * gain
-    return places, jacobian, misses
+            jacobian[i, k] = _weight(places[i] - span, k // 2, 0) * gain
+    return places, jacobian, firsts, misses, normals

@@ -23,6 +23,8 @@ def add_arguments(parser: ArgumentParser) -> None:
     text = "first fill FOLDER with this many pairs from the stereo topics"
     calibrate.add_argument("--live", type=int, metavar="N", help=text)
     calibrate.add_argument("--namespace", default="", metavar="NAME", help="of those topics")
+    text = "the standard error of --square-mm, in per cent"
+    calibrate.add_argument("--square-error", type=float, default=0.03, metavar="PC", help=text)
     arguments.add_out(calibrate)
     arguments.add_json(calibrate)
 
@@ -44,6 +46,12 @@ def add_arguments(parser: ArgumentParser) -> None:
     measure.add_argument("--out", type=Path, required=True, metavar="FILE.csv", help="a new file")
     text = "a new picture of both views, with the measured curve"
     measure.add_argument("--overlay", type=Path, metavar="FILE.png", help=text)
+    for option, default, metavar, text in (
+        ("--knock-deg", 0.0, "DEG", "the most that a camera may have turned unseen"),
+        ("--skew-ms", 0.0, "MS", "the most that the two exposures may be apart"),
+        ("--speed-m-s", 1.0, "V", "the cable's greatest speed, for --skew-ms"),
+    ):
+        measure.add_argument(option, type=float, default=default, metavar=metavar, help=text)
     for tool in (locate, measure):
         text = "with left.yaml and right.yaml"
         tool.add_argument("--calibration", type=Path, required=True, metavar="DIR", help=text)
@@ -60,6 +68,8 @@ def _calibrate(args: Namespace) -> None:
     from quake_vision.boards import Board
 
     board = Board.parse(args.board, args.square_mm, args.marker_mm)
+    if not 0 <= args.square_error <= 5:
+        raise InputError(f"--square-error is {args.square_error:g}, but must be from 0 to 5 (%)")
     if args.live is not None:
         arguments.require_ros()
         from quake_runs.nodes._client import require_valid_namespace
@@ -72,9 +82,10 @@ def _calibrate(args: Namespace) -> None:
         print("Hold the board still in both views, then move and tilt it.", file=sys.stderr)
         for count in capture(_output.new_folder(args.folder), board, args.live, args.namespace):
             print(f"Saved pair {count} of {args.live}", file=sys.stderr)
-    found = calibration.calibrate(calibration.image_pairs(args.folder), board)
+    pairs = calibration.image_pairs(args.folder)
+    found = calibration.calibrate(pairs, board, args.square_error / 100)
     found.stereo.save(_output.new_folder(args.out))
-    figures = {"rms_px": found.rms_px, "baseline_m": found.stereo.baseline_m}
+    figures = {"rms_px": found.rms_px, "baseline_m": found.stereo.baseline_m, "bow_m": found.bow_m}
     if args.json:
         print(_output.as_json(figures | {"pairs_used": found.pairs_used, "notes": found.notes}))
         return
@@ -101,5 +112,8 @@ def _locate(args: Namespace) -> None:
 
 def _reconstruct(args: Namespace) -> None:
     from quake_runs._studies.centerline import write_centerline
+    from quake_vision._agreement import Allowance
 
-    print(write_centerline(args.out, args.calibration, args.left, args.right, args.overlay))
+    allowance = Allowance(args.knock_deg, args.skew_ms, args.speed_m_s)
+    files = args.out, args.calibration, args.left, args.right, args.overlay
+    print(write_centerline(*files, allowance))

@@ -8,12 +8,18 @@ import numpy as np
 from quake_description.errors import InputError
 from quake_runs._output import new_file, require_new
 from quake_vision import _overlay
+from quake_vision._agreement import Allowance
 from quake_vision.cameras import load_stereo, read_image
 from quake_vision.centerline import reconstruct
 
 
 def write_centerline(
-    out: Path, calibration: Path, left: Path, right: Path, overlay: Path | None = None
+    out: Path,
+    calibration: Path,
+    left: Path,
+    right: Path,
+    overlay: Path | None = None,
+    allowance: Allowance | None = None,
 ) -> str:
     """Writes a table with a row for each point, and returns the lines to print."""
     require_new(out)
@@ -24,7 +30,7 @@ def write_centerline(
         if overlay.resolve() == out.resolve():
             raise InputError(f"--overlay {overlay}: is also --out. Name another")
     stereo, images = load_stereo(calibration), (read_image(left), read_image(right))
-    line = reconstruct(stereo, *images)
+    line = reconstruct(stereo, *images, allowance=allowance)
     if overlay:
         _overlay.write_new(overlay, _overlay.both_views(stereo, images, line))
     table = np.column_stack([line.arc_m, line.points_m, line.sigma_m, line.twist_rad])
@@ -36,4 +42,8 @@ def write_centerline(
         f"sharpest curvature {line.curvature_1_m.max():.3g} 1/m, "
         f"median uncertainty {1000 * np.median(line.sigma_m):.3f} mm"
     )
+    if not (allowance and allowance.knock_deg):
+        # A turn changes the disparity by its angle, and the depth by that times range² / baseline.
+        depth_m = math.radians(0.1) * np.median(line.points_m[:, 2]) ** 2 / stereo.baseline_m
+        summary += f". A knock of 0.1° may not show, and can add {1000 * depth_m:.1f} mm"
     return "\n".join([*line.notes, summary])

@@ -18,26 +18,38 @@ from quake_graph import messages, topics
 from quake_graph.nodes import drawing, runtime
 from quake_graph.nodes._parameters import UNBOUNDED, Parameter
 from quake_vision import _overlay
+from quake_vision._agreement import SPEED_M_S, Allowance
 from quake_vision._video import Follower
-from quake_vision.cameras import Image, Stereo, _RecurringError, load_pose
+from quake_vision.cameras import (
+    Image,
+    Stereo,
+    _load_uncertainty,
+    _RecurringError,
+    _with_uncertainty,
+    load_pose,
+)
 from quake_vision.centerline import Centerline, warm_up
 from quake_vision.frames import MAX_SKEW_S, Pairing, picture
 from quake_vision.nodes.outlet import IMAGE_QUEUE
 
 _POLL_S, _SILENCE_S = 0.005, 3.0
+_ALLOWANCES = ("knock_deg", "skew_ms", "speed_m_s")
 _INFO_FIELDS = ("width", "height", "distortion_model", "k", "d", "r", "p")
 
 
 class ReconstructionNode(runtime.RigNode):
     niceness = 10
     _own_parameters = (
-        Parameter("calibration", "", "a folder whose pose.yaml places the cameras in the rig"),
+        Parameter("calibration", "", "a folder with the cameras' pose.yaml and uncertainty.yaml"),
         Parameter(
             "max_skew_s", MAX_SKEW_S, "how far apart a pair's stamps may be", (0.0, UNBOUNDED)
         ),
         Parameter("best_effort", False, "for a camera driver that publishes that way"),
         Parameter("overlays", "", "a folder for pictures of both views with the measured curve"),
         Parameter("overlay_period_s", 1.0, "between those, by their stamps", (0.0, UNBOUNDED)),
+        Parameter("knock_deg", 0.0, "the most that a camera may have turned unseen", (0.0, 2.0)),
+        Parameter("skew_ms", 0.0, "the most skew that the stamps may hide", (0.0, 100.0)),
+        Parameter("speed_m_s", SPEED_M_S, "the harness's greatest speed", (0.0, 20.0)),
     )
 
     def __init__(self) -> None:
@@ -48,7 +60,7 @@ class ReconstructionNode(runtime.RigNode):
         self._infos: list[Any] = [None, None]
         self._pair: tuple[Any, Any] | None = None
         self._problem = self._problem_kind = ""
-        self._follower = Follower()
+        self._follower = Follower(Allowance(*map(self._value, _ALLOWANCES)))
         self._notes: tuple[str, ...] = ()
         self._noted_kinds: set[str] = set()
         self._overlays = self._value("overlays")
@@ -57,6 +69,13 @@ class ReconstructionNode(runtime.RigNode):
         self._heard_s = -np.inf
         self._pairs = self._measured = 0
         self._pose = load_pose(Path(self._folder)) if self._folder else None
+        self._uncertainty = _load_uncertainty(Path(self._folder)) if self._folder else None
+        # The twin's cameras are exact, and their folder holds their pose alone.
+        self._exact = (
+            bool(self._pose)
+            and not self._uncertainty
+            and not Path(self._folder, "left.yaml").exists()
+        )
         self._centerlines = self.publisher(topics.HARNESS, 10)
         self._markers = self.publisher(topics.MARKERS, 1)
         lossy = self._value("best_effort")
@@ -111,6 +130,7 @@ class ReconstructionNode(runtime.RigNode):
 
     def _measure(self, left: Any, right: Any) -> None:
         stereo = Stereo.from_infos(self._infos, "camera_info")
+        stereo = stereo if self._exact else _with_uncertainty(stereo, self._uncertainty)
         images = picture(left), picture(right)
         stamps_ns = messages.stamp_ns(left), messages.stamp_ns(right)
         line = self._follower.measure(stereo, images, stamps_ns)
