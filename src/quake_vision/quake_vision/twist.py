@@ -1,7 +1,7 @@
 """Twist from stripes along the sheath.
 
 The surface is unwrapped in a frame that does not turn about the centerline, so a stripe's angle in
-it is the twist. A line counts only if both cameras put it at one angle, which a highlight is not.
+it is the twist.
 """
 
 import math
@@ -9,26 +9,20 @@ import math
 import cv2
 import numpy as np
 from numba import njit
-from scipy.interpolate import make_interp_spline
 
 from quake_description.arrays import Array
+from quake_vision import _stripes
+from quake_vision._winding import winding
 from quake_vision.cameras import Camera, Image, Stereo
 
-_STEP_RAD = math.radians(2)
-_ANGLES = np.arange(-48, 49) * _STEP_RAD
-# Projecting is slow, and the picture of a ring is smooth. So only a few of its angles are
-# projected, and this matrix fills in the rest to a thousandth of a pixel.
-_PROJECTED = slice(None, None, 8)
-_FILLING_IN = make_interp_spline(_ANGLES[_PROJECTED], np.eye(_ANGLES[_PROJECTED].size), 9)(_ANGLES)
-_WIDEST_STRIPE = np.ones((1, 29), np.uint8)
-_LEAST_FACING = math.cos(math.radians(76))
-_OUTER_RAD = math.radians(48)
-_LEAST_CONTRAST = 0.13  # of the logarithm of brightness
-_OVER_NOISE = 4.0
+# Projecting is slow, and the picture of a ring is nearly an ellipse. So only five of its angles are
+# projected, and this matrix fills in the rest by Fourier's series.
+_PROJECTED_RAD = np.arange(5) * math.tau / 5
+_APART_RAD = _stripes.ANGLES_RAD[:, None] - _PROJECTED_RAD
+_FILLING_IN = (1 + 2 * np.cos(_APART_RAD) + 2 * np.cos(2 * _APART_RAD)) / 5
+_MOST_SLANT_RAD = math.radians(76)
 _LEAST_RADIUS_PX = 4.0
-_LEAST_COVERAGE, _LEAST_KEPT = 0.15, 0.7
-_LINKING_RAD, _LEAST_LINE = 0.2, 5
-_SNAP_RAD = {1: 0.7, 2: 0.7, 3: 0.1, 4: 0.1}  # by the number of stripes
+_BLACK = 10  # added to each level, so that noise in the dark is no great contrast
 
 
 def measure_twist(
@@ -39,158 +33,53 @@ def measure_twist(
     radius_m: float,
     clear: np.ndarray,
 ) -> Array:
-    """Right-handed about the tangent, from the first point measured. NaN with no stripe."""
-    twist = np.full(len(points_m), np.nan)
+    """Right-handed about the tangent, from the first point measured. NaN where it is uncertain."""
     radius_px = radius_m * stereo.left.focal_px / float(np.median(points_m[:, 2]))
     if radius_px < _LEAST_RADIUS_PX:
-        return twist
+        return np.full(len(points_m), np.nan)
     first = _untwisted(tangents)
     second = np.cross(tangents, first)
-    towards = stereo.right.centre_m / 2 - points_m
-    facing = np.unwrap(
-        np.arctan2(np.sum(towards * second, axis=1), np.sum(towards * first, axis=1))
-    )
-    angles = (facing[:, None] + _ANGLES).astype(np.float32)
-    frames = [values.astype(np.float32)[:, None] for values in (points_m, first, second)]
-    normals = np.cos(angles)[..., None] * frames[1] + np.sin(angles)[..., None] * frames[2]
-    views = [
-        _unwrap(camera, image, frames[0], normals, radius_m)
+
+    def angles_rad(place_m: Array) -> Array:
+        towards = place_m - points_m
+        return np.arctan2(np.sum(towards * second, axis=1), np.sum(towards * first, axis=1))
+
+    facing_rad = np.unwrap(angles_rad(stereo.right.centre_m / 2))
+    round_rad = (facing_rad[:, None] + _PROJECTED_RAD)[..., None]
+    normals = np.cos(round_rad) * first[:, None] + np.sin(round_rad) * second[:, None]
+    rings_m = points_m[:, None] + radius_m * normals
+    left, right = (
+        _unwrap(camera, image, rings_m, angles_rad(camera.centre_m) - facing_rad, clear)
         for camera, image in zip((stereo.left, stereo.right), images, strict=True)
-    ]
-    agreement = max(math.radians(3), 0.5 / radius_px) / _STEP_RAD
-    visible = [sees & clear[:, None] for _, sees in views]
-    both, candidates = visible[0] & visible[1], []
-    # Beyond the limb is the background, which must not make a stripe of the shading beside it.
-    for kind, beyond in ((cv2.MORPH_BLACKHAT, 0), (cv2.MORPH_TOPHAT, 10)):
-        left, right = (
-            cv2.morphologyEx(np.where(sees, levels, np.float32(beyond)), kind, _WIDEST_STRIPE)
-            for levels, sees in views
-        )
-        least = _LEAST_CONTRAST + _OVER_NOISE * float(np.median(left[::5, 20:-20]))
-        candidates.append((_stripes(left, right, both, agreement, least), least, left, right))
-    sightings, least, *marked = max(candidates, key=lambda candidate: candidate[0][:, 2].sum())
-    if len(sightings) < _LEAST_LINE:
-        return twist
-    # Near its edge, a stripe shows to one camera only. A highlight seldom lies that far round.
-    for levels, sees in zip(marked, visible, strict=True):
-        alone = _stripes(levels, levels, sees, agreement, least)
-        outer = np.abs(_ANGLES[0] + _STEP_RAD * alone[:, 1]) > _OUTER_RAD
-        sightings = np.vstack([sightings, alone[outer & ~np.isin(alone[:, 0], sightings[:, 0])]])
-    sightings = sightings[np.argsort(sightings[:, 0], kind="stable")]
-    rows = sightings[:, 0].astype(int)
-    if np.unique(rows).size < _LEAST_COVERAGE * len(points_m):
-        return twist
-    round_rad = _ANGLES[0] + _STEP_RAD * sightings[:, 1]
-    return _join(rows, facing[rows] + round_rad, np.cos(round_rad), twist)
+    )
+    found = _stripes.sightings((left, right), radius_px)
+    if found is None:
+        return np.full(len(points_m), np.nan)
+    turns_rad = np.linalg.norm(np.gradient(tangents, axis=0), axis=1)
+    twist_rad = winding(found, facing_rad, turns_rad, clear, radius_px)
+    return twist_rad - twist_rad[np.isfinite(twist_rad).argmax()]
 
 
 @njit(cache=True)
 def _untwisted(tangents: Array) -> Array:
+    """Normals, each turned from the last by the least rotation. Projecting drifts in a bend."""
     normals = np.empty_like(tangents)
     normal = np.eye(3)[np.abs(tangents[0]).argmin()]
-    for i in range(len(tangents)):
-        normal = normal - np.sum(normal * tangents[i]) * tangents[i]
-        normal = normal / math.sqrt(np.sum(normal * normal))
-        normals[i] = normal
+    normal = normal - np.sum(normal * tangents[0]) * tangents[0]
+    normals[0] = normal / math.sqrt(np.sum(normal * normal))
+    for i in range(1, len(tangents)):
+        between = tangents[i - 1] + tangents[i]
+        share = 2 * np.sum(normals[i - 1] * between) / (np.sum(between * between) + 1e-12)
+        normals[i] = normals[i - 1] - share * between
     return normals
 
 
 def _unwrap(
-    camera: Camera, image: Image, points_m: np.ndarray, normals: np.ndarray, radius_m: float
-) -> tuple[np.ndarray, np.ndarray]:
-    """The logarithm of the surface's brightness, and where it faces the camera well enough."""
-    projected = camera.pixels(points_m + radius_m * normals[:, _PROJECTED])
-    pixels = (_FILLING_IN @ projected).astype(np.float32)
-    levels = np.log(cv2.remap(image, pixels, None, cv2.INTER_LINEAR).astype(np.float32) + 10)
-    towards = camera.centre_m - points_m[:, 0]
-    facing = np.einsum("sak,sk->sa", normals, towards.astype(np.float32))
-    return cv2.blur(levels, (3, 1)), facing > _LEAST_FACING * facing.max(axis=1, keepdims=True)
-
-
-@njit(cache=True)
-def _stripes(
-    left: np.ndarray, right: np.ndarray, visible: np.ndarray, agreement: float, least: float
-) -> Array:
-    """Rows of section, angle (in steps) and strength, for each whole stripe in both views."""
-    found = [(0.0, 0.0, 0.0)]
-    for row in range(len(left)):
-        level, start = 0.0, -1
-        for k in range(left.shape[1]):
-            level = max(level, 0.4 * min(left[row, k], right[row, k]) * visible[row, k])
-        for k in range(left.shape[1]):
-            inside = visible[row, k] and max(left[row, k], right[row, k]) > level
-            if inside and start < 0:
-                start = k
-            elif not inside and start >= 0:
-                weights, moments = np.zeros(2), np.zeros(2)
-                for j in range(start, k):
-                    for view, values in enumerate((left, right)):
-                        weight = min(max(values[row, j] - level, 0.0), level)
-                        weights[view] += weight
-                        moments[view] += weight * j
-                whole = start > 0 and visible[row, start - 1] and visible[row, k]
-                if (
-                    whole
-                    and level > 0.4 * least
-                    and weights.min() > max(0.4 * weights.max(), level)
-                ):
-                    one, other = moments[0] / weights[0], moments[1] / weights[1]
-                    if abs(one - other) < agreement:
-                        found.append((float(row), (one + other) / 2, weights.sum()))
-                start = -1
-    return np.array(found)[1:]
-
-
-def _join(rows: np.ndarray, angles: Array, weights: Array, twist: Array) -> Array:
-    """One smooth twist through all sightings, each unbroken line of which has its own offset."""
-    lines: list[list[int]] = []
-    for index, (row, angle) in enumerate(zip(rows.tolist(), angles.tolist(), strict=True)):
-        near = (
-            line
-            for line in lines
-            if 0 < row - rows[line[-1]] <= 4 and abs(angle - angles[line[-1]]) < _LINKING_RAD
-        )
-        if line := next(near, None):
-            line.append(index)
-        else:
-            lines.append([index])
-    lines = sorted((line for line in lines if len(line) >= _LEAST_LINE), key=len, reverse=True)
-    if np.unique(rows[[i for line in lines for i in line]]).size < _LEAST_COVERAGE * twist.size:
-        return twist
-    # A short line that fits no even spacing with the rest is a highlight.
-    total = sum(map(len, lines))
-    trials = [lines, *(lines[:k] + lines[k + 1 :] for k in range(len(lines) - 1, 0, -1))]
-    trials += [lines[:k] for k in range(len(lines) - 2, 0, -1)]
-    for trial in trials:
-        if sum(map(len, trial)) >= _LEAST_KEPT * total:
-            found, even = _smooth(trial, rows, angles, weights, twist.copy())
-            if even:
-                return found
-    # Unevenly spaced stripes run side by side. Anything else is glare, and no twist is given.
-    beside = [line for line in lines if np.isin(rows[line], rows[lines[0]]).mean() > 0.7]
-    if sum(map(len, beside)) < _LEAST_KEPT * total:
-        return twist
-    return _smooth(beside, rows, angles, weights, twist)[0]
-
-
-def _smooth(
-    lines: list[list[int]], rows: np.ndarray, angles: Array, weights: Array, twist: Array
-) -> tuple[Array, bool]:
-    """Fills `twist`. Also says whether the lines are evenly spaced round the cable."""
-    kept, count = [index for line in lines for index in line], twist.size
-    rows, angles, weights = rows[kept], angles[kept], 2 * weights[kept]
-    owners = np.repeat(np.eye(len(lines)), [len(line) for line in lines], axis=0)[:, 1:]
-    design = weights[:, None] * np.hstack([np.eye(count)[rows], owners])
-    bends = np.diff(np.eye(count, design.shape[1]), 2, axis=0)
-    normal = design.T @ design + 100 * bends.T @ bends + 1e-9 * np.eye(design.shape[1])
-    solution = np.linalg.solve(normal, design.T @ (weights * angles))
-    # Stripes are usually spaced evenly. If so, that is more exact than bridging between them.
-    for stripes, tolerance_rad in _SNAP_RAD.items():
-        offsets = np.rint(solution[count:] * stripes / math.tau) * math.tau / stripes
-        if even := np.abs(offsets - solution[count:]).max(initial=0) < tolerance_rad:
-            known = design[:, :count].T @ (weights * (angles - owners @ offsets))
-            solution = np.linalg.solve(normal[:count, :count], known)
-            break
-    measured = slice(rows.min(), rows.max() + 1)
-    twist[measured] = solution[measured] - solution[rows.min()]
-    return twist, bool(even)
+    camera: Camera, image: Image, rings_m: Array, camera_rad: Array, clear: np.ndarray
+) -> _stripes.View:
+    pixels = (_FILLING_IN @ camera.pixels(rings_m)).astype(np.float32)
+    levels = cv2.remap(image, pixels, None, cv2.INTER_LINEAR).astype(np.float32) + _BLACK
+    camera_rad = (camera_rad + math.pi) % math.tau - math.pi
+    edges_rad = camera_rad[:, None] + [-_MOST_SLANT_RAD, _MOST_SLANT_RAD]
+    limits = np.searchsorted(_stripes.ANGLES_RAD[:-1], edges_rad) * clear[:, None]
+    return _stripes.View(cv2.GaussianBlur(levels, (5, 3), 1.2, sigmaY=0.7), limits, camera_rad)
