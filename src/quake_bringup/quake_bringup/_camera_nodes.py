@@ -17,9 +17,13 @@ from quake_vision import cameras, sources
 def require_cameras(options: RunOptions) -> None:
     """Takes a picture with each camera, so that a wrong one is found here. Raises `InputError`."""
     if options.hardware == "twin":
-        from quake_sim._twin_cameras import placed
+        from quake_sim._harness_shapes import harness_note
+        from quake_sim.harness._twin_cameras import placed
+        from quake_sim.twin import Twin
 
         placed(options._watched_rig)
+        if note := harness_note(Twin._of(options).plant):
+            raise InputError(f"the cameras would see nothing. {note}. Check the rig's 'harness'")
         return
     source, _ = _of_devices(options)
     folder = Path(source["calibration"])
@@ -71,7 +75,7 @@ def _of_devices(options: RunOptions) -> tuple[dict[str, str], dict[str, Any]]:
 
 
 def _twins_calibration(options: RunOptions, bag: Path | None) -> Path:
-    from quake_sim._twin_cameras import placed
+    from quake_sim.harness._twin_cameras import placed
 
     pose = placed(options._watched_rig)[1]
     digest = hashlib.sha256(pose.model_dump_json().encode()).hexdigest()[:16]

@@ -63,6 +63,7 @@ def test_the_rig_plays_cancels_and_shuts_down_cleanly(exercise_rig, statuses, tm
         ("rig.launch.py payload:=80", "no launch argument 'payload'. Did you mean 'payload_kg'?"),
         ("rig.launch.py payload_kg:=heavy", "payload_kg is 'heavy', but must be a number"),
         ("rig.launch.py hardware:=real", "real hardware needs occupant:="),
+        ("rig.launch.py rig:=hexapod cameras:=true", "a hexapod rig such as 'hexapod' has none"),
         ("replay.launch.py bag:=nowhere", "nowhere: no such run folder or bag"),
         ("harness.launch.py left:=l.avi right:=r.avi", "'l.avi': no such camera or video"),
     ],
@@ -88,6 +89,22 @@ def test_a_launched_hexapod_stays_disarmed_and_publishes_its_joints(statuses):
         assert client.wait(lambda: len(joints) > 50 and not client.unready(["player"]), 200)
         assert not client.status.powered
         assert joints[-1].name == ["x", "y", "z", "roll", "pitch", "yaw"]
+    yield
+    assert not any(statuses)
+
+
+@launch_pytest.fixture
+def watched(ros_domain, statuses):
+    return including("rig.launch.py", statuses, cameras="true", namespace="lab")
+
+
+@pytest.mark.launch(fixture=watched)
+def test_launched_cameras_measure_the_twins_harness_and_nothing_moves(statuses):
+    with connect("lab") as client:
+        lines = []
+        client.listen(topics.HARNESS, lines.append)
+        assert client.wait(lambda: len(lines) > 2 and client.status, 200)
+        assert lines[-1].header.frame_id == "world" and not client.status.powered
     yield
     assert not any(statuses)
 

@@ -134,6 +134,9 @@ class NodeProcesses:
         elif now_s - self._frozen_since_s.setdefault(name, now_s) > _FROZEN_S:
             raise FaultError(f"{self._title(name)} is frozen")
 
+    def _forget_who_was_frozen(self) -> None:
+        self._frozen_since_s.clear()
+
     def _title(self, name: str) -> str:
         *others, last = (n for n, each in self.processes.items() if each is self.processes[name])
         if others:

@@ -39,7 +39,7 @@ from quake_sim._harness_shapes import harness_note
 from quake_sim.twin import Twin
 
 if TYPE_CHECKING:
-    from quake_runs._harness.filming import Film
+    from quake_runs._centerlines.filming import Film
 
 _TICKS_BETWEEN_REPORTS = 50
 _TICKS_A_STACK = 100  # few enough that their memory is used again while it is in the cache
@@ -119,7 +119,7 @@ class _InProcess:
         self._log: Log | None = None
         self._film: Film | None = None
         if simulation._options.cameras:
-            from quake_runs._harness import filming  # slow to import
+            from quake_runs._centerlines import filming  # slow to import
 
             self._film = filming.Film(simulation._options, simulation.twin.plant)
 

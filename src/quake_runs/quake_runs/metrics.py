@@ -8,8 +8,8 @@ import numpy as np
 from quake_control.run_info import RunInfo
 from quake_description.log import Log
 from quake_description.signals import PlatformState, Truth
+from quake_runs._centerlines.figures import HarnessFigures
 from quake_runs._exposure import exposure
-from quake_runs._harness.figures import HarnessFigures
 from quake_runs._qualification import SpectrumVerdict, judge
 from quake_runs._specimen import SpecimenModes, modes_of
 from quake_seismic._modes import Mode
@@ -18,7 +18,7 @@ from quake_seismic.fidelity import CORNER_HZ, Fidelity, score
 from quake_seismic.measures import Summary, _is_within, _judged_periods_s, summarise
 
 if TYPE_CHECKING:
-    from quake_runs._harness.in_a_run import Watched
+    from quake_runs._centerlines.in_a_run import Watched
 
 SPECTRUM_BAND = TOLERANCE
 _USUAL_PERIODS_S = _judged_periods_s(0.0, CORNER_HZ)
@@ -68,7 +68,7 @@ def achieved_motion(log: Log) -> PlatformState | Truth:
 def _harness_of(log: Log, info: RunInfo) -> "Watched | None":
     if log._sightings is None:
         return None
-    from quake_runs._harness.in_a_run import watched  # the rod is slow to import
+    from quake_runs._centerlines.in_a_run import watched  # the rod is slow to import
 
     return watched(log, info)
 

@@ -11,25 +11,49 @@ from quake_graph import messages, topics
 from quake_runs._bags.types import blank
 from quake_runs._harness.recording import SweepWriter, load_setup
 from quake_runs.headless import Simulation
+from quake_sim.harness.rod import RodError
+from quake_sim.harness.specimen import Specimen
 from quake_sim.harness.sweep import Sweep
 from quake_vision.sources import recorded
+
+# A light arch beside the platform, seen from a metre away.
+CLOSE = {"looks_at_m": [0.0, -0.56, 0.13], "field_m": 0.55}
+SHORT_HARNESS = {
+    "harness": {
+        "length_m": 0.5,
+        "diameter_m": 0.006,
+        "mass_kg_m": 0.06,
+        "ei_n_m2": 0.01584,
+        "gj_n_m2": 0.012,
+        "damping_s": 0.005,
+        "fixed_end": {"position_m": [0.0, -0.72, 0.0], "heading": [0.0, 0.0, 1.0]},
+        "moving_end": {"position_m": [0.0, -0.4, 0.12], "heading": [0.0, 0.6, -0.8]},
+    },
+    "cameras.left": CLOSE | {"position_m": [1.0, -0.71, 0.3]},
+    "cameras.right": CLOSE | {"position_m": [1.0, -0.41, 0.3]},
+}
 
 
 def figures(folder):
     return json.loads((folder / "metrics.json").read_text())
 
 
-@pytest.mark.parametrize(("setup", "rms_m"), [("gimbal", 0.05e-3), ("platform", 0.4e-3)])
-def test_the_validation(quake, tmp_path, setup, rms_m):
-    assert (
-        quake("harness", "validate", "--setup", setup, "--frames", 5, "--out", tmp_path).status == 0
-    )
-    found = figures(tmp_path)
+@pytest.mark.parametrize(
+    ("setup", "changes", "rms_m"),
+    [("gimbal", {}, 0.05e-3), ("platform", SHORT_HARNESS, 0.4e-3)],
+)
+def test_the_validation(quake, rig_file, tmp_path, setup, changes, rms_m):
+    words = "--setup", setup, "--rig", rig_file(changes), "--frames", 5, "--out", tmp_path / "out"
+    result = quake("harness", "validate", *words)
+    assert result.status == 0
+    found = figures(tmp_path / "out")
+    share = found["length_seen_m"] / found["length_m"]
+    assert 0.1 < share < 1 and f"of {found['length_m']:g} m ({100 * share:.0f} %)" in result.out
     assert found["frames"] == 5 and found["shape_rms_m"] < rms_m
     assert found["twist_rms_rad"] < 0.06 and found["force_ratio"] == pytest.approx(1, abs=0.05)
 
 
-def test_a_bag_of_images_and_gauge_files_shows_a_softer_specimen(quake, tmp_path):
+def test_a_bag_of_images_and_gauge_files_shows_a_softer_specimen(quake, tmp_path, monkeypatch):
     setup = load_setup("gimbal", "")
     sweep = Sweep(setup, rigidity_ratio=0.85)
     sweep.stereo.save(tmp_path)
@@ -53,14 +77,22 @@ def test_a_bag_of_images_and_gauge_files_shows_a_softer_specimen(quake, tmp_path
     assert figures(tmp_path / "out")["force_ratio"] == pytest.approx(0.85, abs=0.01)
     assert figures(tmp_path / "out")["shape_rms_m"] < 0.05e-3
 
+    def unsolved(*_):
+        raise RodError("it did not converge")
+
+    monkeypatch.setattr(Specimen, "advance", unsolved)
+    result = quake(*words[:-1], tmp_path / "cut", "--calibration", tmp_path, *gauges)
+    assert result.status == 0 and "The prediction ends at 0.01 s" in result.out
+    assert [figures(tmp_path / "cut")[key] for key in ("frames", "frames_compared")] == [3, 1]
+
 
 def test_an_attached_harness_pulls_on_the_twin_and_bounds_the_travel(rig_file):
-    with pytest.raises(InputError, match=r"harness allows only 0\.081"):
-        rig_file({"harness.attached": True})
+    with pytest.raises(InputError, match=r"harness allows only 0\.111"):
+        rig_file(SHORT_HARNESS | {"harness.attached": True})
     changes = {"travel_m": [0.07, 0.07, 0.1], "platform.floor_friction": 0, "harness.ei_n_m2": 0.5}
     pulls_n = {}
     for attached in (False, True):
-        options = RunOptions(rig_file(changes | {"harness.attached": attached}))
+        options = RunOptions(rig_file(SHORT_HARNESS | changes | {"harness.attached": attached}))
         simulation = Simulation(options)
         log, _ = simulation.play(make_plan(Request(("sine-beat-z",)), options))
         pulls_n[attached] = log.truth.tensions_n[-400:].mean(axis=0) @ [1, 1, -1, -1] / np.sqrt(2)

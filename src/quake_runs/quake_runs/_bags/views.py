@@ -2,6 +2,8 @@
 
 from pathlib import Path
 
+from quake_graph.messages import NS_PER_S
+
 PERIOD_S = 5.0
 _JPEG, _MOST_BYTES = b"\xff\xd8\xff", 20 * 2**20
 
@@ -11,7 +13,8 @@ def views_folder(bag: Path) -> Path:
 
 
 def views_between(bag: Path, first_ns: int, last_ns: int) -> dict[int, Path]:
-    """By their stamps, which are their names."""
+    """By their stamps, which are their names. A short motion's only one is from just before it."""
+    first_ns -= round(PERIOD_S * NS_PER_S)
     files = views_folder(bag).glob("*.jpg") if bag.name else ()
     named = {int(file.stem): file for file in files if file.stem.isdecimal()}
     return {stamp_ns: file for stamp_ns, file in named.items() if first_ns <= stamp_ns <= last_ns}

@@ -1,58 +1,33 @@
 """The rod model, driven by a recording's carrier, beside what was measured."""
 
-from collections.abc import Callable
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy.spatial import cKDTree
 
 from quake_description.arrays import Array
 from quake_description.errors import InputError
 from quake_description.harness import Setup
-from quake_description.log import _Measurement as Measurement
 from quake_graph.messages import NS_PER_S
-from quake_runs._harness.bending import arc_m
-from quake_runs._harness.prediction import MAX_DURATION_S, STEP_S, Prediction, predict
+from quake_runs._centerlines.frames import Frame, beside, rms, statistic
+from quake_runs._centerlines.prediction import MAX_DURATION_S, STEP_S, predict
 from quake_runs._harness.recording import Recording
 from quake_seismic.columns import read_columns
-from quake_sim.harness.random_scenes import compare
-from quake_sim.harness.rod import Shape
-
-
-class Frame(NamedTuple):
-    """Past the end of a prediction there is no `modelled` shape, and the errors are empty."""
-
-    time_s: float
-    measured: Measurement
-    modelled: Shape | None
-    distances_m: Array
-    twist_errors_rad: Array
-
-    @property
-    def length_m(self) -> float:
-        return float(arc_m(self.measured.points_m)[-1])
-
-    def nearest(self) -> np.ndarray:
-        """Which modelled point is nearest to each measured one."""
-        assert self.modelled is not None
-        return np.asarray(cKDTree(self.modelled.points_m).query(self.measured.points_m)[1])
-
-
-def beside(time_s: float, measured: Measurement, shape: Shape | None) -> Frame:
-    if shape is None:
-        return Frame(time_s, measured, None, np.zeros(0), np.zeros(0))
-    errors = compare(measured.points_m, measured.twist_rad, shape.points_m, shape.twist_rad)
-    return Frame(time_s, measured, shape, *errors)
 
 
 class Comparison(NamedTuple):
-    """`gauge` holds times and forces, with the friction taken out."""
+    """`gauge` holds times and forces, with the friction taken out.
+
+    `length_m` is the harness's. If the prediction ended early, `note` says why.
+    """
 
     frames: list[Frame]
-    prediction: Prediction
+    times_s: Array
+    wrenches: Array
+    modelled_n: Array
     gauge: Array | None
-    length_m: float
+    length_m: float | None = None
+    note: str = ""
 
     @property
     def compared(self) -> list[Frame]:
@@ -60,7 +35,7 @@ class Comparison(NamedTuple):
 
     def metrics(self) -> dict[str, Any]:
         """A figure is None if the prediction ended before it had anything to compare."""
-        compared, (times_s, wrenches, gauge_n, _, _) = self.compared, self.prediction
+        compared, times_s, wrenches = self.compared, self.times_s, self.wrenches
         distances_m = np.concatenate([[], *(frame.distances_m for frame in compared)])
         sigmas_m = np.concatenate([[], *(frame.measured.sigma_m for frame in compared)])
         twists_rad = np.concatenate([[], *(frame.twist_errors_rad for frame in compared)])
@@ -79,21 +54,11 @@ class Comparison(NamedTuple):
         }
         if self.gauge is not None and times_s.size and times_s[-1] >= self.gauge[0, 1]:
             read_s, read_n = self.gauge[:, self.gauge[0] <= times_s[-1] + STEP_S]
-            modelled_n = np.interp(read_s, times_s, gauge_n)
+            modelled_n = np.interp(read_s, times_s, self.modelled_n)
             figures["force_rms_n"] = rms(read_n - modelled_n)
             # The factor on the model that fits the gauge best.
             figures["force_ratio"] = read_n @ modelled_n / max(modelled_n @ modelled_n, 1e-30)
         return figures
-
-
-def statistic(of: Callable[[Array], float], *parts: Array) -> float | None:
-    """Of all the finite values, if there are any."""
-    values = np.concatenate([[], *parts])
-    return float(of(finite)) if (finite := values[np.isfinite(values)]).size else None
-
-
-def rms(values: Array) -> float:
-    return float(np.sqrt(np.mean(values**2)))
 
 
 def read_gauge(with_harness: Path, without_harness: Path | None) -> Array:
@@ -128,4 +93,4 @@ def compare_with_model(setup: Setup, recording: Recording, gauge: Array | None) 
             raise InputError("the gauge's t_s must count from the start of the recording")
     prediction = predict(setup.harness, setup.gimbal, (known_s, recording.positions), due_s)
     frames = [beside(t, pictured[t], prediction.shapes.get(t)) for t in due_s.tolist()]
-    return Comparison(frames, prediction, gauge, setup.harness.length_m)
+    return Comparison(frames, *prediction[:3], gauge, setup.harness.length_m, prediction.note)

@@ -7,8 +7,9 @@ from typing import Any
 import numpy as np
 from matplotlib.figure import Figure
 
-from quake_runs._harness.comparison import Comparison, rms
-from quake_runs._harness.figures import length_seen
+from quake_runs._centerlines.figures import length_seen
+from quake_runs._centerlines.frames import rms
+from quake_runs._harness.comparison import Comparison
 from quake_runs._output import as_json, table_lines
 from quake_runs._report import page
 
@@ -20,7 +21,7 @@ def write_report(
 ) -> list[str]:
     """Writes `report.html` and `metrics.json`, and returns the lines to print."""
     metrics = comparison.metrics()
-    table, notes = _summary(metrics), [*notes, *filter(None, [comparison.prediction.note])]
+    table, notes = _summary(metrics), [*notes, *filter(None, [comparison.note])]
     sections = [
         page.Section("Measured against modelled", table=[["Figure", "Value"], *table], items=notes),
         page.Section("Shape and twist", "Evenly chosen frames.", figure=_snapshots(comparison)),
@@ -95,13 +96,13 @@ def _snapshots(comparison: Comparison) -> Figure:
 def _history(comparison: Comparison) -> Figure:
     figure, grid = page.panels(4, sharex=True)
     shape, gauge, force, torque = grid[:, 0]
-    frames, (times_s, wrenches, modelled_n, _, _) = comparison.compared, comparison.prediction
+    frames, times_s, wrenches = comparison.compared, comparison.times_s, comparison.wrenches
     errors_mm = [1000 * rms(frame.distances_m) for frame in frames]
     shape.plot([frame.time_s for frame in frames], errors_mm, ".-", color=page.ERROR)
     shape.set(ylabel="Shape, RMS (mm)", ylim=(0, None))
     if comparison.gauge is not None:
         gauge.plot(*comparison.gauge, color=page.ACHIEVED, label="gauge, less friction")
-    gauge.plot(times_s, modelled_n, color=page.TARGET, label="modelled")
+    gauge.plot(times_s, comparison.modelled_n, color=page.TARGET, label="modelled")
     gauge.set_ylabel("Gauge force (N)")
     for axis, colour in enumerate(("#d98a00", "#2a9d5c", "#8a4fc0")):
         force.plot(times_s, wrenches[:, axis], color=colour, label="xyz"[axis])

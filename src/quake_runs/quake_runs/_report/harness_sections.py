@@ -8,9 +8,9 @@ from matplotlib.figure import Figure
 from quake_description.arrays import Array
 from quake_graph.messages import NS_PER_S
 from quake_runs._bags.views import read_view
-from quake_runs._harness.comparison import Frame
-from quake_runs._harness.figures import HarnessFigures, length_seen
-from quake_runs._harness.in_a_run import Watched
+from quake_runs._centerlines.figures import HarnessFigures, length_seen
+from quake_runs._centerlines.frames import Frame
+from quake_runs._centerlines.in_a_run import Watched
 from quake_runs._report import page
 from quake_runs._report.charts import Chart, Line, Panel
 from quake_runs._report.page import Section, percent
@@ -27,11 +27,12 @@ _SIMULATED = (
     "is compared with, so their agreement checks the measuring, and says nothing of a real harness."
 )
 _MOMENTS = (
-    "From above and from the side, in the rig's frame. The measured twist has no zero of its own, "
-    "so it is shifted onto the rod's. It is empty where it was not measured."
+    "From the side to scale, then from above, in the rig's frame. The measured twist has no zero "
+    "of its own, so it is shifted onto the rod's. It is empty where it was not measured."
 )
 _HISTORY = (
-    "A bend radius is that of the tightest circle through three points, four diameters apart. "
+    "A bend radius is that of the tightest circle through three points, four diameters apart, "
+    "so a bend at a clamp is missed by the cameras and found only by the rod. "
     "Twist is the most between two points at which it was measured."
 )
 _GAP_PAIRS = 2.5  # a line is broken where its pairs are this much further apart than usual
@@ -57,14 +58,11 @@ def _table(f: HarnessFigures) -> list[list[str]]:
         return "–" if value_rad is None else f"{math.degrees(value_rad):.1f}°"
 
     pairs = f"{f.pairs_measured} of {f.pairs_taken} taken, {f.pairs_a_second:.1f} a second"
-    seen = "–"
-    if f.length_seen_m is not None:
-        seen = f"{length_seen(f.length_seen_m, f.length_m)}; at least {f.least_length_seen_m:.3f} m"
+
+    def seen(length_m: float | None) -> str:
+        return "–" if length_m is None else length_seen(length_m, f.length_m)
+
     when = "" if f.least_bend_radius_at_s is None else f", at {f.least_bend_radius_at_s:.1f} s"
-    radii = (
-        f"{mm(f.modelled_radius_where_seen_m)} where seen; "
-        f"{mm(f.modelled_radius_m)} anywhere, clamps included"
-    )
     twist = "not measured"
     if f.peak_twist_rad is not None:
         twist = f"{degrees(f.peak_twist_rad)}; found at {percent(f.share_with_twist)} of the points"
@@ -74,14 +72,20 @@ def _table(f: HarnessFigures) -> list[list[str]]:
     return [
         ["", "Measured", "Modelled"],
         ["Pairs", pairs, ""],
-        ["Length seen, median", seen, ""],
+        ["Length seen, median", seen(f.length_seen_m), ""],
+        ["Length seen, least", seen(f.least_length_seen_m), ""],
         [
             "Distance from the rod",
             f"{mm(f.shape_rms_m, 2)} RMS, {mm(f.shape_worst_m, 2)} worst",
             "",
         ],
         ["Uncertainty σ, median", mm(f.median_sigma_m, 2), ""],
-        ["Least bend radius", mm(f.least_bend_radius_m) + when, radii],
+        [
+            "Least bend radius, where seen",
+            mm(f.least_bend_radius_m) + when,
+            mm(f.modelled_radius_where_seen_m),
+        ],
+        ["Least bend radius, clamps included", "", mm(f.modelled_radius_m)],
         ["Peak twist", twist, degrees(f.modelled_peak_twist_rad)],
         ["Twist from the rod's, RMS", degrees(f.twist_rms_rad), ""],
         ["Peak force and torque on the platform", "", force],
@@ -93,10 +97,13 @@ def _views(harness: Watched) -> Section:
     seen, title = harness.log._sightings, "What the cameras saw"
     assert seen is not None
     wanted_ns = seen.origin_ns + (harness.figures.least_bend_radius_at_s or 0) * NS_PER_S
-    for stamp_ns in sorted(seen.views, key=lambda each: abs(each - wanted_ns)):
+    for stamp_ns in sorted(
+        seen.views, key=lambda each: (each < seen.origin_ns, abs(each - wanted_ns))
+    ):
         if picture := read_view(seen.views[stamp_ns]):
             time_s = (stamp_ns - seen.origin_ns) / NS_PER_S
-            text = f"Left and right at {time_s:.1f} s, with the measured curve drawn on them."
+            when = f"at {time_s:.1f} s" if time_s >= 0 else "just before the motion"
+            text = f"Left and right {when}, with the measured curve drawn on them."
             return Section(title, text, figure=picture)
     return Section(title, "There is no picture of this motion in a folder beside the bag.")
 
@@ -117,10 +124,10 @@ def _picked(harness: Watched) -> dict[int, str]:
 
 def _moments(harness: Watched) -> Figure:
     picked = _picked(harness)
-    figure, grid = page.panels(3, len(picked), 2.2, sharey="row")
+    figure, grid = page.panels(3, len(picked), 2.3, sharey="row", height_ratios=(2, 1, 1))
     every_m = np.vstack([harness.frames[index].measured.points_m for index in picked])
     along = int(np.ptp(every_m[:, :2], axis=0).argmax())
-    for (above, side, twist), (index, title) in zip(grid.T, picked.items(), strict=True):
+    for (side, above, twist), (index, title) in zip(grid.T, picked.items(), strict=True):
         frame = harness.frames[index]
         for axes, up in ((above, 1 - along), (side, 2)):
             if frame.modelled:
@@ -130,15 +137,15 @@ def _moments(harness: Watched) -> Figure:
             axes.plot(*seen_mm, ".", color=page.ACHIEVED, label="Measured", markersize=4)
             axes.update_datalim(1000 * every_m[:, [along, up]])
             axes.margins(0.08)
-            axes.set(xlabel=f"{'xy'[along]} (mm)", aspect="equal")
-        above.set_title(f"{title}, {frame.time_s:.1f} s")
+            axes.set_xlabel(f"{'xy'[along]} (mm)")
+        side.set(title=f"{title}, {frame.time_s:.1f} s", aspect="equal")
         arc_m, twist_rad = _twist_along(frame)
         if frame.modelled:
             modelled = 1000 * frame.modelled.arc_m, np.degrees(frame.modelled.twist_rad)
             twist.plot(*modelled, color=page.TARGET)
         twist.plot(1000 * arc_m[::3], np.degrees(twist_rad[::3]), ".", color=page.ACHIEVED, ms=4)
         twist.set_xlabel("Along the harness (mm)")
-    labels = f"{'xy'[1 - along]} (mm)", "z (mm)", "Twist (°)"
+    labels = "z (mm)", f"{'xy'[1 - along]} (mm)", "Twist (°)"
     for axes, label in zip(grid[:, 0], labels, strict=True):
         axes.set_ylabel(label)
     page.legend(figure)
@@ -168,7 +175,9 @@ def _history(harness: Watched) -> list[list[Panel]]:
             line(1000 * series.distance_rms_m, page.ERROR, "RMS"),
         ],
         "Least bend radius (mm)": [
-            line(1000 * series.modelled_radius_m, page.TARGET, "Modelled, anywhere", 1.0, 2.0),
+            line(
+                1000 * series.modelled_radius_m, page.TARGET, "Modelled, clamps included", 1.0, 2.0
+            ),
             line(1000 * series.modelled_radius_where_seen_m, page.TARGET, "Modelled"),
             line(1000 * series.radius_m, page.ACHIEVED, "Measured"),
         ],

@@ -22,7 +22,7 @@ from quake_runs._specimen import SpecimenModes, modes_of
 from quake_runs.metrics import SPECTRUM_BAND, Metrics, _harness_of, achieved_motion
 
 if TYPE_CHECKING:
-    from quake_runs._harness.in_a_run import Watched
+    from quake_runs._centerlines.in_a_run import Watched
 
 _TURN_DASHES_PT = {"Roll": (0.9, 1.5), "Pitch": (3.3, 1.4), "Yaw": ()}
 _LENGTH_POINTS = 4000

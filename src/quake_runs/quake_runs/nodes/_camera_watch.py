@@ -48,39 +48,43 @@ def finish(
     client: RigClient, processes: NodeProcesses, folder: Path, interrupted: Callable[[], bool]
 ) -> None:
     """Lets a twin's cameras catch up, and notes in `run.json` whatever kept any from their job."""
+    processes._forget_who_was_frozen()  # nobody has looked since the motion began
     notes = _failures(processes, _cameras(processes))
     if "twin_cameras" in processes.processes and not notes:
-        # The twin would run on, and make pictures faster than they are measured.
-        kept = [*_cameras(processes), "recorder"]
+        # With no controller simulated time stands, and the twin can still deliver its last shapes.
+        kept = [*_cameras(processes), "recorder", "twin"]
         processes._end(name for name in processes.processes if name not in kept)
-        notes = _catch_up(client, processes, kept, interrupted)
+        notes = _catch_up(client, processes, interrupted)
     if notes and (info := concluded_info(folder)):
         with contextlib.suppress(OSError):
             write_info(folder, with_notes(info, notes))
 
 
 def _catch_up(
-    client: RigClient, processes: NodeProcesses, names: list[str], interrupted: Callable[[], bool]
+    client: RigClient, processes: NodeProcesses, interrupted: Callable[[], bool]
 ) -> list[str]:
-    client.health.pop("twin_cameras", None)
-    waiting, changed_s, idle_reports, heard_s = None, time.monotonic(), 0, 0.0
+    client.health.pop("twin", None)  # which may be from before the motion's end
+    waiting, changed_s = 0, time.monotonic()
     with tqdm(desc="Measuring the harness", unit=" pairs", disable=None) as bar:
-        while idle_reports < 2:  # the first may be from before the twin's last shapes
+        while waiting or not _have_the_last_shape(client):
             client.spin_once(0.05)
-            if failures := _failures(processes, names):
+            if failures := _failures(processes, [*_cameras(processes), "twin", "recorder"]):
                 return failures
             count = _count(client, "twin_cameras", "waiting")
-            if count is not None and client.heard_at_s["twin_cameras"] > heard_s:
-                heard_s = client.heard_at_s["twin_cameras"]
-                idle_reports = 0 if count else idle_reports + 1
-                changed_s, waiting = changed_s if count == waiting else heard_s, count
-                bar.total = max(bar.total or 0, count)
-                bar.update(bar.total - count - bar.n)
+            if count is not None and count != waiting:
+                waiting, changed_s = count, time.monotonic()
+                bar.total = max(bar.total or 0, waiting)
+                bar.update(bar.total - waiting - bar.n)
             if waiting and interrupted():
                 return [f"The command was interrupted, with {waiting} pairs still to picture"]
             if time.monotonic() - changed_s > _STALLED_S:
                 return [f"The cameras were given up, after {_STALLED_S:g} s with no pair"]
     return []
+
+
+def _have_the_last_shape(client: RigClient) -> bool:
+    sent_ns, heard_ns = (_count(client, node, "shape_ns") for node in ("twin", "twin_cameras"))
+    return sent_ns is not None and heard_ns is not None and heard_ns >= sent_ns
 
 
 def _cameras(processes: NodeProcesses) -> list[str]:

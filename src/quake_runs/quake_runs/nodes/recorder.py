@@ -111,7 +111,9 @@ class RecorderNode(runtime.RigNode):
         return lambda serialized: self._record(topic, serialized)
 
     def _record(self, topic: topics.Topic, serialized: bytes) -> None:
-        if serialized == self._last.get(topic) and topic in self._stamped:
+        if serialized == self._last.get(topic) and (
+            topic in self._stamped or topic is topics.TWIN_HARNESS
+        ):
             return  # a repeat, from the lockstep loop
         if topic is topics.DIAGNOSTICS and self._is_of_another_rig(serialized):
             return

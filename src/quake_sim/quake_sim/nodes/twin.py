@@ -54,10 +54,12 @@ class TwinNode(runtime.RigNode):
 
     def health(self) -> runtime.Health:
         values: dict[str, object] = {"simulated_s": f"{self._tick * self.options.tick_s:.2f}"}
+        if self._shape_message:
+            values["shape_ns"] = messages.stamp_ns(self._shape_message)
         self._said_note = harness_note(self._twin.plant)
-        return runtime.Health(
-            values=values | ({"note": self._said_note} if self._said_note else {})
-        )
+        if self._said_note:
+            values["note"] = self._said_note
+        return runtime.Health(values=values)
 
     def on_status(self) -> None:
         self._is_cut &= self.status.powered

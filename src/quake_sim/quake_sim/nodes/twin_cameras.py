@@ -14,7 +14,7 @@ from quake_description.arrays import Array
 from quake_graph import _priority, messages, topics
 from quake_graph.nodes import runtime
 from quake_sim._harness_shapes import PAIRS_A_SECOND, Beat
-from quake_sim._twin_cameras import TwinCameras
+from quake_sim.harness._twin_cameras import TwinCameras
 from quake_vision.cameras import Image
 from quake_vision.nodes.outlet import StereoOutlet
 
@@ -37,7 +37,7 @@ class TwinCamerasNode(runtime.RigNode):
         self._rendered: tuple[int, tuple[Image, Image]] | None = None
         self._awaited_ns = 0  # the stamp of the pair that is being measured
         self._due_s = 0.0
-        self._sent = self._lost = 0
+        self._sent = self._lost = self._shape_ns = 0
         self._for_one_goal = self._value("hold_until_goal")
         self._measurer = f"{self.get_namespace().rstrip('/')}/reconstruction"
         self.listen(topics.TWIN_HARNESS, self._on_shape, runtime.DEEP_QUEUE)
@@ -51,10 +51,12 @@ class TwinCamerasNode(runtime.RigNode):
         return len(self._shapes) + bool(self._rendered) + bool(self._awaited_ns)
 
     def health(self) -> runtime.Health:
-        return runtime.Health(values={"sent": self._sent, "waiting": self._waiting})
+        return runtime.Health(
+            values={"sent": self._sent, "waiting": self._waiting, "shape_ns": self._shape_ns}
+        )
 
     def _on_shape(self, message: Any) -> None:
-        stamp_ns = messages.stamp_ns(message)
+        self._shape_ns = stamp_ns = messages.stamp_ns(message)
         # A rig that stands for hours must not leave its next motion behind a queue.
         is_wanted = self._for_one_goal or self.status.moving or not self._shapes
         if self._beat.picks(stamp_ns) and is_wanted:

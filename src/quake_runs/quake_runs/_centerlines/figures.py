@@ -42,7 +42,7 @@ class HarnessFigures:
         if self.shape_rms_m is not None:
             parts.append(f"{1000 * self.shape_rms_m:.2f} mm RMS from the rod")
         if self.least_bend_radius_m is not None:
-            parts.append(f"least bend radius {1000 * self.least_bend_radius_m:.0f} mm")
+            parts.append(f"least bend radius seen {1000 * self.least_bend_radius_m:.0f} mm")
         label = "Harness (simulated)" if self.simulated else "Harness"
         return [f"{label}: {'; '.join(parts)}", *(f"  {note}" for note in self.notes)]
 

@@ -11,10 +11,10 @@ from quake_description.harness import Harness
 from quake_description.loading import parse_rig
 from quake_description.log import Log
 from quake_graph.messages import NS_PER_S
-from quake_runs._harness import bending
-from quake_runs._harness.comparison import Frame, beside, rms, statistic
-from quake_runs._harness.figures import HarnessFigures
-from quake_runs._harness.prediction import Prediction, predict
+from quake_runs._centerlines import bending
+from quake_runs._centerlines.figures import HarnessFigures
+from quake_runs._centerlines.frames import Frame, beside, rms, statistic
+from quake_runs._centerlines.prediction import Prediction, predict
 
 _STEP_S = 0.01
 _USUAL_DIAMETER_M = 0.006  # for a bag whose rig has no harness
@@ -117,10 +117,9 @@ def _row(frame: Frame, diameter_m: float) -> Sequence[float]:
     distances_m, radii_m, modelled_rad = [np.nan] * 2, [np.nan] * 2, np.nan
     if model:
         nearest = frame.nearest()
-        stretch_m = model.points_m[nearest.min() : nearest.max() + 2]
         distances_m = [rms(frame.distances_m), frame.distances_m.max()]
         radii_m = [
-            bending.least_radius_m(stretch_m, diameter_m),
+            bending.least_radius_m(model.points_m[nearest], diameter_m, seen.sigma_m),
             bending.least_radius_m(model.points_m, 0.0),
         ]
         modelled_rad = np.ptp(model.twist_rad[nearest[striped] if striped.sum() > 1 else nearest])

@@ -15,7 +15,7 @@ from quake_runs._bags.from_log import Entry
 from quake_runs._bags.sightings import measurement_of, one_of_each_kind
 from quake_runs._bags.types import blank, typestore
 from quake_sim._harness_shapes import PAIRS_A_SECOND, ShapeSampler
-from quake_sim._twin_cameras import TwinCameras
+from quake_sim.harness._twin_cameras import TwinCameras
 from quake_sim.harness.rod import Shape
 from quake_vision import _overlay
 from quake_vision._video import Follower

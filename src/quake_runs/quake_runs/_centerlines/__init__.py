@@ -1,0 +1,1 @@
+"""Measured centerlines beside the rod, for the report of a run or of a validation."""
