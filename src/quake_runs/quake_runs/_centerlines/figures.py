@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 
+UNFINISHED = "The harness was not measured to the end"  # begins a note of the run
+
 
 @dataclass(frozen=True)
 class HarnessFigures:

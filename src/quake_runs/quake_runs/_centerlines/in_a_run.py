@@ -12,7 +12,7 @@ from quake_description.loading import parse_rig
 from quake_description.log import Log
 from quake_graph.messages import NS_PER_S
 from quake_runs._centerlines import bending
-from quake_runs._centerlines.figures import HarnessFigures
+from quake_runs._centerlines.figures import UNFINISHED, HarnessFigures
 from quake_runs._centerlines.frames import Frame, beside, rms, statistic
 from quake_runs._centerlines.prediction import Prediction, predict
 
@@ -61,6 +61,7 @@ def watched(log: Log, info: RunInfo) -> Watched:
     rows = [_row(frame, diameter_m) for frame in frames]
     series = Series(*np.reshape(rows, (-1, len(Series._fields))).T)
     duration_s = (len(log) - 1) * log.tick_s
+    notes += [note for note in info.source.notes if note.startswith(UNFINISHED)]
     notes += _gaps(times_s, duration_s) + [f"The cameras warned: {w}" for w in seen.warnings]
     length_m, seen_m = harness.length_m if harness else None, statistic(np.median, series.length_m)
     if length_m and seen_m and seen_m < _MOST_OF_IT * length_m:

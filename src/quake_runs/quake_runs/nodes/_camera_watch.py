@@ -9,6 +9,7 @@ from tqdm import tqdm
 
 from quake_description.errors import InputError, QuakeError
 from quake_graph._processes import NodeProcesses
+from quake_runs._centerlines.figures import UNFINISHED
 from quake_runs._run_file import concluded_info, with_notes, write_info
 from quake_runs.nodes._client import _START_S, RigClient, _Wait
 
@@ -57,7 +58,7 @@ def finish(
         notes = _catch_up(client, processes, interrupted)
     if notes and (info := concluded_info(folder)):
         with contextlib.suppress(OSError):
-            write_info(folder, with_notes(info, notes))
+            write_info(folder, with_notes(info, (f"{UNFINISHED}: {note}" for note in notes)))
 
 
 def _catch_up(
@@ -76,9 +77,9 @@ def _catch_up(
                 bar.total = max(bar.total or 0, waiting)
                 bar.update(bar.total - waiting - bar.n)
             if waiting and interrupted():
-                return [f"The command was interrupted, with {waiting} pairs still to picture"]
+                return [f"the command was interrupted, with {waiting} pairs still to picture"]
             if time.monotonic() - changed_s > _STALLED_S:
-                return [f"The cameras were given up, after {_STALLED_S:g} s with no pair"]
+                return [f"the cameras were given up, after {_STALLED_S:g} s with no pair"]
     return []
 
 
@@ -98,9 +99,9 @@ def _failures(processes: NodeProcesses, names: list[str]) -> list[str]:
             processes._require(name)
         except QuakeError as error:
             if name == "stereo" and processes.processes[name].returncode == 0:
-                notes.append("The cameras' videos ended before the run")
+                notes.append("the videos ended")
             else:
-                notes.append(f"The harness was not measured to the end: {error}")
+                notes.append(str(error))
     return notes
 
 
