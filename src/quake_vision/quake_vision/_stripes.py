@@ -79,7 +79,9 @@ def _paint(
     counts = np.bincount(lines, kept)
     kept &= (counts[lines] >= _LEAST_LINE) & np.isin(lines, np.argsort(-counts)[:_MOST_LINES])
     proof = np.sum(kept & model)
-    if proof < _LEAST_PROOF or np.median(sigmas_rad[model]) > _WORST_MEDIAN_SIGMA_RAD:
+    # A short highlight can lack parallax by chance, and it is never dark.
+    wanted = _LEAST_PROOF * (1 if sign > 0 else 2)
+    if proof < wanted or np.median(sigmas_rad[model]) > _WORST_MEDIAN_SIGMA_RAD:
         return 0, None
     lines = np.unique(lines[kept], return_inverse=True)[1]
     found = Sightings(rows[kept], angles_rad[kept], sigmas_rad[kept], lines, proven[kept])
@@ -124,7 +126,9 @@ def _sigmas_rad(
     at_limb = radius_px * (1 - np.sin(np.abs(slants_rad) + widths_rad / 2)) < _LIMB_PX
     # A side that stands out more toward the limb is the background, and no edge of the stripe.
     against_background = at_limb & (lopsided * slants_rad > 0)
-    fading = np.where(at_limb, 0.3, 1)  # which a stripe does there, and stays in its place
+    # A stripe fades at the limb and stays in its place, but its inner edge remains strong.
+    strongest = bands[:, 3] * (1 + np.abs(lopsided)) / (1.001 - np.abs(lopsided))
+    fading = np.where(at_limb & (strongest > usual[3] / 2), 0.3, 1)
     parts_rad = [
         0.12 / radius_px / np.cos(slants_rad) ** 2,
         0.7 * (widths_rad - _STEP_RAD * usual[2]),

@@ -35,7 +35,7 @@ def measure_twist(
 ) -> Array:
     """Right-handed about the tangent, from the first point measured. NaN where it is uncertain."""
     radius_px = radius_m * stereo.left.focal_px / float(np.median(points_m[:, 2]))
-    if radius_px < _LEAST_RADIUS_PX:
+    if radius_px < _LEAST_RADIUS_PX or len(points_m) < 3:
         return np.full(len(points_m), np.nan)
     first = _untwisted(tangents)
     second = np.cross(tangents, first)
