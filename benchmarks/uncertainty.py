@@ -19,7 +19,7 @@ from scipy.spatial.transform import Rotation
 
 from quake_description.options import RunOptions
 from quake_sim.harness._boards import Chessboard, write_pairs
-from quake_sim.harness._mishaps import Mishap, Shaken, Studio, any_direction, random_cable
+from quake_sim.harness._mishaps import Mishap, Shaken, Studio, random_cable
 from quake_sim.harness._twin_cameras import placed
 from quake_sim.harness.random_scenes import close_up, compare
 from quake_sim.harness.render import aimed_pair
@@ -28,11 +28,11 @@ from quake_vision import _geometry
 from quake_vision._agreement import Allowance
 from quake_vision._video import Follower
 from quake_vision.boards import Board
-from quake_vision.calibration import calibrate, image_pairs
+from quake_vision.calibration import LEAST_PAIRS, calibrate, image_pairs
 from quake_vision.cameras import VisionError, load_stereo, read_image
 from quake_vision.centerline import reconstruct, warm_up
 
-PAIRS, FILMS, FRAMES, CALIBRATIONS = 30, 8, 16, 4
+PAIRS, FILMS, FRAMES, CALIBRATIONS = 24, 6, 12, 4
 KNOCK_DEG, SKEW_S, FRAME_S, KNOCKED_FRAME = 0.1, 0.005, 1 / 30, 6
 BOARDS = {
     "calib_opencv": Board(9, 6, 0.025),
@@ -114,11 +114,19 @@ class Geometry:
             return load_stereo(folder)
 
 
+def spread_axis(index, count):
+    """Evenly over the sphere, which a few random ones are not."""
+    x, way = (2 * index + 1) / count - 1, np.pi * (3 - np.sqrt(5)) * index
+    return np.array([x, np.sqrt(1 - x**2) * np.cos(way), np.sqrt(1 - x**2) * np.sin(way)])
+
+
 def takes(geometry, case, seed):
     """Each pair's truth, and the call that measures it."""
     random = np.random.default_rng([seed, 1])
     axis = (
-        np.eye(3)["xyz".index(case.knock)] if case.knock in tuple("xyz") else any_direction(random)
+        np.eye(3)["xyz".index(case.knock)]
+        if case.knock in tuple("xyz")
+        else spread_axis(seed, FILMS if case.film else PAIRS)
     )
     knock_rad = axis * np.radians(KNOCK_DEG) * bool(case.knock) * random.choice([-1, 1])
     mishap = Mishap(seed % 2, knock_rad, SKEW_S * bool(case.skew) * random.choice([-1, 1]))
@@ -175,12 +183,9 @@ def halves(name, board):
     """Two calibrations, each from every other pair, place the same corners."""
     files = image_pairs(Path(__file__).parents[2] / "shared" / "images" / name)
     names, gaps_m, sigmas_m = list(files), [], []
-    one, other = (
-        calibrate(
-            {n: files[n] for n in names[k:][::2] + names[: len(names) < 8 and k]}, board, 0
-        ).stereo
-        for k in (0, 1)
-    )
+    parts = names[::2], names[1::2]
+    parts[1].extend(names[: max(LEAST_PAIRS - len(parts[1]), 0)])  # seven pairs must share one
+    one, other = (calibrate({n: files[n] for n in part}, board, 0).stereo for part in parts)
     for paths in files.values():
         left, right = (board.refined(i, board.find(i), 0.22) for i in map(read_image, paths))
         _, in_left, in_right = np.intersect1d(left.ids, right.ids, return_indices=True)

@@ -20,8 +20,8 @@ SIGMA_PER_BOUND = 0.55  # so that a stated bound is just within two standard dev
 _LEAST_KNOCK_RAD = math.radians(0.11)  # that any knock is taken to be, however little of it shows
 _UNSEEN_PER_SEEN = 1.25
 _LARGEST_RAD = math.radians(2)  # beyond this, the views are not of one cable
-_SIGMAS_TOGETHER, _LEAST_TOGETHER_PX = 3.0, 0.25
-_SIGMAS_ALONE, _LEAST_ALONE_PX = 5.0, 1.5
+_SIGMAS_TOGETHER, _LEAST_TOGETHER_PX = 3.0, 0.2
+_SIGMAS_ALONE, _LEAST_ALONE_PX = 4.0, 0.4
 _SIGMAS_ALIKE = 3.0
 _BETWEEN_CLUES = 0.2  # of their range: how far a line between two may be off
 

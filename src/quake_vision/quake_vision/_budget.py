@@ -10,7 +10,9 @@ from quake_vision._pair import Pair
 
 _CALIBRATION_SAMPLES = 12  # its error changes slowly along the cable
 # On a thin cable, shading and stripes lie within an edge's own blur.
-_THIN_EDGE_PX, _THIN_PX, _WIDE_EDGE_PX = 0.26, 12.0, 0.015
+_THIN_PX, _THIN_EDGE_PX, _THIN_STRIPE_PX, _WIDE_EDGE_PX = 14.0, 0.04, 0.28, 0.015
+_THREAD_PX, _THREAD_CENTRE_PX = 7.0, 0.1  # a thread's centre is that of its brightness
+_STRIPE_LEAN = 8.0  # at which an edge is plainly not a clean step
 _OF_SHIFTS_NEAR, _OF_SHIFTS_ALL, _NEAR_SAMPLES = 0.4, 0.15, 20
 _LEAST_UNSHARED = 0.3
 
@@ -23,8 +25,14 @@ def edge_doubts_px(pair: Pair, used: list[np.ndarray], shifts_px: list[Array]) -
     """
     doubts_px, overall_px = [], np.sqrt(2 * np.mean(np.vstack(shifts_px) ** 2))
     width_px = np.median(pair.traces[0].widths_px)
-    edge_px = _WIDE_EDGE_PX + _THIN_EDGE_PX * min(_THIN_PX / width_px, 1) ** 2
-    for view, indices, shift_px in zip(pair.views, used, shifts_px, strict=True):
+    thinness = min(_THIN_PX / width_px, 1) ** 2
+    least_px = _WIDE_EDGE_PX + _THREAD_CENTRE_PX * (width_px < _THREAD_PX)
+    for view, trace, indices, shift_px in zip(
+        pair.views, pair.traces, used, shifts_px, strict=True
+    ):
+        striped = np.minimum(np.abs(trace.leans[indices]) / _STRIPE_LEAN, 1)
+        striped = (gaussian_filter1d(striped, _NEAR_SAMPLES) + striped.mean()) / 2
+        edge_px = least_px + thinness * (_THIN_EDGE_PX + _THIN_STRIPE_PX * striped)
         steps = np.gradient(view, axis=0)[indices]
         crossing = np.abs(steps[:, 0]) / np.maximum(np.hypot(*steps.T), 1e-9)
         near_px = np.sqrt(gaussian_filter1d(np.sum(shift_px**2, axis=1), _NEAR_SAMPLES))

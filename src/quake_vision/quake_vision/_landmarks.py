@@ -10,7 +10,7 @@ from quake_description.arrays import Array
 from quake_vision import _geometry
 from quake_vision._pair import Pair
 
-_TURN_PX = 0.05  # the best that a turn is found to, in one view
+_TURN_PX = 0.04  # the best that a turn is found to, in one view
 _TURN_SAMPLES, _TURN_RISE_PX = 8, 0.5
 _POWERS = np.vander(np.linspace(-1, 1, 2 * _TURN_SAMPLES + 1), 5)
 _SUMMIT_POWERS = np.vander(np.linspace(-0.5, 0.5, 33), 5)

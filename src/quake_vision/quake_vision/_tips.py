@@ -16,7 +16,7 @@ _STEP_PX = 0.5
 _ACROSS_EDGE_PX = np.arange(-5, 5.1, _STEP_PX)
 _LEAST_SLOPE = 2.0  # grey levels a pixel
 _ROUND_PX, _ROUND_SHARE, _LEAST_ROUND_RADIUS_PX = 0.3, 0.5, 3.0
-_BEST_PX = 0.08
+_BEST_PX = 0.04
 _SCALES_PX = (0.3, 0.2, 0.15, 0.1, 0.1, 0.1)  # of the outliers, at each round of the fit
 _STEADYING = 1e-6 * np.eye(3)
 
@@ -90,7 +90,7 @@ def _circle(design: Array, edges_px: Array) -> tuple[Array, float, int]:
         misses_px = edges_px - design @ circle
         trust = 1 / (1 + (np.minimum(misses_px, misses_px / 4) / scale_px) ** 2)
     scatter_px = np.sqrt(trust @ misses_px**2 / trust.sum())
-    sigma_px = 2 * scatter_px * np.sqrt(inverse[0, 0] + inverse[1, 1])
+    sigma_px = 2.7 * scatter_px * np.sqrt(inverse[0, 0] + inverse[1, 1])
     return circle, float(sigma_px), int(np.sum(np.abs(misses_px) < _ROUND_PX))
 
 

@@ -6,7 +6,8 @@ import numpy as np
 
 from quake_description.arrays import Array
 from quake_vision import _budget, _landmarks, limbs, spline
-from quake_vision._agreement import Allowance, Doubt, reconciled
+from quake_vision._agreement import Allowance as Allowance
+from quake_vision._agreement import Doubt, reconciled
 from quake_vision._pair import Pair
 from quake_vision.cameras import SIDES, Camera, Image, Stereo, VisionError, _RecurringError
 from quake_vision.matching import match
@@ -96,14 +97,14 @@ def _fitted(pair: Pair, doubt: Doubt) -> Centerline:
     traces = [one.part(indices) for one, indices in zip(traces, used, strict=True)]
     try:
         fit = spline.refine(spline.through(matched.points_m, places, count), sightings, 3)
-        radius_m, shifts_px = limbs.corrections(stereo, fit, traces)
+        radius_m, shifts_px, guessed_px = limbs._corrections(stereo, fit, traces)
         sightings = [
             spline.Sighting(camera, own_rays + shift_px / camera.focal_px, places)
             for (camera, own_rays, _), shift_px, places in zip(
                 sightings, shifts_px, fit.places, strict=True
             )
         ]
-        doubt_px = _budget.edge_doubts_px(pair, used, shifts_px)
+        doubt_px = _budget.edge_doubts_px(pair, used, shifts_px) + np.concatenate(guessed_px)
         fit = spline.refine(fit.spline, sightings, 5, doubt_px)
     except (np.linalg.LinAlgError, ValueError):
         raise _mismatch("the fit did not converge") from None

@@ -15,7 +15,7 @@ from quake_vision.tracing import Trace
 _CLEAR_LEAN, _SLIVER_LEAN = 1.0, 8.0
 _SLIVER_PX = 0.45  # added to the radius by the blur of a sliver
 _SHARED_PX = 0.7  # up to this much may be hidden at both edges at once
-_DEEP_SHARE = 0.05
+_DEEP_SHARE, _PLAINLY_MISSING_PX = 0.05, 1.2
 _NUDGE_M = 1e-5
 _SCALE_SAMPLES = 80  # the pixels in a metre change slowly along the cable
 
@@ -36,6 +36,13 @@ def radii_m(stereo: Stereo, fit: spline.Fit, traces: list[Trace]) -> list[Array]
 
 def corrections(stereo: Stereo, fit: spline.Fit, traces: list[Trace]) -> tuple[float, list[Array]]:
     """The cable's radius, and for each view how many pixels to move each centre by."""
+    return _corrections(stereo, fit, traces)[:2]
+
+
+def _corrections(
+    stereo: Stereo, fit: spline.Fit, traces: list[Trace]
+) -> tuple[float, list[Array], list[Array]]:
+    """And how far off each centre may be, where width is missing and no edge shows why."""
     radii = radii_m(stereo, fit, traces)
     # A stripe just inside the limb leaves a sliver, whose blur makes the cable look wider.
     slivers = [np.abs(trace.leans) > _SLIVER_LEAN for trace in traces]
@@ -44,7 +51,7 @@ def corrections(stereo: Stereo, fit: spline.Fit, traces: list[Trace]) -> tuple[f
     pixel_m = 2 * np.median(radii[0] / traces[0].widths_px)
     radius_m = max(radius_m, float(np.quantile(np.concatenate(radii), 0.97) - _SLIVER_PX * pixel_m))
     hidden = [np.clip(radius_m / one - 1, -0.2, 0.2) for one in radii]
-    cameras, shifts_px = (stereo.left, stereo.right), []
+    cameras, shifts_px, guessed_px = (stereo.left, stereo.right), [], []
     for own, other in ((0, 1), (1, 0)):
         trace, order = traces[own], np.argsort(fit.places[other])
         theirs = np.maximum(hidden[other], slivers[other])[order]
@@ -55,4 +62,6 @@ def corrections(stereo: Stereo, fit: spline.Fit, traces: list[Trace]) -> tuple[f
         geometry = side / stereo.baseline_m * np.maximum(hidden_px - _SHARED_PX, 0)
         leans = np.tanh(trace.leans / _CLEAR_LEAN + geometry)
         shifts_px.append((leans * hidden_px / 2)[:, None] * trace.normals)
-    return radius_m, shifts_px
+        unexplained = 1 - np.abs(np.tanh(trace.leans / _CLEAR_LEAN))
+        guessed_px.append(unexplained * np.maximum(hidden_px - _PLAINLY_MISSING_PX, 0) / 2)
+    return radius_m, shifts_px, guessed_px

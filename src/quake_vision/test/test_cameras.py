@@ -1,10 +1,12 @@
 """The lens against the Brown-Conrady equations."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from scipy.spatial.transform import Rotation
 
-from quake_vision.cameras import Camera
+from quake_vision.cameras import Camera, Stereo, load_stereo
 
 FOCAL_PX, CENTRE_PX = np.array([600.0, 610.0]), np.array([640.0, 400.0])
 MATRIX = np.array([[600, 0, 640], [0, 610, 400], [0, 0, 1.0]])
@@ -52,3 +54,22 @@ def test_rays_undo_the_lens_out_to_the_corners(terms):
 @pytest.mark.parametrize("shape", [(), (0,), (1,), (2,), (3,)])
 def test_any_number_of_points_keeps_its_shape(shape):
     assert camera(LENSES["barrel"]).pixels(np.ones((*shape, 3))).shape == (*shape, 2)
+
+
+def test_a_ray_is_exact_or_missing():
+    """OpenCV's iteration diverges far out on the first lens. The second folds back at 0.70."""
+    far = np.array([[2.0, 1.0], [0.1, 0.1]])
+    strong, folding = [0.4, 0.1, 0, 0, 0], [-0.3, 0, 0, 0, 0]
+    np.testing.assert_allclose(camera(strong).rays(closed_form_px(far, strong)), far, atol=1e-9)
+    pixels = CENTRE_PX + FOCAL_PX * np.array([[0.702, 0], [0.704, 0], [1.0, 0]])
+    rays = camera(folding).rays(pixels)
+    np.testing.assert_allclose(closed_form_px(rays[0], folding), pixels[0], atol=1e-5)
+    assert np.isnan(rays[1:]).all()
+
+
+@pytest.mark.parametrize("terms", LENSES.values(), ids=LENSES)
+def test_any_lens_is_saved_and_loaded(terms, tmp_path):
+    right = camera(terms)
+    Stereo(replace(right, rotation=np.eye(3), translation_m=np.zeros(3)), right).save(tmp_path)
+    point_m = np.array([0.1, 0.2, 1.0])
+    np.testing.assert_allclose(load_stereo(tmp_path).right.pixels(point_m), right.pixels(point_m))

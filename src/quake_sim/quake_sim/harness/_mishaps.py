@@ -1,6 +1,6 @@
 """Films of a shaken cable, by cameras that may be knocked or out of step."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import cv2
 import numpy as np
@@ -49,7 +49,12 @@ class Mishap:
 
 class Studio:
     def __init__(self, stereo: Stereo) -> None:
-        self.stereo, self._renderer = stereo, Renderer(stereo)
+        # Each view is of its own moment, so each has a renderer, whose other picture is tiny.
+        self.stereo, unused = stereo, replace(stereo.right, size=(8, 8))
+        self._renderers = [
+            Renderer(Stereo(camera, unused), seed)
+            for seed, camera in enumerate((stereo.left, stereo.right))
+        ]
 
     def pictures(
         self, cable: Shaken, time_s: float, mishap: Mishap, *, room: bool = False
@@ -60,12 +65,10 @@ class Studio:
             turn = Rotation.from_rotvec(mishap.knock_rad @ camera.rotation * (side == mishap.side))
             points_m = cable.points_m(time_s + side * mishap.skew_s)
             points_m = turn.apply(points_m - camera.centre_m) + camera.centre_m
-            if not side or mishap.skew_s or mishap.knock_rad.any():
-                headings = np.gradient(points_m, axis=0)
-                headings /= np.linalg.norm(headings, axis=1, keepdims=True)
-                marks = stripe_marks(headings, np.linspace(0, 2, len(points_m)))
-                both = self._renderer.render(points_m, marks, cable.radius_m, Look())
-            images.append(both[side])
+            headings = np.gradient(points_m, axis=0)
+            headings /= np.linalg.norm(headings, axis=1, keepdims=True)
+            marks = stripe_marks(headings, np.linspace(0, 2, len(points_m)))
+            images.append(self._renderers[side].render(points_m, marks, cable.radius_m, Look())[0])
             if room:
                 _add_spots(images[-1], camera, turn, points_m, cable.radius_m)
         return images[0], images[1]
