@@ -42,6 +42,7 @@ def test_the_twin_plays_on_without_its_cameras_which_then_miss_nothing(start_pla
     assert "data:image/jpeg" in (play.out / "report.html").read_text()
     stamps_ns = [shape.stamp_ns for shape in read_run(play.out)[0]._sightings.measurements]
     assert set(np.diff(stamps_ns)) == {200_000_000}
+    assert not list(Bag(play.out).serialized([topics.RIG_FAULT]))
     replayed = list(in_time_order(Bag(play.out), [topics.PLATFORM_STATE, topics.HARNESS]))
     assert (np.diff([time_ns for _, time_ns, _ in replayed]) >= 0).all()
     assert sum(topic is topics.HARNESS for topic, _, _ in replayed) >= len(stamps_ns)

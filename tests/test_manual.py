@@ -81,6 +81,7 @@ def test_the_rig_files_in_yaml_blocks_load(tmp_path):
 def test_the_diagram_names_real_topics():
     (group,) = ElementTree.parse(ROOT / "docs/nodes.svg").findall("*[@class='topics']")
     known = {topic.name for topic in vars(topics).values() if isinstance(topic, topics.Topic)}
+    known |= {topic.name for topic in topics.IMAGES}
     assert {text.text for text in group} - known == {topics.PLAY_MOTION}
 
 

@@ -41,6 +41,7 @@ class TwinNode(runtime.RigNode):
         self._clock_publisher = self.publisher(topics.CLOCK, depth=1)
         self._sampler, self._shape_message = ShapeSampler(self._twin.plant), None
         self._said_note = ""
+        self._outlives_its_run = options.cameras and self._value("hold_until_goal")
         if options.cameras:  # they need every shape, at even steps of simulated time
             self._shapes = self.publisher(topics.TWIN_HARNESS)
         elif getattr(self._twin.plant, "harness", None):
@@ -130,7 +131,9 @@ class TwinNode(runtime.RigNode):
             self._truth.repeat()
             if self._shape_message:
                 self._shapes.publish(self._shape_message)
-            if self._tick and self.status.powered and not self._is_cut:
+            # At rest after its one motion, it is left without a controller while cameras catch up.
+            is_left = self._outlives_its_run and not self.status.moving
+            if self._tick and self.status.powered and not (self._is_cut or is_left):
                 self._repeats += 1
                 if self._repeats > _MOST_REPEATS:
                     self._cut_power("no command comes from the controller")
