@@ -34,6 +34,10 @@ class Cable:
     def length_px(self) -> float:
         return linking.length_px(self.trace.pixels)
 
+    @property
+    def width_px(self) -> float:
+        return float(np.median(self.trace.widths_px))
+
 
 def trace(image: Image) -> Trace:
     """Of the longest cable. Raises `VisionError`, and gives the cable's notes as warnings."""
@@ -89,7 +93,7 @@ def find_cables(
     several = [judging.SEVERAL] if len(cables) > 1 else []
     return [
         Cable(
-            centring.in_clutter(image, one.rows),
+            centring.in_clutter(image, one.rows, not last or last.width_px > 2 * one.width_px),
             (*several, *judging.doubts(one, found, diagonal_px, chosen)),
             one,
             was_plain,
@@ -99,6 +103,9 @@ def find_cables(
 
 
 def _view(image: Image, background: Image | None) -> View:
+    for one in (image, background):
+        if one is not None and (one.dtype != np.uint8 or one.shape[2:] not in ((), (3,))):
+            raise VisionError("an image must have eight bits, and be grey or BGR")
     if min(image.shape[:2]) < _LEAST_SIDE_PX:
         raise VisionError(f"no cable in view: the image is under {_LEAST_SIDE_PX} px")
     if background is not None and background.shape[:2] != image.shape[:2]:

@@ -12,13 +12,13 @@ from quake_vision._finding import linking
 from quake_vision._finding.pieces import COLOUR, CONTRAST, GAIN, WIDTH
 
 _SIDES = 16  # of the polygon by which bending is judged
-_STRAIGHT_RAD, _CURVED_RAD = 0.25, 0.9
+_STRAIGHT_RAD, _CURVED_RAD = 0.15, 0.6
 _ALIKE_WIDTHS = 1.35
 _SPLICED, _CLOSED_WIDTHS, _TANGENT = 4, 6.0, 0.75  # how many; the gap in a ring; a cosine
 
 
 class Candidate:
-    """`rows` are as `linking.joined` gives them, `found` those of its pieces, `look` their median."""
+    """`rows` are from `linking.joined`, `found` are its pieces' rows, and `look` their median."""
 
     def __init__(self, rows: Array, found: Array) -> None:
         self.rows, self.found, self.look = rows, found, np.median(found, axis=0)
@@ -47,7 +47,7 @@ class Candidate:
     @property
     def merit_px(self) -> float:
         """A room is full of straight lines."""
-        return self.clear_px * (0.4 + 0.6 * self.curvedness)
+        return self.clear_px * (0.3 + 0.7 * self.curvedness)
 
     def distance_px(self, point_px: Array) -> float:
         return float(np.hypot(*(self.rows[:, :2] - point_px).T).min())

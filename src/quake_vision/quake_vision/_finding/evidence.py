@@ -6,7 +6,8 @@ from typing import NamedTuple
 
 import cv2
 import numpy as np
-from numba import njit
+
+from quake_vision._finding.compiling import compiled
 
 # Brightness, then red against green and blue against both, from blue, green and red.
 _OPPONENTS = np.array([[0.114, 0.587, 0.299], [0, -0.6, 0.6], [0.6, -0.3, -0.3]], np.float32)
@@ -50,9 +51,13 @@ def level(view: View, scale: int) -> Level:
     colours = view.image.astype(np.float32)
     if colours.ndim == 3:
         colours = cv2.transform(colours, _OPPONENTS)
-    edges, energy = _slopes(np.atleast_3d(cv2.GaussianBlur(colours, (3, 3), _BLUR_PX)))
-    around = cv2.blur(energy, (_SURROUNDINGS_PX, _SURROUNDINGS_PX))
-    _normalise(edges, energy, around, _FAINTEST_SLOPE**2 + (0.4 * view.noise) ** 2)
+    tensor = np.zeros((3, *colours.shape[:2]), np.float32)
+    for channel in cv2.split(colours):
+        _add_slopes(cv2.GaussianBlur(channel, (3, 3), _BLUR_PX), tensor)
+    around = cv2.blur(tensor[2], (_SURROUNDINGS_PX, _SURROUNDINGS_PX))
+    floor = _FAINTEST_SLOPE**2 + (0.4 * view.noise) ** 2
+    tensor[:2] /= cv2.addWeighted(tensor[2], 0.7, around, 0.6, floor, around)
+    edges = cv2.merge(list(tensor[:2]))
     if view.background is not None:
         edges *= _has_changed(view.image, view.background, view.noise)[:, :, None]
     return Level(np.ascontiguousarray(np.atleast_3d(colours)), edges, scale)
@@ -71,34 +76,26 @@ def _has_changed(image: np.ndarray, background: np.ndarray, noise: float) -> np.
     return cv2.dilate(changed.view(np.uint8), np.ones((7, 7)))
 
 
-@njit(cache=True, fastmath=True)
-def _slopes(colours: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Di Zenzo's tensor, which adds the channels' slopes whatever their signs, and its trace."""
-    height, width, channels = colours.shape
-    edges, energy = np.zeros((height, width, 2), np.float32), np.zeros((height, width), np.float32)
-    for i in range(1, height - 1):
-        for j in range(1, width - 1):
-            for c in range(channels):
-                dx = (colours[i, j + 1, c] - colours[i, j - 1, c]) / np.float32(2)
-                dy = (colours[i + 1, j, c] - colours[i - 1, j, c]) / np.float32(2)
-                edges[i, j, 0] += dx * dx - dy * dy
-                edges[i, j, 1] += np.float32(2) * dx * dy
-                energy[i, j] += dx * dx + dy * dy
-    return edges, energy
+@compiled
+def _add_slopes(channel: np.ndarray, tensor: np.ndarray) -> None:
+    """Di Zenzo's, in which channels add whatever their signs: x² - y², 2 x y, and x² + y²."""
+    half = np.float32(0.5)
+    for i in range(1, len(channel) - 1):
+        above, left, right, below = (
+            channel[i - 1, 1:],
+            channel[i],
+            channel[i, 2:],
+            channel[i + 1, 1:],
+        )
+        cosines, sines, energies = tensor[0, i, 1:], tensor[1, i, 1:], tensor[2, i, 1:]
+        for j in range(len(right)):
+            dx, dy = half * (right[j] - left[j]), half * (below[j] - above[j])
+            cosines[j] += dx * dx - dy * dy
+            sines[j] += (dx + dx) * dy
+            energies[j] += dx * dx + dy * dy
 
 
-@njit(cache=True, fastmath=True)
-def _normalise(edges: np.ndarray, energy: np.ndarray, around: np.ndarray, floor: float) -> None:
-    for i in range(len(edges)):
-        for j in range(edges.shape[1]):
-            share = np.float32(1.0) / (
-                np.float32(0.7) * energy[i, j] + np.float32(0.6) * around[i, j] + np.float32(floor)
-            )
-            edges[i, j, 0] *= share
-            edges[i, j, 1] *= share
-
-
-@njit(cache=True, fastmath=True, inline="always")
+@compiled
 def sample(values: np.ndarray, x: float, y: float, channel: int) -> float:
     """Between pixels, and at the nearest one outside the picture."""
     x = min(max(x, 0.0), values.shape[1] - 1.001)
@@ -110,7 +107,7 @@ def sample(values: np.ndarray, x: float, y: float, channel: int) -> float:
     return top + (y - i) * (bottom - top)
 
 
-@njit(cache=True, fastmath=True, inline="always")
+@compiled
 def edge_along(edges: np.ndarray, x: float, y: float, dx: float, dy: float) -> float:
     """Up to 1 on an edge that runs along (dx, dy), and down to -1 on one across it."""
     return sample(edges, x, y, 0) * (dy * dy - dx * dx) - sample(edges, x, y, 1) * 2 * dx * dy

@@ -7,9 +7,9 @@ The beam goes on through a crossing or a gap until it has lost too much, and the
 import math
 
 import numpy as np
-from numba import njit
 
 from quake_description.arrays import Array
+from quake_vision._finding.compiling import compiled
 from quake_vision._finding.evidence import edge_along, sample
 
 # Columns of a path's state. The colour's channels follow them.
@@ -29,7 +29,7 @@ _MARK_LAG = 8
 _NARROWEST_PX, _WIDEST_PX = 2.2, 14.0
 
 
-@njit(cache=True, fastmath=True, inline="always")
+@compiled
 def _differences(
     colours: np.ndarray, state: Array, x: float, y: float, dx: float, dy: float
 ) -> tuple[float, float, float, float]:
@@ -55,7 +55,7 @@ def _differences(
     return middle, left, right, ramp
 
 
-@njit(cache=True, fastmath=True, inline="always")
+@compiled
 def both_edges(
     edges: np.ndarray, x: float, y: float, dx: float, dy: float, width: float, step: float
 ) -> float:
@@ -67,7 +67,7 @@ def both_edges(
     return 0.6 * min(left, right) + 0.2 * (left + right)
 
 
-@njit(cache=True, fastmath=True)
+@compiled
 def gain(
     colours: np.ndarray, edges: np.ndarray, state: Array, x: float, y: float, dx: float, dy: float
 ) -> float:
@@ -82,12 +82,12 @@ def gain(
     return earned * (1 - _RAMP_LOSS * ramp) - _OTHER_COLOUR_COST * (1 - alike) - _STEP_COST
 
 
-@njit(cache=True, inline="always")
+@compiled
 def step_px(state: Array) -> float:
     return max(_STEP_WIDTHS * state[WIDTH], _LEAST_STEP_PX)
 
 
-@njit(cache=True, fastmath=True)
+@compiled
 def learn_colour(colours: np.ndarray, state: Array, rate: float) -> None:
     x, y, dx, dy = state[X], state[Y], math.cos(state[HEADING]), math.sin(state[HEADING])
     inner = 0.2 * state[WIDTH]
@@ -99,7 +99,7 @@ def learn_colour(colours: np.ndarray, state: Array, rate: float) -> None:
     state[CONTRAST] += rate * (math.sqrt(min(left, right)) - state[CONTRAST])
 
 
-@njit(cache=True, fastmath=True)
+@compiled
 def _learn_width(edges: np.ndarray, state: Array) -> None:
     x, y, dx, dy = state[X], state[Y], math.cos(state[HEADING]), math.sin(state[HEADING])
     wider = both_edges(edges, x, y, dx, dy, state[WIDTH] + 1, step_px(state))
@@ -107,7 +107,7 @@ def _learn_width(edges: np.ndarray, state: Array) -> None:
     state[WIDTH] = min(max(state[WIDTH] * (1 + 0.06 * wider), _NARROWEST_PX), _WIDEST_PX)
 
 
-@njit(cache=True)
+@compiled
 def mark(taken: np.ndarray, state: Array) -> None:
     """Note the direction in which a path has passed, so that none earns there again."""
     dx, dy = math.cos(state[HEADING]), math.sin(state[HEADING])
@@ -122,17 +122,17 @@ def mark(taken: np.ndarray, state: Array) -> None:
                     taken[i, j] |= _direction_bit(state[HEADING] + turn)
 
 
-@njit(cache=True, inline="always")
+@compiled
 def _direction_bit(heading: float) -> int:
     return 1 << (math.floor(heading * 8 / math.pi) & 15)
 
 
-@njit(cache=True, inline="always")
+@compiled
 def is_taken(taken: np.ndarray, x: float, y: float, heading: float) -> bool:
     return taken[int(y + 0.5), int(x + 0.5)] & _direction_bit(heading) != 0
 
 
-@njit(cache=True, fastmath=True)
+@compiled
 def _grow(
     colours: np.ndarray, edges: np.ndarray, taken: np.ndarray, seed: Array, beams: Array
 ) -> Array:
@@ -164,19 +164,19 @@ def _grow(
                 made += 1
         count = 0
         for k in np.argsort(losses[:made]):
-            x, y, heading, turn, paid, parent = tried[k]
+            x, y, heading, turn, earned, parent = tried[k]
             if count == size or (count and beams[step, 0, _TOTAL] + losses[k] > _BEAM_SPREAD):
                 break
             if _is_near(beams[step, :count], x, y, heading):
                 continue
             state = beams[step, count]
             state[:] = beams[step - 1, int(parent)]
-            state[X], state[Y], state[HEADING], state[GAIN] = x, y, heading, paid
+            state[X], state[Y], state[HEADING], state[GAIN] = x, y, heading, earned
             state[_TURN] += 0.4 * (turn - state[_TURN])
             state[_TOTAL], state[_PARENT] = -losses[k], parent
-            if paid > _USUAL_SHARE * state[_USUAL]:
-                state[_USUAL] += 0.04 * (paid - state[_USUAL])
-                learn_colour(colours, state, 0.1 * min(paid + 0.3, 1.0))
+            if earned > _USUAL_SHARE * state[_USUAL]:
+                state[_USUAL] += 0.04 * (earned - state[_USUAL])
+                learn_colour(colours, state, 0.1 * min(earned + 0.3, 1.0))
                 _learn_width(edges, state)
             count += 1
         if count == 0 or beams[step, 0, _TOTAL] < best - _MOST_LOSS:
@@ -192,7 +192,7 @@ def _grow(
     return path
 
 
-@njit(cache=True, inline="always")
+@compiled
 def _is_near(states: Array, x: float, y: float, heading: float) -> bool:
     for k in range(len(states)):
         apart = (states[k, X] - x) ** 2 + (states[k, Y] - y) ** 2
@@ -201,7 +201,7 @@ def _is_near(states: Array, x: float, y: float, heading: float) -> bool:
     return False
 
 
-@njit(cache=True)
+@compiled
 def _mark_behind(taken: np.ndarray, beams: Array, step: int) -> None:
     index = 0
     for back in range(min(_MARK_LAG + 3, step + 1)):
@@ -210,14 +210,14 @@ def _mark_behind(taken: np.ndarray, beams: Array, step: int) -> None:
         index = int(beams[step - back, index, _PARENT])
 
 
-@njit(cache=True)
+@compiled
 def _turned_back(state: Array) -> Array:
     back = state.copy()
     back[HEADING], back[_TURN] = state[HEADING] + math.pi, -state[_TURN]
     return back
 
 
-@njit(cache=True)
+@compiled
 def follow(
     colours: np.ndarray, edges: np.ndarray, seeds: Array, most: int, beam_size: int
 ) -> list[Array]:
@@ -225,7 +225,8 @@ def follow(
     beams = np.empty((_MOST_STEPS, beam_size, seeds.shape[1]))
     met, own = np.zeros(edges.shape[:2], np.uint16), np.zeros(edges.shape[:2], np.uint16)
     paths = [seeds[:0]]
-    for seed in seeds:
+    for index in range(len(seeds)):
+        seed = seeds[index]
         if len(paths) > most:
             break
         x, y, heading = seed[X], seed[Y], seed[HEADING]

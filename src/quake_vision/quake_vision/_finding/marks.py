@@ -1,16 +1,16 @@
-"""A cable too faint to follow, such as a clear tube, found by the coloured tape along it."""
+"""A cable too faint to follow, such as a clear tube, found by the marks of tape along it."""
 
 import cmath
 import math
 
 import cv2
 import numpy as np
-from numba import njit
 from scipy.interpolate import CubicHermiteSpline
 from scipy.spatial import cKDTree
 
 from quake_description.arrays import Array
 from quake_vision._finding import linking
+from quake_vision._finding.compiling import compiled
 from quake_vision._finding.evidence import Level
 from quake_vision._finding.following import both_edges
 
@@ -53,6 +53,8 @@ def _continued(rows: Array, ribbons: list[Array], diagonal_px: float) -> Array:
     for ribbon in ribbons:
         beyond = ribbon[marked.query(ribbon[:, :2])[0] > 2 * rows[0, 2]]
         if len(beyond) > _SHORTEST_RIBBON:
+            # Of a clear tube, only one rim may have shown.
+            beyond[:, 2] = np.maximum(beyond[:, 2], rows[0, 2])
             strands.append(beyond)
     costs = linking.link_costs(strands, diagonal_px)[0]
     costs[2:, 2:] = np.inf
@@ -62,11 +64,8 @@ def _continued(rows: Array, ribbons: list[Array], diagonal_px: float) -> Array:
 
 def _marks(level: Level) -> list[Array]:
     """The two ends of each oblong of the commonest colour and size, as x, y and width."""
-    hues = level.colours[:, :, 1:]
-    if not hues.size:
-        return []
-    hues = hues - np.median(hues[::8, ::8], axis=(0, 1))
-    coloured = cv2.magnitude(hues[:, :, 0], hues[:, :, 1]) > _LEAST_CHROMA
+    hues = _hues(level)
+    coloured = cv2.magnitude(*cv2.split(hues)) > _LEAST_CHROMA
     marks, looks = [], []
     for outline in cv2.findContours(coloured.view(np.uint8), cv2.RETR_LIST, cv2.CHAIN_APPROX_NONE)[
         0
@@ -87,6 +86,18 @@ def _marks(level: Level) -> list[Array]:
         return []
     alike = np.abs(np.log(np.divide.outer(looks, looks))) < _ALIKE
     return [marks[k] for k in np.flatnonzero(alike[alike.sum(axis=1).argmax()])]
+
+
+def _hues(level: Level) -> Array:
+    """Two channels that are zero on the background. In grey, brightness has to serve."""
+    if level.colours.shape[2] > 1:
+        return level.colours[:, :, 1:] - np.median(level.colours[::8, ::8, 1:], axis=(0, 1)).astype(
+            np.float32
+        )
+    brightness = level.colours[:, :, 0]
+    usual = cv2.medianBlur(brightness[::8, ::8].astype(np.uint8), 11)
+    apart = (brightness - cv2.resize(usual, brightness.shape[::-1])) / 2
+    return np.dstack([apart, 0 * apart])
 
 
 def _link_costs(marks: list[Array]) -> Array:
@@ -114,7 +125,7 @@ def _between(level: Level, middles: Array, ways: Array, width: float) -> tuple[A
     return _best_path(level.edges, guess(along), headings, reaches, width)
 
 
-@njit(cache=True)
+@compiled
 def _best_path(
     edges: np.ndarray, guess: Array, headings: Array, reaches: Array, width: float
 ) -> tuple[Array, Array]:

@@ -3,11 +3,11 @@
 from collections.abc import Iterator
 
 import numpy as np
-from numba import njit
 from scipy import ndimage
 
 from quake_description.arrays import Array
 from quake_vision._finding import following
+from quake_vision._finding.compiling import compiled
 
 # Columns of a piece, whose rows are `_SPACING_WIDTHS` apart. The colour's channels follow them.
 X, Y, WIDTH, GAIN, CONTRAST, COLOUR = range(6)
@@ -46,9 +46,8 @@ def distinct(pieces: list[Array]) -> list[Array]:
     """What is left of each piece, where no better one runs along it."""
     kept: list[Array] = []
     held = np.empty((0, 6))
+    pieces = [piece for piece in pieces if len(piece) * _SPACING_WIDTHS >= _SHORTEST_WIDTHS]
     for piece in sorted(pieces, key=_merit, reverse=True):
-        if len(piece) * _SPACING_WIDTHS < _SHORTEST_WIDTHS:
-            continue
         ways = np.gradient(piece[:, :2], axis=0)
         ways /= np.hypot(*ways.T)[:, None] + 1e-9
         rows = np.column_stack([piece[:, :GAIN], ways, np.full(len(piece), _merit(piece))])
@@ -104,9 +103,9 @@ def _free_runs(covered: np.ndarray) -> Iterator[slice]:
         yield run
 
 
-@njit(cache=True, fastmath=True)
+@compiled
 def _is_covered(rows: Array, held: Array) -> np.ndarray:
-    """Rows are x, y, width, direction and merit. Two like cables may touch without covering each other."""
+    """Rows are x, y, width, direction and merit. Like cables that only touch do not cover."""
     covered = np.zeros(len(rows), np.bool_)
     for i in range(len(rows)):
         for k in range(len(held)):

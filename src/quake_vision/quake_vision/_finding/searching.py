@@ -18,7 +18,7 @@ _BLURRED_WIDTH_PX = 4.1  # a thinner ribbon looks this wide, and belongs to a fi
 _PATHS, _PATHS_AT_POINT, _BEAM_SIZE = 80, 4, 24  # at each level
 _POINT_REACH_PX = 16  # of a level
 _MOST_PIECES = 120
-_PATHS_AGAIN, _BEAM_SIZE_AGAIN = 8, 12
+_PATHS_AGAIN, _BEAM_SIZE_AGAIN, _SECTIONS = 6, 8, 16
 _MOVE_SHARE = 0.06  # of the diagonal, that a cable is first looked for from where it was
 
 
@@ -68,14 +68,26 @@ def again(view: View, last: Candidate) -> list[Candidate]:
     while last.width_px / scale > 2 * _BLURRED_WIDTH_PX:
         view, scale = view.halved(), 2 * scale
     level = evidence.level(view, scale)
-    near = np.zeros(level.edges.shape[:2], np.uint8)
-    outline = (last.rows[:: len(last.rows) // 30 + 1, :2] - corner) / scale
-    cv2.polylines(near, [outline.astype(np.int32)], False, 1, int(reach_px / scale))
+    near = _cross_sections(last, corner, scale, reach_px, level.edges.shape[:2])
     widths_px = last.width_px / scale + np.array([-0.8, 0, 0.8])
     starts = seeds.find_seeds(level.colours, level.edges, widths_px, near)
     starts = starts[unlikeness(pieces.from_states(starts, scale), last.look) < 1]
+    starts = starts[starts[:, following.GAIN] > 0.5 * last.gain]
     paths = following.follow(level.colours, level.edges, starts, _PATHS_AGAIN, _BEAM_SIZE_AGAIN)
     found = pieces.distinct([pieces.from_path(path, scale) for path in paths])
     for piece in found:
         piece[:, :2] += corner
     return linked(pieces.cut_at_junctions(found), diagonal_px)
+
+
+def _cross_sections(
+    last: Candidate, corner: Array, scale: int, reach_px: float, shape: tuple[int, ...]
+) -> np.ndarray:
+    """A mask of a few lines across the cable's last place. One seed on each stretch is enough."""
+    places = (last.rows[:, :2] - corner) @ [1, 1j]
+    picked = np.linspace(0, len(places) - 1, 2 * _SECTIONS + 1)[1::2].astype(int)
+    across = 1j * reach_px * np.exp(1j * np.angle(np.gradient(places)[picked]))
+    ends = (places[picked, None] + across[:, None] * [-1, 1]) / scale
+    mask = np.zeros(shape, np.uint8)
+    cv2.polylines(mask, list(np.dstack([ends.real, ends.imag]).astype(np.int32)), False, 1, 5)
+    return mask

@@ -3,9 +3,9 @@
 import math
 
 import numpy as np
-from numba import njit
 
 from quake_description.arrays import Array
+from quake_vision._finding.compiling import compiled
 from quake_vision._finding.evidence import edge_along
 from quake_vision._finding.following import (
     COLOUR,
@@ -25,7 +25,7 @@ _STEPS_EACH_WAY = 3
 _LEAST_GAIN = 0.1
 
 
-@njit(cache=True, fastmath=True)
+@compiled
 def try_seed(colours: np.ndarray, edges: np.ndarray, state: Array) -> None:
     """Fill in the colour and the mean gain of a state that has its place, heading and width."""
     state[COLOUR - 1 :] = 0.0
@@ -37,7 +37,7 @@ def try_seed(colours: np.ndarray, edges: np.ndarray, state: Array) -> None:
     state[GAIN] = total / (2 * _STEPS_EACH_WAY + 1)
 
 
-@njit(cache=True, fastmath=True)
+@compiled
 def find_seeds(colours: np.ndarray, edges: np.ndarray, widths: Array, allowed: np.ndarray) -> Array:
     """At most one for each cell, from edges at `allowed` pixels that face another edge."""
     height, width = allowed.shape
@@ -46,7 +46,7 @@ def find_seeds(colours: np.ndarray, edges: np.ndarray, widths: Array, allowed: n
     for i in range(2, height - 2):
         for j in range(2, width - 2, 1 if i % _CELL_PX == 0 else _CELL_PX):
             cosine, sine = edges[i, j, 0], edges[i, j, 1]
-            if cosine**2 + sine**2 < _CLEAR_EDGE**2 or not allowed[i, j]:
+            if not allowed[i, j] or cosine**2 + sine**2 < _CLEAR_EDGE**2:
                 continue
             across = math.atan2(sine, cosine) / 2
             nx, ny = math.cos(across), math.sin(across)
