@@ -15,8 +15,11 @@ _KNOT_ROWS = 4
 # How much the twist's slope wanders from one row to the next, and more by the centerline's turn.
 _WANDER_RAD, _WANDER_IN_BENDS = 4e-4, 0.02
 _ALIKE = 5.0  # sightings whose errors count as one
-_PITCHES_RAD = math.tau / np.arange(1, 9)
-_SURE, _FITS = 7.0, 3.0  # a pitch, and an offset's miss of it, over the offset's standard error
+# Each pitch is tried strictly, and then leniently. A lenient trial can only cast doubt.
+_MOST_STRIPES = 8
+_PITCHES_RAD = np.tile(math.tau / np.arange(1, _MOST_STRIPES + 1), 2)
+_FITS = np.repeat([3.0, 4.0], _MOST_STRIPES)  # an offset's miss, over its standard error
+_SURE = 7.0  # a pitch, over an offset's standard error
 _WORST_OFFSET_RAD, _WORST_SIGMA_RAD = math.radians(30), math.radians(2.65)
 _RIVAL = 0.1  # of the sightings
 _NEAR_ROWS = 3
@@ -87,7 +90,7 @@ def _likeliest(
     missing = 2 * np.sum(foretold * (between & clear), axis=1)
     missing -= np.sum(snapped & (np.abs(found.angles_rad) < zone_rad), axis=1)
     scores = snapped.sum(axis=1) - np.maximum(missing, 0)
-    best = scores.argmax()
+    best = scores[:_MOST_STRIPES].argmax()
     # An offset is in doubt if a pitch that does nearly as well would give another.
     rivals_rad = trials_rad[scores >= scores[best] - _RIVAL * snapped[best].sum()]
     doubted = (np.abs(rivals_rad - trials_rad[best]) > 1e-6).any(axis=0)
