@@ -8,13 +8,14 @@ from scipy.spatial import cKDTree
 
 from quake_description.arrays import Array
 from quake_vision import edges
-from quake_vision._finding import outline
+from quake_vision._finding import linking, outline
 from quake_vision.cameras import Image, VisionError
 
 _END_TRIM_WIDTHS = 0.35
 _SAMPLES = 360
 _LEAST_POINTS = 10
 _FAINT_END_SHARE = 0.2
+_SHORTEST_STRIPE_WIDTHS = 40
 _SHEATH_STRIPES, _SURE_SHEATH = 3.5, 0.52  # its width in stripes, and its sharpness
 # Steps across the cable: how many to its width, and the least size.
 _FINE_STEPS, _FINEST_STEP_PX = 70, 0.5
@@ -81,7 +82,7 @@ def _unseen_where_doubled(rows: Array) -> Array:
 def _silhouette(image: Image, rows: Array, may_be_stripe: bool) -> Array:
     """The path may have followed the cable, one of its stripes, or the cable and its shadow."""
     width_px = float(np.median(rows[:, 2]))
-    if may_be_stripe:
+    if may_be_stripe and linking.length_px(rows) > _SHORTEST_STRIPE_WIDTHS * width_px:
         sheath, sharpness = _outlined(image, rows, _SHEATH_STRIPES * width_px, stripe_px=width_px)
         if sharpness > _SURE_SHEATH:
             return sheath

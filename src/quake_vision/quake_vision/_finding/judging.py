@@ -9,7 +9,7 @@ from quake_vision._finding.candidate import Candidate
 SEVERAL = "Several cables, or things like one, are in view. Give a point on the one that you want."
 _MOST_CABLES = 12
 # Merits, as shares of the picture's diagonal.
-_POINTED_MERIT, _LEAST_MERIT, _SURE_MERIT = 0.02, 0.12, 0.25
+_POINTED_MERIT, _LEAST_MERIT, _SURE_MERIT, _RIVALLED_MERIT = 0.02, 0.12, 0.25, 0.3
 _RIVAL_SHARE, _LOOK_ALIKE_SHARE = 0.25, 0.08  # of the best merit, and of a cable's length
 _LEAST_WIDTHS = 5.0
 _STRAIGHT = 0.1  # curvedness
@@ -24,13 +24,16 @@ def choose(found: list[Candidate], point_px: Array | None, diagonal_px: float) -
 
 
 def _likely(found: list[Candidate], diagonal_px: float) -> list[Candidate]:
-    """A straight line counts only if nothing rivals it, since every room has some."""
+    """A short or straight line counts only if nothing rivals it, since every room has some."""
     found = [one for one in found if one.length_px > _LEAST_WIDTHS * one.width_px]
     if not found:
         return []
     rivals = [one for one in found if one.merit_px >= _RIVAL_SHARE * found[0].merit_px]
     cables = [one for one in rivals if one.merit_px > _LEAST_MERIT * diagonal_px]
-    if len(rivals) > 1 and all(one.curvedness < _STRAIGHT for one in cables):
+    if len(rivals) > 1 and not any(
+        one.curvedness > _STRAIGHT and one.clear_px > _RIVALLED_MERIT * diagonal_px
+        for one in cables
+    ):
         return []
     return cables[:_MOST_CABLES]
 

@@ -1,4 +1,4 @@
-"""A cable too faint to follow, such as a clear tube, found by the marks of tape along it."""
+"""A cable too faint to follow, such as a clear tube, found by the coloured tape along it."""
 
 import cmath
 import math
@@ -64,7 +64,10 @@ def _continued(rows: Array, ribbons: list[Array], diagonal_px: float) -> Array:
 
 def _marks(level: Level) -> list[Array]:
     """The two ends of each oblong of the commonest colour and size, as x, y and width."""
-    hues = _hues(level)
+    hues = level.colours[:, :, 1:]
+    if not hues.size:
+        return []
+    hues = hues - np.median(hues[::8, ::8], axis=(0, 1))
     coloured = cv2.magnitude(*cv2.split(hues)) > _LEAST_CHROMA
     marks, looks = [], []
     for outline in cv2.findContours(coloured.view(np.uint8), cv2.RETR_LIST, cv2.CHAIN_APPROX_NONE)[
@@ -86,18 +89,6 @@ def _marks(level: Level) -> list[Array]:
         return []
     alike = np.abs(np.log(np.divide.outer(looks, looks))) < _ALIKE
     return [marks[k] for k in np.flatnonzero(alike[alike.sum(axis=1).argmax()])]
-
-
-def _hues(level: Level) -> Array:
-    """Two channels that are zero on the background. In grey, brightness has to serve."""
-    if level.colours.shape[2] > 1:
-        return level.colours[:, :, 1:] - np.median(level.colours[::8, ::8, 1:], axis=(0, 1)).astype(
-            np.float32
-        )
-    brightness = level.colours[:, :, 0]
-    usual = cv2.medianBlur(brightness[::8, ::8].astype(np.uint8), 11)
-    apart = (brightness - cv2.resize(usual, brightness.shape[::-1])) / 2
-    return np.dstack([apart, 0 * apart])
 
 
 def _link_costs(marks: list[Array]) -> Array:
