@@ -36,7 +36,13 @@ def await_a_pair(
     until(lambda: set(names) <= client.health.keys(), _START_S)
     # The twin's first picture may have to compile the renderer.
     patience_s = _START_S if "twin_cameras" in names else _FIRST_PAIR_S
-    if not until(lambda: bool(_count(client, "reconstruction", "pairs")), patience_s):
+
+    def pairs() -> int | None:
+        return _count(client, "reconstruction", "pairs")
+
+    until(lambda: bool(pairs()), patience_s)
+    until(lambda: pairs() is not None, _START_S)  # it is busy, if a first pair has it compile
+    if not (pairs() or interrupted()):
         report = client.health.get("reconstruction")
         why = report.message if report else "the reconstruction node was not heard from"
         raise InputError(

@@ -70,10 +70,15 @@ class TwinCamerasNode(runtime.RigNode):
     def _on_diagnostics(self, message: Any) -> None:
         """A pair that cannot be measured has no other answer than its being counted."""
         for report in message.status:
-            if report.name == self._measurer and self._awaited_ns:
-                values = {each.key: each.value for each in report.values}
-                if int(values.get("pairs", -1)) >= self._sent - self._lost:
-                    self._release()
+            if report.name != self._measurer or not self._awaited_ns:
+                continue
+            counts = [int(each.value) for each in report.values if each.key == "pairs"]
+            if not counts:  # it is busy, as in compiling its loops
+                self._due_s = time.monotonic() + _ANSWER_S
+                continue
+            self._lost = min(self._lost, self._sent - counts[0])
+            if counts[0] >= self._sent - self._lost:
+                self._release()
 
     def _release(self) -> None:
         self._awaited_ns, self._due_s = 0, 0.0
