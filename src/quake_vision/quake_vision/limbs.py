@@ -63,5 +63,6 @@ def _corrections(
         leans = np.tanh(trace.leans / _CLEAR_LEAN + geometry)
         shifts_px.append((leans * hidden_px / 2)[:, None] * trace.normals)
         unexplained = 1 - np.abs(np.tanh(trace.leans / _CLEAR_LEAN))
-        guessed_px.append(unexplained * np.maximum(hidden_px - _PLAINLY_MISSING_PX, 0) / 2)
+        # The side is then a guess, and a wrong one is off by all that is missing.
+        guessed_px.append(unexplained * np.maximum(hidden_px - _PLAINLY_MISSING_PX, 0))
     return radius_m, shifts_px, guessed_px
