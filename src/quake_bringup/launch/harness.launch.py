@@ -12,6 +12,7 @@ _ARGUMENTS = {
     "images_bag": ("", "a bag to take the images from"),
     "calibration": ("", "a folder with left.yaml, right.yaml and pose.yaml"),
     "max_skew_s": ("0.005", "how far apart a pair's stamps may be"),
+    "overlays": ("", "a new folder for a picture each second of both views, with the curve"),
     "setup": ("gimbal", "synthetic: gimbal, platform, or a set-up file"),
     "rig": ("reference", "synthetic: the rig whose harness is on the platform"),
     "frames": ("40", "synthetic: how many pairs"),

@@ -12,6 +12,7 @@ from quake_graph.claim import scratch_path
 from quake_runs._bags import views
 from quake_runs._output import require_free
 from quake_vision import cameras, sources
+from quake_vision._hints import load_hints
 
 
 def require_cameras(options: RunOptions) -> None:
@@ -34,8 +35,10 @@ def require_cameras(options: RunOptions) -> None:
         )
     cameras._required_pose(folder)
     if not source["left"]:
+        load_hints(folder)
         return
     stereo, frames = cameras.load_stereo(folder), sources.captured(source["left"], source["right"])
+    load_hints(folder, stereo)
     for side, camera in zip(cameras.SIDES, (stereo.left, stereo.right), strict=True):
         if not (frame := next(frames, None)):
             raise InputError(f"'{source[side]}': gives no picture")

@@ -95,17 +95,20 @@ def _harness(given: Arguments) -> Plan:
         source, view = _synthetic_cameras(given)
         calibration = source.parameters["out"]
     settings = {"calibration": calibration, "max_skew_s": max_skew_s}
+    if overlays := given.get("overlays"):
+        settings["overlays"] = str(new_folder(Path(overlays)))
     return Plan(namespace, [source, NodeSpec("quake_vision", "reconstruction", settings)], view)
 
 
 def _named_cameras(given: Arguments) -> tuple[NodeSpec, View]:
     """Reads one frame and the calibration, so that a wrong name is found here."""
     from quake_vision import cameras, sources
+    from quake_vision._hints import load_hints
 
     next(sources._named(given["left"], given["right"], given["images_bag"]), None)
     view = View([0.0, 0.0, _CAMERA_RANGE_M], 2 * _CAMERA_RANGE_M, "left_camera_optical")
     if folder := given["calibration"]:
-        cameras.load_stereo(Path(folder))
+        load_hints(Path(folder), cameras.load_stereo(Path(folder)))
         if pose := cameras.load_pose(Path(folder)):
             view = View(pose.apply(np.array([view.centre_m]))[0].tolist(), view.distance_m)
     names = ("left", "right", "images_bag", "calibration")

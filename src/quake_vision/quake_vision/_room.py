@@ -3,12 +3,14 @@
 This sees a turn within the epipolar plane, which the cable's two views cannot show.
 """
 
+from collections.abc import Sequence
+
 import cv2
 import numpy as np
 from scipy.spatial.transform import Rotation
 
 from quake_description.arrays import Array
-from quake_vision.cameras import Camera, Image, Stereo
+from quake_vision.cameras import Camera, Image, Stereo, grey
 from quake_vision.tracing import Trace
 
 _MOST_MARKS, _LEAST_MARKS = 40, 8
@@ -24,7 +26,9 @@ _PATIENCE = 45  # frames without a still background, before new marks are chosen
 class Room:
     """A turn counts only while the other camera sees no change. What both see may be the rig."""
 
-    def __init__(self) -> None:
+    def __init__(self, backgrounds: Sequence[Image | None] = ()) -> None:
+        """With a background for each view, a turn since those were taken shows at once."""
+        self._first = [grey(one) for one in backgrounds if one is not None]
         self._marks: list[_Marks] = []
         self._restless = 0
 
@@ -32,6 +36,8 @@ class Room:
         self, stereo: Stereo, images: tuple[Image, Image], traces: list[Trace]
     ) -> tuple[int, Rotation] | None:
         """The side that has just turned, and the turn from its old frame to its new one."""
+        if len(self._first) == len(images):
+            self._marks, self._first = list(map(_Marks, self._first, traces)), []
         if not self._marks or self._restless > _PATIENCE or self._marks[0].shape != images[0].shape:
             self._marks, self._restless = list(map(_Marks, images, traces)), 0
             return None

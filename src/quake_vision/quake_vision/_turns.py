@@ -23,8 +23,8 @@ class Turns:
         self._turns[side] = turn * self._turns[side]
         self.doubt_rad = math.hypot(self.doubt_rad, sigma_rad, _UNSEEN_SHARE * turn.magnitude())
         self.notes = tuple(
-            f"The {name} camera has turned by {angle_deg:.2f}°, which is corrected until the "
-            "measuring stops. Calibrate again."
+            f"The {name} camera has turned by {angle_deg:.2f}°, which is corrected for now. "
+            "Calibrate again."
             for name, total in zip(SIDES, self._turns, strict=True)
             if (angle_deg := np.degrees(total.magnitude())) > _NOTABLE_DEG
         )

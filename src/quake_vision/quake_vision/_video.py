@@ -1,20 +1,26 @@
 """Measuring a video, in which each pair is helped by those before it."""
 
+from dataclasses import replace
+from functools import partial
+
 import numpy as np
 
-from quake_vision import _agreement, _landmarks, matching
+from quake_vision import _agreement, _choosing, _landmarks, matching
 from quake_vision._agreement import Allowance, Doubt
+from quake_vision._choosing import Choice
 from quake_vision._clamps import Clamps
 from quake_vision._drift import Drift
+from quake_vision._hints import Hints
 from quake_vision._motion import Flow, Motion
 from quake_vision._pair import Pair
 from quake_vision._room import Room
 from quake_vision._turns import Turns
-from quake_vision.cameras import Image, Stereo
-from quake_vision.centerline import Centerline, _fitted, _traces
+from quake_vision.cameras import Image, Stereo, grey
+from quake_vision.centerline import Centerline, _fitted, _from_traces
 from quake_vision.tracing import Trace
 
 _S_PER_NS = 1e-9
+_MEMORY = 10  # pairs in a row that may fail, before the cable is looked for afresh
 _CLAMP_PX = 0.4  # how well an end shows a turn, given that it shows no roll
 _USUAL_SKEW_S = 0.003  # by which a speed's doubt blurs a landmark, before the skew is known
 
@@ -22,16 +28,27 @@ _USUAL_SKEW_S = 0.003  # by which a speed's doubt blurs a landmark, before the s
 class Follower:
     """Give it the pairs of one video, in order."""
 
-    def __init__(self, allowance: Allowance | None = None) -> None:
-        self._allowance = allowance or Allowance()
+    def __init__(self, allowance: Allowance | None = None, hints: Hints | None = None) -> None:
+        self._allowance, self._hints = allowance or Allowance(), hints or Hints()
+        self._last: Choice | None = None
+        self._misses = 0
         self._turns = Turns()
-        self._room, self._clamps, self._motion, self._drift = Room(), Clamps(), Motion(), Drift()
+        self._room, self._clamps = Room(self._hints.backgrounds), Clamps()
+        self._motion, self._drift = Motion(), Drift()
 
     def measure(
         self, stereo: Stereo, images: tuple[Image, Image], stamps_ns: tuple[int, int]
     ) -> Centerline:
         """The centerline at the left image's stamp. Raises `VisionError`."""
-        return self._from_traces(stereo, images, _traces(stereo, images), stamps_ns)
+        self._misses += 1
+        last = self._last if self._misses <= _MEMORY else None
+        choice, *others = tried = _choosing.choices(stereo, images, self._hints, last)
+        images = grey(images[0]), grey(images[1])
+        if others:
+            choice = _choosing.first_borne_out(tried, partial(_from_traces, stereo, images))[0]
+        line = self._from_traces(stereo, images, choice.traces, stamps_ns)
+        self._last, self._misses = choice, 0
+        return replace(line, notes=(*_choosing.notes(choice, self._hints), *line.notes))
 
     def _from_traces(
         self,

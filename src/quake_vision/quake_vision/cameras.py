@@ -366,14 +366,18 @@ def _is_picture(path: Path) -> bool:
 
 def read_image(path: Path) -> Image:
     """Raises `InputError`."""
+    return grey(_decoded(path, cv2.IMREAD_UNCHANGED))
+
+
+def _decoded(path: Path, flags: int) -> np.ndarray:
     if not path.is_file() or not 0 < path.stat().st_size <= _MAX_IMAGE_BYTES:
         raise InputError(f"{path}: no such image, empty, or over {_MAX_IMAGE_BYTES >> 20} MiB")
     image = None
     if _is_picture(path):
         with contextlib.suppress(cv2.error):
-            image = cv2.imdecode(np.fromfile(path, np.uint8), cv2.IMREAD_UNCHANGED)
+            image = cv2.imdecode(np.fromfile(path, np.uint8), flags)
     if image is None:
         raise InputError(
             f"{path}: not a readable image of at most {_MAX_PIXELS} pixels. Save it as PNG"
         )
-    return grey(image)
+    return image

@@ -1,17 +1,22 @@
 """The 3D centerline of a cable from a stereo pair."""
 
-from dataclasses import dataclass
+import math
+from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
 from quake_description.arrays import Array
-from quake_vision import _budget, _landmarks, limbs, spline
+from quake_vision import _budget, _choosing, _landmarks, limbs, spline
 from quake_vision._agreement import Allowance as Allowance
 from quake_vision._agreement import Doubt, reconciled
+from quake_vision._hints import Hints
 from quake_vision._pair import Pair
-from quake_vision.cameras import SIDES, Camera, Image, Stereo, VisionError, _RecurringError
-from quake_vision.matching import match
-from quake_vision.tracing import Trace, trace
+from quake_vision._room import Room
+from quake_vision._turns import Turns
+from quake_vision.cameras import Camera, Image, Stereo, VisionError, _RecurringError, grey
+from quake_vision.matching import _baseline_frame, match
+from quake_vision.tracing import Trace, find_cables
 from quake_vision.twist import measure_twist
 
 POINTS = 150
@@ -46,24 +51,21 @@ class Centerline:
 
 
 def reconstruct(
-    stereo: Stereo, left: Image, right: Image, *, allowance: Allowance | None = None
+    stereo: Stereo,
+    left: Image,
+    right: Image,
+    *,
+    allowance: Allowance | None = None,
+    hints: Hints | None = None,
 ) -> Centerline:
-    """Raises `VisionError` rather than give a curve that the images do not bear out."""
-    return _from_traces(stereo, (left, right), _traces(stereo, (left, right)), allowance)
-
-
-def _traces(stereo: Stereo, images: tuple[Image, Image]) -> list[Trace]:
-    """The cable in each view."""
-    traces = []
-    for side, camera, image in zip(SIDES, (stereo.left, stereo.right), images, strict=True):
-        if image.shape != camera.size[::-1]:
-            size, wanted = ("×".join(map(str, s)) for s in (image.shape[::-1], camera.size))
-            raise VisionError(f"the {side} image is {size}, but the calibration is for {wanted}")
-        try:
-            traces.append(trace(image))
-        except VisionError as error:
-            raise _RecurringError(f"{side} image: {error}", kind=side) from None
-    return traces
+    """Images are grey or BGR. Raises `VisionError` rather than give a curve that they belie."""
+    hints = hints or Hints()
+    tried = _choosing.choices(stereo, (left, right), hints)
+    measure = partial(
+        _from_traces, stereo, (grey(left), grey(right)), allowance=allowance, hints=hints
+    )
+    choice, line = _choosing.first_borne_out(tried, measure)
+    return replace(line, notes=(*_choosing.notes(choice, hints), *line.notes))
 
 
 def _from_traces(
@@ -71,9 +73,17 @@ def _from_traces(
     images: tuple[Image, Image],
     traces: list[Trace],
     allowance: Allowance | None = None,
+    hints: Hints | None = None,
 ) -> Centerline:
-    pair, allowance = Pair.of(stereo, images, traces), allowance or Allowance()
+    allowance, turns = allowance or Allowance(), Turns()
+    pictured = hints.backgrounds if hints else (None,)
+    if all(one is not None for one in pictured) and (
+        turn := Room(pictured).watch(stereo, images, traces)
+    ):
+        turns.add(*turn, 0.0)
+    pair = Pair.of(turns.applied(stereo), images, traces, _baseline_frame(stereo))
     doubt = Doubt.allowed(pair, allowance.knock_deg, allowance.speed_m_s * allowance.skew_ms / 1000)
+    doubt = Doubt(doubt.moved_px, math.hypot(doubt.turned_rad, turns.doubt_rad), turns.notes)
     return _fitted(*reconciled(pair, _landmarks.clues(pair), doubt))
 
 
@@ -137,6 +147,7 @@ def warm_up() -> None:
         Camera(size, matrix, np.zeros(5), np.eye(3), np.array([x, 0, 0])) for x in (0.0, -0.1)
     )
     reconstruct(Stereo(left, right), image, np.roll(image, -40, axis=1))
+    find_cables(image, background=0 * image, point_px=(115, 120))  # as in clutter
 
 
 def _mismatch(sign: str) -> VisionError:

@@ -7,6 +7,7 @@ import cv2
 import numpy as np
 
 from quake_graph.messages import NS_PER_S, stamp_ns
+from quake_vision._pictures import coloured
 from quake_vision.cameras import Image, VisionError, _require_size, grey
 
 MAX_SKEW_S = 0.005
@@ -17,6 +18,11 @@ _CHANNELS |= {"8uc3": 3, "yuv422": 2, "yuyv": 2, "uyvy": 2}
 
 def picture(message: Any) -> Image:
     """The brightness of a `sensor_msgs/Image`. Raises `VisionError`."""
+    return grey(_in_colour(message))
+
+
+def _in_colour(message: Any) -> Image:
+    """BGR if the image is RGB or BGR. Bayer's and YUV's give their brightness."""
     _require_size("an image", message.width, message.height)
     encoding = message.encoding.lower()
     channels = next((n for name, n in _CHANNELS.items() if encoding.startswith(name)), 0)
@@ -31,7 +37,7 @@ def picture(message: Any) -> Image:
     if channels <= 2:
         level = grey(np.ascontiguousarray(image[:, :, int(encoding in ("yuv422", "uyvy"))]))
         return cv2.GaussianBlur(level, (3, 3), 0) if "bayer" in encoding else level  # type: ignore[return-value]
-    return grey(np.ascontiguousarray(image[:, :, [2, 1, 0] if "rgb" in encoding else [0, 1, 2]]))
+    return coloured(image[:, :, 2::-1] if "rgb" in encoding else image[:, :, :3])
 
 
 class Pairing:

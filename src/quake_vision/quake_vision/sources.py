@@ -14,8 +14,9 @@ from quake_description.errors import InputError
 from quake_description.schema import _named_path
 from quake_graph import topics
 from quake_graph.messages import NS_PER_S, stamp_ns
+from quake_vision._pictures import coloured
 from quake_vision.cameras import Image, _is_picture, _require_size, grey
-from quake_vision.frames import picture
+from quake_vision.frames import _in_colour, picture
 
 _UNSTATED_RATE_HZ = 30.0
 _SIZE_PROPERTIES = (cv2.CAP_PROP_FRAME_WIDTH, cv2.CAP_PROP_FRAME_HEIGHT)
@@ -33,13 +34,13 @@ def is_camera(name: str) -> bool:
     return name.isdecimal() or name.startswith("/dev/")
 
 
-def _named(left: str, right: str, bag: str) -> Iterator[Frame]:
+def _named(left: str, right: str, bag: str, colour: bool = False) -> Iterator[Frame]:
     if not (bag or (left and right)):
         raise InputError("name the cameras or videos as 'left' and 'right', or an 'images_bag'")
-    return recorded(Path(bag)) if bag else captured(left, right)
+    return recorded(Path(bag), colour=colour) if bag else captured(left, right, colour=colour)
 
 
-def captured(left: str, right: str) -> Iterator[Frame]:
+def captured(left: str, right: str, *, colour: bool = False) -> Iterator[Frame]:
     """Each is a camera's number or device, or a video file. Raises `InputError`."""
     captures = []
     for name in (left, right):
@@ -63,13 +64,13 @@ def captured(left: str, right: str) -> Iterator[Frame]:
                     return
                 rate_hz = rates_hz[side] if rates_hz[side] > 0 else _UNSTATED_RATE_HZ
                 shown_ns = time_ns if is_camera(left) else round(count * NS_PER_S / rate_hz)
-                yield Frame(side, shown_ns, grey(image))
+                yield Frame(side, shown_ns, coloured(image) if colour else grey(image))
     finally:
         for capture in captures:
             capture.release()
 
 
-def recorded(bag: Path) -> Iterator[Frame]:
+def recorded(bag: Path, *, colour: bool = False) -> Iterator[Frame]:
     """The images of a bag, in any namespace. Raises `InputError`."""
     try:
         with AnyReader([bag], default_typestore=get_typestore(Stores.ROS2_JAZZY)) as reader:
@@ -84,6 +85,7 @@ def recorded(bag: Path) -> Iterator[Frame]:
             wanted = [c for c in reader.connections if c.topic in sides]
             for connection, _, data in reader.messages(wanted):
                 message = reader.deserialize(data, connection.msgtype)
-                yield Frame(sides[connection.topic], stamp_ns(message), picture(message))
+                image = _in_colour(message) if colour else picture(message)
+                yield Frame(sides[connection.topic], stamp_ns(message), image)
     except (AnyReaderError, OSError) as error:
         raise InputError(f"{bag}: not a readable bag: {error}") from None

@@ -5,7 +5,6 @@ import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-import cv2
 import numpy as np
 
 from quake_description.arrays import Array
@@ -13,7 +12,7 @@ from quake_vision._finding import centring, judging, linking, marks, plain, sear
 from quake_vision._finding.candidate import Candidate
 from quake_vision._finding.centring import Trace
 from quake_vision._finding.evidence import View
-from quake_vision.cameras import Image, VisionError
+from quake_vision.cameras import Image, VisionError, grey
 
 __all__ = ["Cable", "Trace", "find_cables", "trace"]
 
@@ -60,7 +59,8 @@ def find_cables(
     found in a video's last frame, or failing that `point_px`, which is x and y on it.
     """
     view, diagonal_px = _view(image, background), math.hypot(*image.shape[:2])
-    point = None if point_px is None else _inside(image, point_px)
+    _require_fitting(image.shape[1::-1], background, point_px)
+    point = None if point_px is None else np.array(point_px, float)
     before, was_plain = (last._candidate, last._was_plain) if last else (None, False)
 
     def is_wanted(rows: Array) -> bool:
@@ -108,14 +108,8 @@ def _view(image: Image, background: Image | None) -> View:
             raise VisionError("an image must have eight bits, and be grey or BGR")
     if min(image.shape[:2]) < _LEAST_SIDE_PX:
         raise VisionError(f"no cable in view: the image is under {_LEAST_SIDE_PX} px")
-    if background is not None and background.shape[:2] != image.shape[:2]:
-        size, wanted = ("{1}×{0}".format(*one.shape) for one in (background, image))
-        raise VisionError(f"the background is {size}, but the picture is {wanted}. Take it again")
     if background is not None and background.ndim != image.ndim:
-        image, background = (
-            cv2.cvtColor(one, cv2.COLOR_BGR2GRAY) if one.ndim == 3 else one
-            for one in (image, background)
-        )
+        image, background = grey(image), grey(background)
     return View(image, _noise(image), background)
 
 
@@ -124,11 +118,18 @@ def _noise(image: Image) -> float:
     return max(0.9 * float(np.mean(np.minimum(steps, 3 * np.median(steps) + 2))), 0.7)
 
 
-def _inside(image: Image, point_px: Sequence[float]) -> Array:
-    (x, y), (height, width) = point_px, image.shape[:2]
-    if not (0 <= x < width and 0 <= y < height):
+def _require_fitting(
+    size_px: Sequence[int], background: Image | None, point_px: Sequence[float] | None
+) -> None:
+    """Raises `VisionError` unless the hints are for a picture of that width and height."""
+    size = "{}×{}".format(*size_px)
+    if background is not None and background.shape[1::-1] != tuple(size_px):
+        height, width = background.shape[:2]
         raise VisionError(
-            f"the point x {x:g}, y {y:g} is outside the picture, which is {width}×{height}. "
-            "Count pixels from its top left corner"
+            f"the background is {width}×{height}, but the picture is {size}. Take it again"
         )
-    return np.array([x, y], float)
+    if point_px is not None and not all(0 <= point_px[k] < size_px[k] for k in range(2)):
+        raise VisionError(
+            f"the point x {point_px[0]:g}, y {point_px[1]:g} is outside the picture, which is "
+            f"{size}. Count pixels from its top left corner"
+        )

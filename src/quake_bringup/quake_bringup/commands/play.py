@@ -34,4 +34,6 @@ def run(args: Namespace) -> int:
     _output.print_lines(kept(plan.target).lines())
     confirm_arming(options, f"play {plan.target.name}")
     log, info = runner.run(plan, request, options, args.out)
+    said = plan.info.source.notes
+    _output.print_lines(note for note in info.source.notes if note not in said)
     return conclude(args.out, log, info, mat=getattr(args, "mat", False))

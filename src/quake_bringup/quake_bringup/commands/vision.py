@@ -3,6 +3,7 @@
 Example:
   quake vision calibrate boards --board 9x6 --square-mm 25 --out cameras
   quake vision locate on-deck.png --calibration cameras --board 9x6 --square-mm 25 --centre 0 0 0.4
+  quake vision trace left.png --overlay traced.png
   quake vision reconstruct left.png right.png --calibration cameras --out harness.csv
 """
 
@@ -40,12 +41,28 @@ def add_arguments(parser: ArgumentParser) -> None:
         add("--square-mm", type=float, required=True, metavar="MM")
         add("--marker-mm", type=float, metavar="MM", help="says that the board is ChArUco")
 
+    trace = tools("trace", "find a cable in one picture", _trace)
+    trace.add_argument("picture", type=Path, help="grey or in colour")
+    trace.add_argument("--out", type=Path, metavar="FILE.csv", help="a new file, for its path")
+    text = "a new picture, with the path drawn on it"
+    trace.add_argument("--overlay", type=Path, metavar="FILE.png", help=text)
+    text = "the same view without the cable"
+    trace.add_argument("--background", type=Path, metavar="FILE", help=text)
+
     measure = tools("reconstruct", "write a cable's centerline and twist", _reconstruct)
     for side in ("left", "right"):
         measure.add_argument(side, type=Path, help=f"the {side} picture")
     measure.add_argument("--out", type=Path, required=True, metavar="FILE.csv", help="a new file")
     text = "a new picture of both views, with the measured curve"
     measure.add_argument("--overlay", type=Path, metavar="FILE.png", help=text)
+    text, sides = "the same views without the cable", ("LEFT", "RIGHT")
+    measure.add_argument("--background", type=Path, nargs=2, default=(), metavar=sides, help=text)
+    for tool, option, text in (
+        (trace, "--point", "on the cable, in pixels from the top left corner"),
+        (measure, "--point", "on the cable, in pixels from the left picture's top left corner"),
+        (measure, "--right-point", "the same in the right picture, which seldom needs one"),
+    ):
+        tool.add_argument(option, type=float, nargs=2, metavar=("X", "Y"), help=text)
     for option, default, metavar, text in (
         ("--knock-deg", 0.0, "DEG", "the most that a camera may have turned unseen"),
         ("--skew-ms", 0.0, "MS", "the most that the two exposures may be apart"),
@@ -110,10 +127,18 @@ def _locate(args: Namespace) -> None:
     print("The left camera is at x {:.4f}, y {:.4f}, z {:.4f} m".format(*pose.position_m))
 
 
+def _trace(args: Namespace) -> None:
+    from quake_runs._studies.tracing import write_trace
+
+    files = args.picture, args.out, args.overlay, args.background
+    _output.print_lines(write_trace(*files, args.point))
+
+
 def _reconstruct(args: Namespace) -> None:
     from quake_runs._studies.centerline import write_centerline
     from quake_vision._agreement import Allowance
 
     allowance = Allowance(args.knock_deg, args.skew_ms, args.speed_m_s)
     files = args.out, args.calibration, args.left, args.right, args.overlay
-    print(write_centerline(*files, allowance))
+    points_px = args.point, args.right_point
+    print(write_centerline(*files, allowance, backgrounds=args.background, points_px=points_px))

@@ -16,14 +16,16 @@ from quake_description.log import _Measurement as Measurement
 from quake_description.schema import load_yaml_model
 from quake_graph import messages, topics
 from quake_runs._bags.reading import Bag
-from quake_runs._bags.sightings import MOST_SHAPES, Unusable, measurement_of
+from quake_runs._bags.sightings import MOST_SHAPES, Unusable, measurement_of, one_of_each_kind
 from quake_runs._bags.types import blank
 from quake_runs._bags.writing import BagWriter
 from quake_sim.harness.rod import RodError
 from quake_sim.harness.sweep import Moment, Sweep
+from quake_vision._hints import load_hints
+from quake_vision._video import Follower
 from quake_vision.cameras import Stereo, VisionError, _required_pose, load_stereo
-from quake_vision.centerline import reconstruct
-from quake_vision.frames import Pairing, picture
+from quake_vision.centerline import Centerline, reconstruct
+from quake_vision.frames import Pairing, _in_colour
 
 _LEAST_MOMENTS = 8  # for two rows in the gauge's files
 GAUGE_FILES = ("with_harness.csv", "without_harness.csv")
@@ -116,8 +118,10 @@ def read_recording(path: Path, setup: Setup, calibration: Path | None) -> Record
     shapes = topics.IMAGES if calibration else (topics.HARNESS,)
     stereo = load_stereo(calibration) if calibration else None
     pose = _required_pose(calibration) if calibration else None
+    follower = Follower(hints=load_hints(calibration, stereo) if calibration else None)
     positions: dict[int, Any] = {}
     found, pairing, failures = list[Measurement](), Pairing(), list[str]()
+    doubts: list[str] = []
     for topic, _, message in bag.messages([carrier, *shapes]):
         if topic is carrier:
             positions[messages.stamp_ns(message)] = _carrier_position(setup, message)
@@ -125,10 +129,13 @@ def read_recording(path: Path, setup: Setup, calibration: Path | None) -> Record
             found.append(_announced(path, message))
         elif stereo and pose and (pair := pairing.add(shapes.index(topic), message)):
             try:
-                measured = _measured(stereo, *pair)
-                found.append(measured._replace(points_m=pose.apply(measured.points_m)))
+                line = _measured(follower, stereo, *pair)
             except VisionError as error:
                 failures.append(str(error))
+                continue
+            stamp_ns, points_m = messages.stamp_ns(pair[0]), pose.apply(line.points_m)
+            found.append(Measurement(stamp_ns, points_m, line.sigma_m, line.twist_rad))
+            doubts += line.notes
         if len(found) > MOST_SHAPES:
             raise InputError(f"{path}: over the limit of {MOST_SHAPES} frames. Split the bag")
     if len(positions) < 2 or not np.isfinite([*positions.values()]).all():
@@ -138,7 +145,7 @@ def read_recording(path: Path, setup: Setup, calibration: Path | None) -> Record
     if not found:
         cause = failures[0] if failures else pairing.problem or f"it has no {shapes[0].name}"
         raise InputError(f"{path}: no shape was measured: {cause}")
-    notes = list(bag.notes)
+    notes = [*bag.notes, *one_of_each_kind(doubts)]
     if failures:
         notes.append(f"{len(failures)} pairs were not measured: {failures[0]}")
     stamps_ns = sorted(positions)
@@ -152,9 +159,9 @@ def _carrier_position(setup: Setup, message: Any) -> Array:
     return message.pose[[0, 1, 5]]
 
 
-def _measured(stereo: Stereo, left: Any, right: Any) -> Measurement:
-    line = reconstruct(stereo, picture(left), picture(right))
-    return Measurement(messages.stamp_ns(left), line.points_m, line.sigma_m, line.twist_rad)
+def _measured(follower: Follower, stereo: Stereo, left: Any, right: Any) -> Centerline:
+    stamps_ns = messages.stamp_ns(left), messages.stamp_ns(right)
+    return follower.measure(stereo, (_in_colour(left), _in_colour(right)), stamps_ns)
 
 
 def _announced(path: Path, message: Any) -> Measurement:

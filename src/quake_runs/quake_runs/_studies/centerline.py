@@ -1,6 +1,7 @@
 """A cable's centerline and twist, from one pair of pictures."""
 
 import math
+from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
@@ -9,8 +10,18 @@ from quake_description.errors import InputError
 from quake_runs._output import new_file, require_new
 from quake_vision import _overlay
 from quake_vision._agreement import Allowance
-from quake_vision.cameras import load_stereo, read_image
+from quake_vision._hints import Hints, load_hints
+from quake_vision._pictures import read_colour
+from quake_vision.cameras import load_stereo
 from quake_vision.centerline import reconstruct
+
+
+def require_new_overlay(overlay: Path, out: Path | None) -> None:
+    require_new(overlay)
+    if overlay.suffix.lower() not in (".png", ".jpg", ".jpeg"):
+        raise InputError(f"--overlay {overlay}: its name must end in .png or .jpg")
+    if out and overlay.resolve() == out.resolve():
+        raise InputError(f"--overlay {overlay}: is also --out. Name another")
 
 
 def write_centerline(
@@ -20,17 +31,21 @@ def write_centerline(
     right: Path,
     overlay: Path | None = None,
     allowance: Allowance | None = None,
+    *,
+    backgrounds: Sequence[Path] = (),
+    points_px: Sequence[Sequence[float] | None] = (),
 ) -> str:
     """Writes a table with a row for each point, and returns the lines to print."""
     require_new(out)
     if overlay:
-        require_new(overlay)
-        if overlay.suffix.lower() not in (".png", ".jpg", ".jpeg"):
-            raise InputError(f"--overlay {overlay}: its name must end in .png or .jpg")
-        if overlay.resolve() == out.resolve():
-            raise InputError(f"--overlay {overlay}: is also --out. Name another")
-    stereo, images = load_stereo(calibration), (read_image(left), read_image(right))
-    line = reconstruct(stereo, *images, allowance=allowance)
+        require_new_overlay(overlay, out)
+    stereo, images = load_stereo(calibration), (read_colour(left), read_colour(right))
+    kept = load_hints(calibration, stereo)
+    hints = Hints(
+        [read_colour(path) for path in backgrounds] or kept.backgrounds,
+        points_px if any(points_px) else kept.points_px,
+    )
+    line = reconstruct(stereo, *images, allowance=allowance, hints=hints)
     if overlay:
         _overlay.write_new(overlay, _overlay.both_views(stereo, images, line))
     table = np.column_stack([line.arc_m, line.points_m, line.sigma_m, line.twist_rad])

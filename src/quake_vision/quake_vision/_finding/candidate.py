@@ -54,7 +54,7 @@ class Candidate:
 
     def looks_like(self, other: "Candidate") -> bool:
         ratio = self.width_px / other.width_px
-        return (
+        return bool(
             1 / _ALIKE_WIDTHS < ratio < _ALIKE_WIDTHS
             and unlikeness(self.look, other.look) < 1
             and min(self.gain, other.gain) > 0.6 * max(self.gain, other.gain)

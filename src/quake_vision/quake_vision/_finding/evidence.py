@@ -48,7 +48,7 @@ class Level(NamedTuple):
 
 def level(view: View, scale: int) -> Level:
     """`view` is already reduced by `scale`."""
-    colours = view.image.astype(np.float32)
+    colours: np.ndarray = view.image.astype(np.float32)
     if colours.ndim == 3:
         colours = cv2.transform(colours, _OPPONENTS)
     tensor = np.zeros((3, *colours.shape[:2]), np.float32)

@@ -79,7 +79,7 @@ def doubts(cable: Candidate, found: list[Candidate], diagonal_px: float, chosen:
     notes = []
     if is_faint(cable):
         notes.append("The cable stands out poorly, so its trace may stray or stop short.")
-    elif not chosen and cable.merit_px < _SURE_MERIT * diagonal_px:
+    elif not chosen and cable.clear_px < _SURE_MERIT * diagonal_px:
         notes.append("What was traced is short, and may not be the cable or not all of it.")
     if not chosen and cable.curvedness < _STRAIGHT:
         notes.append("What was traced is straight, and may be an edge or a rail.")

@@ -35,9 +35,9 @@ class StereoOutlet:
         return all(publisher.get_subscription_count() for publisher in used)
 
     def send(self, side: int, image: Image, stamp_ns: int) -> None:
-        height, width = image.shape
+        (height, width), encoding = image.shape[:2], "bgr8" if image.ndim == 3 else "mono8"
         message = runtime.message_class(topics.IMAGES[side])(
-            height=height, width=width, step=width, encoding="mono8"
+            height=height, width=width, step=image[0].size, encoding=encoding
         )
         message.data = array.array("B", image.tobytes())
         message.header.frame_id = f"{SIDES[side]}_camera_optical"

@@ -19,6 +19,7 @@ from quake_graph.nodes import drawing, runtime
 from quake_graph.nodes._parameters import UNBOUNDED, Parameter
 from quake_vision import _overlay
 from quake_vision._agreement import SPEED_M_S, Allowance
+from quake_vision._hints import load_hints
 from quake_vision._video import Follower
 from quake_vision.cameras import (
     Image,
@@ -29,7 +30,7 @@ from quake_vision.cameras import (
     load_pose,
 )
 from quake_vision.centerline import Centerline, warm_up
-from quake_vision.frames import MAX_SKEW_S, Pairing, picture
+from quake_vision.frames import MAX_SKEW_S, Pairing, _in_colour
 from quake_vision.nodes.outlet import IMAGE_QUEUE
 
 _POLL_S, _SILENCE_S = 0.005, 3.0
@@ -40,7 +41,7 @@ _INFO_FIELDS = ("width", "height", "distortion_model", "k", "d", "r", "p")
 class ReconstructionNode(runtime.RigNode):
     niceness = 10
     _own_parameters = (
-        Parameter("calibration", "", "a folder with the cameras' pose.yaml and uncertainty.yaml"),
+        Parameter("calibration", "", "a folder with pose.yaml, uncertainty.yaml and hints.yaml"),
         Parameter(
             "max_skew_s", MAX_SKEW_S, "how far apart a pair's stamps may be", (0.0, UNBOUNDED)
         ),
@@ -60,7 +61,8 @@ class ReconstructionNode(runtime.RigNode):
         self._infos: list[Any] = [None, None]
         self._pair: tuple[Any, Any] | None = None
         self._problem = self._problem_kind = ""
-        self._follower = Follower(Allowance(*map(self._value, _ALLOWANCES)))
+        hints = load_hints(Path(self._folder)) if self._folder else None
+        self._follower = Follower(Allowance(*map(self._value, _ALLOWANCES)), hints)
         self._notes: tuple[str, ...] = ()
         self._noted_kinds: set[str] = set()
         self._overlays = self._value("overlays")
@@ -131,7 +133,7 @@ class ReconstructionNode(runtime.RigNode):
     def _measure(self, left: Any, right: Any) -> None:
         stereo = Stereo.from_infos(self._infos, "camera_info")
         stereo = stereo if self._exact else _with_uncertainty(stereo, self._uncertainty)
-        images = picture(left), picture(right)
+        images = _in_colour(left), _in_colour(right)
         stamps_ns = messages.stamp_ns(left), messages.stamp_ns(right)
         line = self._follower.measure(stereo, images, stamps_ns)
         points_m = self._pose.apply(line.points_m) if self._pose else line.points_m

@@ -7,6 +7,7 @@ from quake_graph.messages import NS_PER_S
 from quake_graph.nodes import runtime
 from quake_graph.nodes._parameters import Parameter
 from quake_vision import sources
+from quake_vision._hints import wants_colour
 from quake_vision.cameras import load_stereo
 from quake_vision.nodes.outlet import StereoOutlet
 
@@ -21,13 +22,13 @@ class StereoNode(runtime.RigNode):
         Parameter("left", "", "the left camera's number or device, or a video file"),
         Parameter("right", "", "the same for the right"),
         Parameter("images_bag", "", "a bag to take the images from, in place of those"),
-        Parameter("calibration", "", "a folder with left.yaml and right.yaml"),
+        Parameter("calibration", "", "a folder with left.yaml, right.yaml and any hints.yaml"),
     )
 
     def __init__(self) -> None:
         super().__init__("stereo")
         left, right, bag, folder = map(self._value, ("left", "right", "images_bag", "calibration"))
-        self._frames = sources._named(left, right, bag)
+        self._frames = sources._named(left, right, bag, bool(folder) and wants_colour(Path(folder)))
         self._outlet = StereoOutlet(self, load_stereo(Path(folder)) if folder else None)
         self._live = not bag and sources.is_camera(left)
         self._next = next(self._frames, None)
