@@ -2,11 +2,15 @@
 
 import json
 import time
+from dataclasses import astuple
 
 import numpy as np
 import psutil
+import pytest
 
+from quake_bringup._camera_nodes import camera_nodes
 from quake_control.run_info import MotionInfo, RunInfo
+from quake_description.errors import InputError
 from quake_description.options import RunOptions
 from quake_graph import topics
 from quake_graph._node_spec import NodeSpec
@@ -16,6 +20,7 @@ from quake_runs._bags.reading import Bag
 from quake_runs._bags.sightings import in_time_order
 from quake_runs._run_file import concluded_info, write_info
 from quake_runs.nodes import _camera_watch
+from quake_vision.centerline import Allowance
 
 
 def wait(done, process):
@@ -57,3 +62,16 @@ def test_a_camera_node_that_dies_is_a_note_and_no_fault(ros_domain, tmp_path):
         _camera_watch.finish(None, nodes, tmp_path, lambda: False)
     info = concluded_info(tmp_path)
     assert info.outcome == "done" and "the stereo node was killed" in info.source.notes[0]
+
+
+def test_a_rig_file_states_what_the_uncertainty_allows_for(tmp_path):
+    def measuring(keys):
+        rig = tmp_path / "rig.yaml"
+        rig.write_text(f"extends: reference\ndevices:\n  stereo: {{calibration: cameras, {keys}}}\n")
+        (node,) = camera_nodes(RunOptions(rig=str(rig), hardware="emulated"), None, {})
+        return [node.parameters[name] for name in ("knock_deg", "skew_ms", "speed_m_s")]
+
+    assert measuring("") == list(astuple(Allowance()))
+    assert measuring("knock_deg: 0.1, skew_ms: 5, speed_m_s: 0.3") == [0.1, 5.0, 0.3]
+    with pytest.raises(InputError, match="knock_deg"):
+        measuring("knock_deg: 3")

@@ -59,22 +59,22 @@ def camera_nodes(options: RunOptions, bag: Path | None, shared: dict[str, Any]) 
         measuring["calibration"] = str(_twins_calibration(options, bag))
         nodes = [NodeSpec("quake_sim", "twin_cameras", shared, essential=False)]
     else:
-        source, pairing = _of_devices(options)
-        measuring |= pairing | {"calibration": source["calibration"]}
+        source, own = _of_devices(options)
+        measuring |= own | {"calibration": source["calibration"]}
         stereo = NodeSpec("quake_vision", "stereo", shared | source, essential=False)
         nodes = [stereo] if source["left"] else []
     return [*nodes, NodeSpec("quake_vision", "reconstruction", shared | measuring, essential=False)]
 
 
 def _of_devices(options: RunOptions) -> tuple[dict[str, str], dict[str, Any]]:
-    """The parameters of the stereo node, and of the pairing."""
+    """The parameters of the stereo node, and those of the reconstruction node alone."""
     devices, folder = options._watched_rig.devices, rig_path(options.rig).parent
     assert devices and devices.stereo
     stereo = devices.stereo
     source = {"calibration": str(folder / stereo.calibration)}
     for side, name in zip(cameras.SIDES, (str(stereo.left), str(stereo.right)), strict=True):
         source[side] = name if not name or sources.is_camera(name) else str(folder / name)
-    return source, {"max_skew_s": stereo.max_skew_s, "best_effort": stereo.best_effort}
+    return source, stereo.model_dump(exclude=set(source))
 
 
 def _twins_calibration(options: RunOptions, bag: Path | None) -> Path:

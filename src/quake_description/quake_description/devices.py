@@ -129,7 +129,8 @@ class _Stereo(Section):
     """The cameras of `--cameras`. Each is a number, a device or a video file.
 
     With neither, a driver of the user's own publishes the stereo topics. `calibration` is a folder.
-    Relative names start from the rig file's folder.
+    Relative names start from the rig file's folder. `knock_deg`, `skew_ms` and `speed_m_s` are
+    bounds on what the views cannot show, for the uncertainty to allow for.
     """
 
     left: Annotated[int, Strict(), Field(ge=0)] | str = ""
@@ -137,6 +138,9 @@ class _Stereo(Section):
     calibration: Annotated[str, Field(min_length=1)]
     max_skew_s: NonNegative = 0.005
     best_effort: StrictBool = False
+    knock_deg: Annotated[Number, Field(ge=0, le=2)] = 0.0
+    skew_ms: Annotated[Number, Field(ge=0, le=100)] = 0.0
+    speed_m_s: Annotated[Number, Field(ge=0, le=20)] = 1.0
 
     @model_validator(mode="after")
     def _names_two_cameras_or_none(self) -> Self:
