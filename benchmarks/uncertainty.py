@@ -4,8 +4,8 @@ Name geometries as arguments to measure only those. `real` checks calibrations o
 boards in ../shared/images against one another.
 """
 
+import argparse
 import functools
-import sys
 import tempfile
 import time
 from pathlib import Path
@@ -26,6 +26,7 @@ from quake_sim.harness.render import aimed_pair
 from quake_sim.harness.specimen import Specimen
 from quake_vision import _geometry
 from quake_vision._agreement import Allowance
+from quake_vision._hints import Hints
 from quake_vision._video import Follower
 from quake_vision.boards import Board
 from quake_vision.calibration import LEAST_PAIRS, calibrate, image_pairs
@@ -52,10 +53,13 @@ class Case(NamedTuple):
     room: bool = False
     stated: bool = False
 
+    @property
+    def scenes(self):
+        return FILMS if self.film else PAIRS
+
 
 CASES = (
     Case("exact cameras"),
-    Case("flat board", bow=0.0),
     Case("bowed board", bow=0.08),
     Case("knock about any axis", knock="any"),
     *(Case(f"knock about {axis}", knock=axis) for axis in "xyz"),
@@ -63,6 +67,8 @@ CASES = (
     Case("skew", skew="hidden"),
     Case("skew, with `--skew-ms`", skew="hidden", stated=True),
     Case("bowed board, knock and skew", bow=0.08, knock="any", skew="hidden"),
+    Case("the same, all stated", bow=0.08, knock="any", skew="hidden", stated=True),
+    Case("knock about any axis, in a room pictured before", knock="any", room=True),
     Case("video: exact cameras", film=True),
     Case("video: skew", film=True, skew="stamped"),
     Case("video: skew not in the stamps", film=True, skew="hidden"),
@@ -93,6 +99,10 @@ class Geometry:
         self.target_m = np.array([0, 0, self.field_m * stereo.left.focal_px / stereo.left.size[0]])
         self.cable, self.calibrated = map(functools.cache, (self._cable, self._calibrated))
 
+    @functools.cached_property
+    def backgrounds(self):
+        return self.studio.empty_room()
+
     def _cable(self, seed):
         random = np.random.default_rng(seed)
         if not self.rig:
@@ -116,7 +126,7 @@ class Geometry:
 
 def spread_axis(index, count):
     """Evenly over the sphere, which a few random ones are not."""
-    x, way = (2 * index + 1) / count - 1, np.pi * (3 - np.sqrt(5)) * index
+    x, way = (2 * (index % count) + 1) / count - 1, np.pi * (3 - np.sqrt(5)) * index
     return np.array([x, np.sqrt(1 - x**2) * np.cos(way), np.sqrt(1 - x**2) * np.sin(way)])
 
 
@@ -126,7 +136,7 @@ def takes(geometry, case, seed):
     axis = (
         np.eye(3)["xyz".index(case.knock)]
         if case.knock in tuple("xyz")
-        else spread_axis(seed, FILMS if case.film else PAIRS)
+        else spread_axis(seed, case.scenes)
     )
     knock_rad = axis * np.radians(KNOCK_DEG) * bool(case.knock) * random.choice([-1, 1])
     mishap = Mishap(seed % 2, knock_rad, SKEW_S * bool(case.skew) * random.choice([-1, 1]))
@@ -141,6 +151,7 @@ def takes(geometry, case, seed):
             KNOCK_DEG * bool(case.knock), 1000 * abs(mishap.skew_s), geometry.speed_m_s
         )
     follower = Follower(allowance)
+    hints = Hints(geometry.backgrounds) if case.room and not case.film else None
     for frame in range(FRAMES if case.film else 1):
         time_s, early = frame * FRAME_S, case.film and frame < KNOCKED_FRAME
         now = Mishap(skew_s=mishap.skew_s) if early else mishap
@@ -152,13 +163,13 @@ def takes(geometry, case, seed):
         if case.film:
             call = functools.partial(follower.measure, stereo, images, stamps_ns)
         else:
-            call = functools.partial(reconstruct, stereo, *images, allowance=allowance)
+            call = functools.partial(reconstruct, stereo, *images, allowance=allowance, hints=hints)
         yield cable.points_m(time_s), call, not early
 
 
-def measure(geometry, case):
+def measure(geometry, case, first_seed):
     errors_m, sigmas_m, warned, times_s, offered = [], [], [], [], 0
-    for seed in range(FILMS if case.film else PAIRS):
+    for seed in range(first_seed, first_seed + case.scenes):
         for true_m, call, counted in takes(geometry, case, seed):
             offered, began_s = offered + counted, time.process_time()
             try:
@@ -214,9 +225,13 @@ def rms(values):
 
 
 if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("geometries", nargs="*", default=["close-up", "metre", "rig"])
+    parser.add_argument("--seed", type=int, default=0, help="that of the first scene")
+    asked = parser.parse_args()
     cv2.setNumThreads(1)
     warm_up()
-    for wanted in sys.argv[1:] or ("close-up", "metre", "rig"):
+    for wanted in asked.geometries:
         if wanted == "real":
             head("Boards", "Median gap (mm)", "Median σ (mm)", "Within 2 σ")
             for item in BOARDS.items():
@@ -228,4 +243,4 @@ if __name__ == "__main__":
         )
         chosen = Geometry(wanted)
         for each in CASES:
-            measure(chosen, each)
+            measure(chosen, each, asked.seed)

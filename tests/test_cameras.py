@@ -67,7 +67,9 @@ def test_a_camera_node_that_dies_is_a_note_and_no_fault(ros_domain, tmp_path):
 def test_a_rig_file_states_what_the_uncertainty_allows_for(tmp_path):
     def measuring(keys):
         rig = tmp_path / "rig.yaml"
-        rig.write_text(f"extends: reference\ndevices:\n  stereo: {{calibration: cameras, {keys}}}\n")
+        rig.write_text(
+            f"extends: reference\ndevices:\n  stereo: {{calibration: cameras, {keys}}}\n"
+        )
         (node,) = camera_nodes(RunOptions(rig=str(rig), hardware="emulated"), None, {})
         return [node.parameters[name] for name in ("knock_deg", "skew_ms", "speed_m_s")]
 

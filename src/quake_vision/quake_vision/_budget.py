@@ -57,7 +57,9 @@ def sigma_m(pair: Pair, doubt: Doubt, fit: spline.Fit, used: np.ndarray, places:
 
     if apart_px or doubt.turned_rad or doubt.moved_px.any():
         order, rays = np.argsort(fit.places[1]), pair.rays(1)
-        standing_px = np.array([apart_px, doubt.turned_rad * stereo.left.focal_px])
+        # A lean is a tangent, so a turn changes it more in a camera that looks along the baseline.
+        lean = max(abs(view[:, 1].mean()) for view in pair.views) / stereo.left.focal_px
+        standing_px = np.array([apart_px, doubt.turned_rad * stereo.left.focal_px * (1 + lean**2)])
         doubts_px = np.hypot(doubt.moved_px[used][order], standing_px)
         for way, doubt_px in zip(np.eye(2), doubts_px.T, strict=True):
             shifts_px = (pair.rays(1, way) - rays)[used] * stereo.right.focal_px

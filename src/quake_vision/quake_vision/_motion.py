@@ -22,12 +22,16 @@ _UNKNOWN_SHARES = (1.0, 0.4, 0.12, 0.0, 0.0)
 
 
 class Flow(NamedTuple):
-    """For each point of the right view. `shifts_px` take it back by the skew."""
+    """For each point of the right view. `shifts_px` take it back by the skew.
+
+    At an end that was not `followed` through every frame, they hold only across the cable.
+    """
 
     shifts_px: Array
     velocity_px_s: Array
     doubt_px_s: Array
     unknown_share: float
+    followed: tuple[bool, bool] = (True, True)
 
 
 class _Frame(NamedTuple):
@@ -56,6 +60,11 @@ class Motion:
     def __init__(self) -> None:
         self._earlier: deque[_Frame] = deque(maxlen=_EARLIER_FRAMES)
 
+    def forget_last(self) -> None:
+        """For a frame in which it is not known how the camera stood."""
+        if self._earlier:
+            self._earlier.popleft()
+
     def follow(self, pair: Pair, time_s: float, skew_s: float) -> Flow:
         """From a polynomial in time through each point's last few places. `time_s` is the right
         view's, and `skew_s` is how much later that is than the left's."""
@@ -76,7 +85,8 @@ class Motion:
             return Flow(none, none, none, _UNKNOWN_SHARES[0])
 
         ages_s = time_s - np.array([frame.time_s for frame in (now, *earlier)])
-        differences, shifts_px = _moves_px(now, earlier), np.zeros_like(now.points_px)
+        anchored = np.isfinite([frame.anchors_px for frame in (now, *earlier)]).all(axis=0)
+        differences, shifts_px = _moves_px(now, earlier, anchored), np.zeros_like(now.points_px)
         terms_px_s = [shifts_px.copy()]
         for order in range(1, len(ages_s)):  # Newton's divided differences
             spans_s = ages_s[order:] - ages_s[:-order]
@@ -85,7 +95,8 @@ class Motion:
             terms_px_s.append(differences[0] * np.prod(ages_s[1:order]))
         doubt_px_s = np.hypot(_BY_LAST_TERM * terms_px_s[-1], _BY_TERM_BEFORE * terms_px_s[-2])
         doubt_px_s = np.sqrt((doubt_px_s**2 + np.mean(doubt_px_s**2, axis=0)) / 2)
-        return Flow(shifts_px, np.sum(terms_px_s, 0), doubt_px_s, _UNKNOWN_SHARES[len(earlier)])
+        share, followed = _UNKNOWN_SHARES[len(earlier)], (bool(anchored[0]), bool(anchored[1]))
+        return Flow(shifts_px, np.sum(terms_px_s, 0), doubt_px_s, share, followed)
 
 
 def _frame(pair: Pair, time_s: float) -> _Frame:
@@ -105,9 +116,8 @@ def _misfit(now: _Frame, before: _Frame) -> float:
     return float(moves_px.var(axis=0).sum())
 
 
-def _moves_px(now: _Frame, earlier: list[_Frame]) -> Array:
+def _moves_px(now: _Frame, earlier: list[_Frame], anchored: np.ndarray) -> Array:
     """Where each point was in every frame, from where it is now, smoothed along the cable."""
-    anchored = np.isfinite([frame.anchors_px for frame in (now, *earlier)]).all(axis=0)
     places = now.along_px / now.along_px[-1] * (_CONTROL_POINTS - 3)
     basis, moves_px = spline._basis(places, _CONTROL_POINTS, 0), [0 * now.points_px]
     for frame in earlier:

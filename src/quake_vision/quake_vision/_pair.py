@@ -65,10 +65,10 @@ class Pair:
         view = (self.views[side] + shifts_px) / self.stereo.left.focal_px
         return matching._rays(self.frame, camera, view)
 
-    def shifted(self, shifts_px: Array) -> "Pair":
-        """With each point of the right view moved."""
+    def shifted(self, shifts_px: Array, kept: tuple[bool, bool] = (True, True)) -> "Pair":
+        """With each point of the right view moved, and only those of its ends that are `kept`."""
         first, last = (
-            tip and tip._replace(pixel=tip.pixel + shifts_px[end])
+            tip._replace(pixel=tip.pixel + shifts_px[end]) if tip and kept[end] else None
             for tip, end in zip(self.ends[1], (0, -1), strict=True)
         )
         views = [self.views[0], self.views[1] + shifts_px]

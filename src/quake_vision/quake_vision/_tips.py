@@ -17,6 +17,7 @@ _ACROSS_EDGE_PX = np.arange(-5, 5.1, _STEP_PX)
 _LEAST_SLOPE = 2.0  # grey levels a pixel
 _ROUND_PX, _ROUND_SHARE, _LEAST_ROUND_RADIUS_PX = 0.3, 0.5, 3.0
 _BEST_PX = 0.04
+_WHOLE_SHARE, _PATCHY_POWER = 0.87, 1.7
 _SCALES_PX = (0.3, 0.2, 0.15, 0.1, 0.1, 0.1)  # of the outliers, at each round of the fit
 _STEADYING = 1e-6 * np.eye(3)
 
@@ -71,7 +72,9 @@ def _tip(image: Image, trace: Trace) -> Tip | None:
         and on_circle > _ROUND_SHARE * _ANGLES.size
         and abs(circle[2]) < 0.7 + 0.08 * radius_px
     ):
-        return Tip(centres[best] + circle[:2], _BEST_PX + sigma_px, True)
+        # The less of its outline fits, the likelier that a stripe's edge was taken for it.
+        patchy = max(_WHOLE_SHARE * _ANGLES.size / on_circle, 1) ** _PATCHY_POWER
+        return Tip(centres[best] + circle[:2], patchy * (_BEST_PX + sigma_px), True)
     # How far a blunt end reaches depends a little on the side that it is seen from.
     beyond_px = np.average(edges_px, weights=_AHEAD[clear] ** 4)
     return Tip(centres[best] + beyond_px * way, 0.25 + 0.08 * radius_px, False)

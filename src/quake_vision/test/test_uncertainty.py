@@ -11,6 +11,8 @@ from quake_sim.harness._mishaps import Mishap, Shaken, Studio, random_cable
 from quake_sim.harness.random_scenes import compare
 from quake_sim.harness.render import aimed_pair
 from quake_vision._agreement import Allowance
+from quake_vision._drift import Step
+from quake_vision._hints import Hints
 from quake_vision._video import Follower
 from quake_vision.boards import Board
 from quake_vision.calibration import calibrate, image_pairs
@@ -133,6 +135,43 @@ def test_a_video_shows_a_turn_within_the_epipolar_plane(studio, side, room, befo
     distances_m = errors_m(lines[-1], truths_m[-1])  # 6 mm all along, if it is not corrected
     assert np.median(distances_m) < 1e-3 and np.mean(distances_m < 2 * lines[-1].sigma_m) >= 0.95
     assert not lines[before - 1].notes
+
+
+def test_a_still_end_corrects_the_very_frame_of_a_knock(studio):
+    mishaps = [Mishap(skew_s=SKEW_S)] * 4 + [Mishap(1, ABOUT_Y, SKEW_S)] * 2
+    lines, truths_m = film(studio, shaken(), mishaps)
+    assert rms(errors_m(lines[4], truths_m[4])) < 1e-3 and not lines[4].notes  # not yet sure
+    assert assert_holds(lines[5:], truths_m[5:]) < 1e-3  # the skew is still corrected
+
+
+def test_a_jump_that_does_not_last_is_forgotten(studio):
+    mishaps = [Mishap(skew_s=SKEW_S)] * 6
+    mishaps[4] = Mishap(1, ABOUT_Y, SKEW_S)
+    lines, truths_m = film(studio, shaken(), mishaps)
+    assert assert_holds(lines[5:], truths_m[5:]) < 1e-3 and not any(line.notes for line in lines)
+
+
+def test_a_step_in_the_disagreement_counts_while_it_stays():
+    step, sigmas_px, lasted = Step(), np.array([0.4, 0.5]), []
+    for level_px in [-0.2, -0.1, -0.2] + [0.5] * 4 + [-0.2] * 8:  # none stands out by itself
+        step.add(np.full(2, level_px), sigmas_px)
+        lasted.append(step.has_lasted)
+    assert lasted.index(True) == 5 and not lasted[-1]
+
+
+def test_a_knock_too_faint_to_name_still_widens_the_uncertainty(studio):
+    faint = Mishap(1, KNOCK_RAD * np.array([-0.17, 0.98, 0]))
+    line = reconstruct(studio.stereo, *studio.pictures(cable(2), 0, faint))
+    assert assert_holds([line], [cable(2).rest_m]) > 3e-3 and not line.notes
+
+
+def test_one_pair_is_corrected_against_the_room_as_it_was_pictured(studio):
+    hints, upright = Hints(studio.empty_room()), cable(2)
+    images = studio.pictures(upright, 0, Mishap(0, ABOUT_Y), room=True)
+    line = reconstruct(studio.stereo, *images, hints=hints)
+    assert "left camera has turned by 0.10°" in line.notes[0]
+    assert assert_holds([line], [upright.rest_m]) < 1.5e-3  # 6 mm, if it is not corrected
+    assert Follower(hints=hints).measure(studio.stereo, images, (0, 0)).notes == line.notes
 
 
 def test_the_uncertainty_file_belongs_to_its_camera_files(quake, studio, calibrated, tmp_path):

@@ -73,6 +73,11 @@ class Studio:
                 _add_spots(images[-1], camera, turn, points_m, cable.radius_m)
         return images[0], images[1]
 
+    def empty_room(self) -> tuple[Image, Image]:
+        """Before any mishap, with the cable far above the pictures."""
+        away_m = np.linspace([-0.1, -2, 1], [0.1, -2, 1.1], 8)
+        return self.pictures(Shaken(away_m, 0.001), 0, Mishap(), room=True)
+
 
 def random_cable(target_m: Array, field_m: float, random: np.random.Generator) -> Shaken:
     """Upright and wavy, or hanging in a U, across about half of the field."""
