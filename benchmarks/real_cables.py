@@ -4,6 +4,7 @@ Usage: real_cables.py MBEST DLOSEG CABLES_DATASET [OVERLAYS]
 The first three are clones of StructuresComp/mBEST, rotematari/DLOSeg and m4nh/cables_dataset.
 """
 
+import contextlib
 import sys
 import time
 from pathlib import Path
@@ -12,9 +13,11 @@ from measuring import head, row
 
 import cv2
 import numpy as np
+import yaml
 from scipy.spatial import cKDTree
 
-from quake_vision.cameras import VisionError
+from quake_vision.cameras import Camera, Stereo, VisionError
+from quake_vision.centerline import reconstruct
 from quake_vision.tracing import find_cables
 
 NEAR_PX, LEAST_NEAR, LEAST_COVERED = 3.0, 0.9, 0.8
@@ -77,6 +80,37 @@ def is_right_when_chosen(image, line):
         return False
 
 
+def zed(clone):
+    """The maker's calibration of the camera that took DLOSeg's pairs."""
+    file = clone / "src" / "dloseg" / "zed" / "calibration_data" / "zed_2i_cal_data.yaml"
+    data = yaml.safe_load(file.read_text())
+    pair = data["STEREO"]
+    turn = cv2.Rodrigues(np.array([pair[key] for key in ("RX_HD", "CV_HD", "RZ_HD")]))[0]
+    shift_m = np.array([-pair["Baseline"], pair["TY"], pair["TZ"]]) / 1000
+    cameras = []
+    for side, pose in (("LEFT", (np.eye(3), np.zeros(3))), ("RIGHT", (turn, shift_m))):
+        lens = data[f"{side}_CAM_HD"]
+        matrix = np.array([[lens["fx"], 0, lens["cx"]], [0, lens["fy"], lens["cy"]], [0, 0, 1]])
+        terms = np.array([lens[key] for key in ("k1", "k2", "p1", "p2", "k3")])
+        cameras.append(Camera((1280, 720), matrix, terms, *pose))
+    return Stereo(*cameras)
+
+
+def measure_pairs(clone):
+    """It is one cable in every pair, so its length and diameter should not change."""
+    stereo, views, lines = zed(clone), [image for _, image, _ in dloseg(clone)], []
+    for left, right in zip(views[::2], views[1::2], strict=True):
+        with contextlib.suppress(VisionError):
+            lines.append(reconstruct(stereo, left, right))
+    head("Real pairs measured", "Length (mm)", "Diameter (mm)", "Median σ (mm)")
+    sizes_mm = 1000 * np.array([(line.length_m, 2 * line.radius_m) for line in lines]).T
+    row(
+        f"{len(lines)} of {len(views) // 2}",
+        *(f"{size.mean():.4g} ± {size.std(ddof=1):.2g}" for size in sizes_mm),
+        f"{1000 * np.median([line.sigma_m for line in lines]):.1f}",
+    )
+
+
 def measure(title, photographs, overlays):
     outcomes, chosen, times_s = [], [], []
     for name, image, masks in photographs:
@@ -118,3 +152,4 @@ if __name__ == "__main__":
     )
     for title, photographs in sets.items():
         measure(title, photographs, overlays[0] if overlays else None)
+    measure_pairs(second)

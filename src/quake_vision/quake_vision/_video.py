@@ -46,6 +46,8 @@ class Follower:
         images = grey(images[0]), grey(images[1])
         if others:
             choice = _choosing.first_borne_out(tried, partial(_from_traces, stereo, images))[0]
+        if last:  # the cable moves on, even while the views disagree
+            self._last = choice
         line = self._from_traces(stereo, images, choice.traces, stamps_ns)
         self._last, self._misses = choice, 0
         return replace(line, notes=(*_choosing.notes(choice, self._hints), *line.notes))

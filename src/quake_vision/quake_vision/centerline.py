@@ -11,10 +11,11 @@ from quake_vision import _budget, _choosing, _landmarks, limbs, spline
 from quake_vision._agreement import Allowance as Allowance
 from quake_vision._agreement import Doubt, reconciled
 from quake_vision._hints import Hints
+from quake_vision._overlap import common_part, mismatch
 from quake_vision._pair import Pair
 from quake_vision._room import Room
 from quake_vision._turns import Turns
-from quake_vision.cameras import Camera, Image, Stereo, VisionError, _RecurringError, grey
+from quake_vision.cameras import Camera, Image, Stereo, grey
 from quake_vision.matching import _baseline_frame, match
 from quake_vision.tracing import Trace, find_cables
 from quake_vision.twist import measure_twist
@@ -23,10 +24,9 @@ POINTS = 150
 _SPAN_PX = 55.0
 _CONTROL_POINTS = (10, 70)  # the least and the most
 _WORST_MISS_PX, _WORST_SHARE_OFF = 0.5, 0.15
-_MOST_HIDDEN = 0.15
+_CLUTTER_BIAS_PX = 0.25  # by which what lies behind an edge can draw it
 _WIDTH_TOLERANCE, _BLUR_PX = 0.2, 0.4
 _UNSURE_END = 4.0  # times the median uncertainty
-_BORDER_PX = 12
 
 
 @dataclass(frozen=True)
@@ -91,7 +91,7 @@ def _fitted(pair: Pair, doubt: Doubt) -> Centerline:
     stereo, images, traces = pair.stereo, pair.images, pair.traces
     cameras, rays = (stereo.left, stereo.right), [pair.rays(0), pair.rays(1)]
     matched = match(stereo, rays[0], rays[1], [one.seen for one in traces])
-    _require_overlap(traces, [matched.left, matched.right], images[0].shape)
+    matched, notes = common_part(pair, matched)
 
     progress = matched.left - matched.left[0] + np.abs(matched.right - matched.right[0])
     length_px = np.hypot(*np.diff(traces[0].pixels[matched.left], axis=0).T).sum()
@@ -115,9 +115,12 @@ def _fitted(pair: Pair, doubt: Doubt) -> Centerline:
             )
         ]
         doubt_px = _budget.edge_doubts_px(pair, used, shifts_px) + np.concatenate(guessed_px)
+        doubt_px += np.concatenate(
+            [np.full(len(one.pixels), _CLUTTER_BIAS_PX * one._is_in_clutter) for one in traces]
+        )
         fit = spline.refine(fit.spline, sightings, 5, doubt_px)
     except (np.linalg.LinAlgError, ValueError):
-        raise _mismatch("the fit did not converge") from None
+        raise mismatch("the fit did not converge") from None
     _require_agreement(stereo, fit, traces)
 
     places, arc_m = _evenly_spaced(fit)
@@ -134,7 +137,7 @@ def _fitted(pair: Pair, doubt: Doubt) -> Centerline:
             pair.as_pictured(), images, points_m, heading / speed[:, None], radius_m, clear
         ),
         radius_m=radius_m,
-        notes=(*stereo._notes, *doubt.notes),
+        notes=(*stereo._notes, *doubt.notes, *notes),
     )
 
 
@@ -150,38 +153,6 @@ def warm_up() -> None:
     find_cables(image, background=0 * image, point_px=(115, 120))  # as in clutter
 
 
-def _mismatch(sign: str) -> VisionError:
-    return _RecurringError(
-        f"the views do not match ({sign}): is it one cable, one moment, and this calibration?",
-        kind="mismatch",
-    )
-
-
-def _require_overlap(
-    traces: list[Trace], indices: list[np.ndarray], shape: tuple[int, ...]
-) -> None:
-    """At each end both views must stop together, unless one leaves its picture, or has a little
-    hidden at that end alone."""
-    hidden = []
-    for end in (0, -1):
-        unpaired, at_border = [], []
-        for one, matched in zip(traces, indices, strict=True):
-            own_end = 0 if (matched[0] < matched[-1]) == (end == 0) else len(one.pixels) - 1
-            slack_px = _BORDER_PX + 1.5 * np.median(one.widths_px)
-            length_px = np.hypot(*np.diff(one.pixels, axis=0).T).sum()
-            unpaired.append(abs(matched[end] - own_end) / len(one.pixels) - slack_px / length_px)
-            tip = one.pixels[own_end]
-            at_border.append(np.minimum(tip, np.subtract(shape[::-1], tip)).min() < slack_px)
-        if min(unpaired) > 0:
-            hidden.append(1.0)
-        elif max(unpaired) > 0 and not any(
-            b and u <= 0 for b, u in zip(at_border, unpaired, strict=True)
-        ):
-            hidden.append(max(unpaired))
-    if len(hidden) > 1 or sum(hidden) > _MOST_HIDDEN:
-        raise _mismatch("its ends do not pair up")
-
-
 def _require_agreement(stereo: Stereo, fit: spline.Fit, traces: list[Trace]) -> None:
     """The curve must lie on both traces, and be about as thick everywhere."""
     misses_px = np.abs(np.concatenate(fit.misses_px))
@@ -189,7 +160,7 @@ def _require_agreement(stereo: Stereo, fit: spline.Fit, traces: list[Trace]) -> 
         not np.median(misses_px) < _WORST_MISS_PX
         or np.mean(misses_px > 3 * _WORST_MISS_PX) > _WORST_SHARE_OFF
     ):
-        raise _mismatch(f"the best curve is {misses_px.mean():.1f} px off")
+        raise mismatch(f"the best curve is {misses_px.mean():.1f} px off")
     # Any two curves that cross the same epipolar lines have a depth, but a false depth does not
     # explain how the width changes: it makes the thickness less even than the width, not more.
     radii = [np.log(np.maximum(r, 1e-9)) for r in limbs.radii_m(stereo, fit, traces)]
@@ -197,9 +168,9 @@ def _require_agreement(stereo: Stereo, fit: spline.Fit, traces: list[Trace]) -> 
     thickness = np.mean([np.ptp(np.quantile(r, [0.1, 0.9])) for r in radii])
     width = np.mean([np.ptp(np.log(np.quantile(t.widths_px, [0.1, 0.9]))) for t in traces])
     if not thickness < min(1.15 * width + 0.015 + blur, 2 * _WIDTH_TOLERANCE + 4 * blur):
-        raise _mismatch("its thickness would change along it")
+        raise mismatch("its thickness would change along it")
     if not abs(np.median(radii[0]) - np.median(radii[1])) < _WIDTH_TOLERANCE / 2 + 4 * blur:
-        raise _mismatch("it is thicker in one than in the other")
+        raise mismatch("it is thicker in one than in the other")
 
 
 def _evenly_spaced(fit: spline.Fit) -> tuple[Array, Array]:

@@ -1,23 +1,35 @@
 """The centerlines of the cables in one image, each in order from one end to the other."""
 
-import math
 import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
+import cv2
 import numpy as np
 
 from quake_description.arrays import Array
-from quake_vision._finding import centring, judging, linking, marks, plain, searching
+from quake_vision._finding import centring, judging, linking, marks, plain, searching, tracking
 from quake_vision._finding.candidate import Candidate
-from quake_vision._finding.centring import Trace
 from quake_vision._finding.evidence import View
+from quake_vision._finding.paths import Trace
 from quake_vision.cameras import Image, VisionError, grey
 
 __all__ = ["Cable", "Trace", "find_cables", "trace"]
 
 _LEAST_SIDE_PX = 32
+_WIDTH_LEARNING = 0.05  # a frame. Any faster, and a few poor ones would shrink it onto a stripe
 _KEPT_NEARBY, _KEPT_ANYWHERE = 0.85, 0.5  # of the last frame's length
+
+
+class _Memory(NamedTuple):
+    """What helps to find a cable in the next frame."""
+
+    shape: tuple[int, ...] = ()  # of the picture
+    was_plain: bool = False  # in this frame, or an earlier one
+    sections: tracking.Sections | None = None
+    candidate: Candidate | None = None
+    width_px: float = 0.0
 
 
 @dataclass(frozen=True)
@@ -26,8 +38,7 @@ class Cable:
 
     trace: Trace
     notes: tuple[str, ...] = ()
-    _candidate: Candidate | None = field(default=None, repr=False)
-    _was_plain: bool = field(default=False, repr=False)  # in this frame, or an earlier one
+    _memory: _Memory = field(default=_Memory(), repr=False)
 
     @property
     def length_px(self) -> float:
@@ -58,48 +69,71 @@ def find_cables(
     `background` is the same view without the cable. Two things can choose one cable: `last`, as
     found in a video's last frame, or failing that `point_px`, which is x and y on it.
     """
-    view, diagonal_px = _view(image, background), math.hypot(*image.shape[:2])
     _require_fitting(image.shape[1::-1], background, point_px)
+    view = _view(image, background)
     point = None if point_px is None else np.array(point_px, float)
-    before, was_plain = (last._candidate, last._was_plain) if last else (None, False)
-
-    def is_wanted(rows: Array) -> bool:
-        return bool(last) or point is None or judging.is_at(rows, point, diagonal_px)
-
-    if image.ndim == 2 and background is None and (was_plain or not before):
+    last = last if last and last._memory.shape == view.image.shape else None
+    if image.ndim == 2 and background is None and (not last or last._memory.was_plain):
         rows = plain.only_cable(image, view.noise)
-        if rows is not None and is_wanted(rows):
-            return [Cable(centring.on_plain(image, rows, view.noise), _was_plain=True)]
+        if rows is not None and (last or judging.is_at(rows, point, view.diagonal_px)):
+            return [
+                Cable(centring.on_plain(image, rows, view.noise), (), _Memory(image.shape, True))
+            ]
+    if cables := (last and _nearby(view, last)) or _anywhere(view, point, last):
+        return cables
+    if point is not None:
+        raise VisionError("no cable at x {:g}, y {:g} px".format(*point))
+    raise VisionError("no cable in view. If there is one, give a point on it or a background")
 
-    found = searching.again(view, before) if before else []
-    cables = judging.successors(found, before, _KEPT_NEARBY) if before else []
-    if not cables:
-        pyramid = searching.levels(view)
-        found = searching.everywhere(pyramid, point)
-        cables = judging.successors(found, before, _KEPT_ANYWHERE) if before else []
-    chosen = bool(cables) or point is not None
-    if not cables:
-        cables = judging.choose(found, point, diagonal_px)
-        if not cables or judging.is_faint(cables[0]):
-            rows = marks.marked_cable(pyramid, [one.rows for one in found])
-            if rows is not None and is_wanted(rows):
-                return [Cable(centring.in_clutter(image, rows), (marks.NOTE,))]
-    if not cables:
-        raise VisionError(
-            "no cable in view. If there is one, give a point on it or a picture without it"
-            if point is None
-            else "no cable at x {:g}, y {:g} px".format(*point)
-        )
-    several = [judging.SEVERAL] if len(cables) > 1 else []
-    return [
-        Cable(
-            centring.in_clutter(image, one.rows, not last or last.width_px > 2 * one.width_px),
-            (*several, *judging.doubts(one, found, diagonal_px, chosen)),
-            one,
-            was_plain,
-        )
-        for one in cables
-    ]
+
+def _nearby(view: View, last: Cable) -> list[Cable]:
+    _, _, sections, before, width_px = last._memory
+    if sections and (rows := tracking.moved(view, sections)) is not None:
+        candidate = Candidate(rows, before.found) if before else None
+        return _outlined(view, rows, judging.hidden(rows), candidate, last, width_px)
+    if before:
+        for one in judging.successors(searching.again(view, before), before, _KEPT_NEARBY):
+            return _outlined(view, one.rows, judging.hidden(one.rows), one, last, width_px)
+    return []
+
+
+def _anywhere(view: View, point_px: Array | None, last: Cable | None) -> list[Cable]:
+    pyramid = searching.levels(view)
+    found = searching.everywhere(pyramid, point_px)
+    before = last._memory.candidate if last else None
+    likely = judging.successors(found, before, _KEPT_ANYWHERE) if before else []
+    chosen = bool(likely) or point_px is not None
+    likely = likely or judging.choose(found, point_px, view.diagonal_px)
+    if not likely or judging.is_faint(likely[0]):
+        rows = marks.marked_cable(pyramid, [one.rows for one in found])
+        if rows is not None and judging.is_at(rows, point_px, view.diagonal_px):
+            return _outlined(view, rows, [marks.NOTE], None, last)
+    cables, several = [], [judging.SEVERAL] if len(likely) > 1 else []
+    for one in likely:
+        notes = several + judging.doubts(one, found, view.diagonal_px, chosen)
+        cables += _outlined(view, one.rows, notes, one, last)
+    return cables
+
+
+def _outlined(
+    view: View,
+    rows: Array,
+    notes: list[str],
+    candidate: Candidate | None,
+    last: Cable | None,
+    width_px: float | None = None,
+) -> list[Cable]:
+    """The cable along `rows`, or none if its edges are not clear."""
+    try:
+        path = centring.in_clutter(view, rows, width_px)
+    except VisionError:
+        return []
+    found_px = float(np.median(path.widths_px))
+    usual_px = width_px + _WIDTH_LEARNING * (found_px - width_px) if width_px else found_px
+    was_plain = last._memory.was_plain if last else False
+    sections = tracking.Sections.of(view, path)
+    memory = _Memory(view.image.shape, was_plain, sections, candidate, usual_px)
+    return [Cable(path, tuple(notes), memory)]
 
 
 def _view(image: Image, background: Image | None) -> View:
@@ -110,7 +144,11 @@ def _view(image: Image, background: Image | None) -> View:
         raise VisionError(f"no cable in view: the image is under {_LEAST_SIDE_PX} px")
     if background is not None and background.ndim != image.ndim:
         image, background = grey(image), grey(background)
-    return View(image, _noise(image), background)
+    if background is not None:
+        now, before = (np.atleast_3d(one[::16, ::16]) + 1.0 for one in (image, background))
+        exposure = np.median(now / before, axis=(0, 1)).tolist()
+        background = np.asarray(cv2.multiply(background, (*exposure, 1, 1, 1)[:4]), np.uint8)
+    return View(np.ascontiguousarray(image), _noise(image), background)
 
 
 def _noise(image: Image) -> float:

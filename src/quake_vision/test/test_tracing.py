@@ -134,6 +134,8 @@ def test_a_point_a_background_and_the_last_frame_each_choose():
         assert is_along(followed, moved)
     with pytest.raises(VisionError, match="no cable in view"):
         find_cables(room, background=room)
+    with pytest.raises(VisionError, match="no cable in view"):
+        find_cables(texture(0), last=pointed)
 
 
 def test_a_straight_line_is_doubted_or_needs_a_point():

@@ -23,6 +23,10 @@ class View(NamedTuple):
     noise: float
     background: np.ndarray | None = None
 
+    @property
+    def diagonal_px(self) -> float:
+        return float(np.hypot(*self.image.shape[:2]))
+
     def halved(self) -> "View":
         return self._each(cv2.pyrDown)._replace(noise=self.noise / 2)
 
@@ -64,10 +68,8 @@ def level(view: View, scale: int) -> Level:
 
 
 def _has_changed(image: np.ndarray, background: np.ndarray, noise: float) -> np.ndarray:
-    """Whatever another exposure, or a shift by a pixel, does not explain; and its neighbours."""
-    now, before = (np.atleast_3d(one[::4, ::4]) + 1.0 for one in (image, background))
-    exposure = np.median(now / before, axis=(0, 1)).tolist()
-    background, square = cv2.multiply(background, (*exposure, 1, 1, 1)[:4]), np.ones((3, 3))
+    """Whatever a shift by a pixel does not explain, and its neighbours."""
+    square = np.ones((3, 3))
     outside = cv2.max(
         cv2.subtract(image, cv2.dilate(background, square)),
         cv2.subtract(cv2.erode(background, square), image),

@@ -53,7 +53,10 @@ def _pointed_at(found: list[Candidate], point_px: Array, diagonal_px: float) -> 
     return [max(near, key=fitness)] if near else []
 
 
-def is_at(rows: Array, point_px: Array, diagonal_px: float) -> bool:
+def is_at(rows: Array, point_px: Array | None, diagonal_px: float) -> bool:
+    """True if there is no point."""
+    if point_px is None:
+        return True
     off_px = np.hypot(*(rows[:, :2] - point_px).T) - rows[:, 2] / 2
     return bool(off_px.min() < _POINT_SHARE * diagonal_px)
 
@@ -74,6 +77,12 @@ def is_faint(cable: Candidate) -> bool:
     return cable.gain < _SURE_GAIN or cable.contrast < _SURE_CONTRAST
 
 
+def hidden(rows: Array) -> list[str]:
+    steps_px = np.hypot(*np.diff(rows[:, :2], axis=0).T)
+    is_hidden = steps_px @ rows[1:, 3] < _SURE_SEEN * steps_px.sum()
+    return ["Over a fifth of the cable is hidden, and was bridged by guess."] if is_hidden else []
+
+
 def doubts(cable: Candidate, found: list[Candidate], diagonal_px: float, chosen: bool) -> list[str]:
     """`chosen` says that a point, or the last frame, has shown that it is the cable."""
     notes = []
@@ -83,8 +92,7 @@ def doubts(cable: Candidate, found: list[Candidate], diagonal_px: float, chosen:
         notes.append("What was traced is short, and may not be the cable or not all of it.")
     if not chosen and cable.curvedness < _STRAIGHT:
         notes.append("What was traced is straight, and may be an edge or a rail.")
-    if cable.seen_px < _SURE_SEEN * cable.length_px:
-        notes.append("Over a fifth of the cable is hidden, and was bridged by guess.")
+    notes += hidden(cable.rows)
     if any(
         other is not cable
         and other.clear_px > _LOOK_ALIKE_SHARE * cable.length_px

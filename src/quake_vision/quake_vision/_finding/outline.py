@@ -1,33 +1,38 @@
 """A cable's two edges among others: its stripes, its shadow, and what lies behind it. Compiled."""
 
 import numpy as np
+from scipy.ndimage import gaussian_filter1d
 
 from quake_description.arrays import Array
 from quake_vision._finding.compiling import compiled
 from quake_vision._finding.evidence import sample
 
 _SHARP_STEPS = 3  # within which an edge's slope falls away, as a shadow's does not
-_FAINT_SHARE = 0.03  # of a row's steepest slope
-_WIDTH_GAIN = 0.15  # for each e-fold: a stripe's edges are as good as the cable's, but inside them
+_FAINT_SHARE = 0.08  # of a row's steepest slope
+_RISE_ROWS, _RISE_FLOOR, _LEAST_RISE = 3, 4.0, 0.25  # a spread; in levels; a logarithm
 _SHIFT_COST, _WIDENING_COST = 0.15, 1.0  # for each step
 
 
 @compiled
 def profiles(
     image: np.ndarray, pixels: Array, normals: Array, across_px: Array, along_px: float
-) -> Array:
-    """The colours across a path, each summed over three places `along_px` apart."""
-    found = np.zeros((image.shape[2], len(pixels), len(across_px)))
+) -> tuple[Array, Array]:
+    """The colours across a path, each the mean of three places `along_px` apart, and their grain.
+
+    That is how much they change along it, which is little within a cable.
+    """
+    colours = np.empty((image.shape[2], len(pixels), len(across_px)))
+    grain = np.zeros(colours.shape[1:])
     for i in range(len(pixels)):
         nx, ny = normals[i, 0], normals[i, 1]
         for k in range(len(across_px)):
             x, y = pixels[i, 0] + across_px[k] * nx, pixels[i, 1] + across_px[k] * ny
-            for way in range(-1, 2):
-                for c in range(image.shape[2]):
-                    found[c, i, k] += sample(
-                        image, x - way * along_px * ny, y + way * along_px * nx, c
-                    )
-    return found
+            for c in range(image.shape[2]):
+                behind = sample(image, x + along_px * ny, y - along_px * nx, c)
+                ahead = sample(image, x - along_px * ny, y + along_px * nx, c)
+                colours[c, i, k] = (behind + sample(image, x, y, c) + ahead) / 3
+                grain[i, k] += abs(ahead - behind) / image.shape[2]
+    return colours, grain
 
 
 def slopes(colours: Array) -> Array:
@@ -39,22 +44,30 @@ def sharpness(rows: Array) -> Array:
     beside = np.pad(rows, ((0, 0), (_SHARP_STEPS, _SHARP_STEPS)), mode="edge")
     before, after = beside[:, : -2 * _SHARP_STEPS], beside[:, 2 * _SHARP_STEPS :]
     peak = np.maximum(rows - 0.4 * np.minimum(before, after) - 0.3 * (before + after), 0)
-    usual = np.median(rows, axis=1) + _FAINT_SHARE * rows.max(axis=1) + 1
+    usual = np.median(rows, axis=1) + _FAINT_SHARE * rows.max(axis=1) + 0.3
     return peak / (peak + usual[:, None])
 
 
+def outward_rise(levels: Array, across_px: Array) -> Array:
+    """Near 1 where `levels`, averaged along the path, multiply with the distance from it."""
+    logs = np.log(gaussian_filter1d(levels, _RISE_ROWS, axis=0) + _RISE_FLOOR)
+    rise = np.zeros_like(logs)
+    rise[:, 2:-2] = logs[:, 4:] - logs[:, :-4]
+    rise = np.maximum(rise * np.sign(across_px) - _LEAST_RISE, 0)
+    return rise / (rise + 2 * _LEAST_RISE)
+
+
 @compiled
-def outermost(edges: Array, narrowest: int, widest: int) -> np.ndarray:
-    """Each row's two columns, that are sharp, steady and far apart. By Viterbi's method."""
+def steadiest(edges: Array, narrowest: int, widest: int) -> np.ndarray:
+    """Each row's two columns, that are sharp and keep their distance. By Viterbi's method."""
     count, size = edges.shape
     totals = np.full((count + 1, size + 2, size + 2), -1e9, np.float32)
     totals[0] = 0.0
-    gains = _WIDTH_GAIN * np.log(np.arange(1.0, size + 1))
     for i in range(count):
         for low in range(size):
             for high in range(low + narrowest, min(low + widest + 1, size)):
                 best = _best_before(totals[i], low + 1, high + 1)[0]
-                best += edges[i, low] + edges[i, high] + gains[high - low - 1]
+                best += edges[i, low] + edges[i, high]
                 totals[i + 1, low + 1, high + 1] = best
     found = np.empty((count, 2), np.int64)
     low, high = divmod(totals[count].argmax(), size + 2)

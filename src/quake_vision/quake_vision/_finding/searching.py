@@ -61,7 +61,7 @@ def _paths(level: Level, widths_px: Array, point_px: Array | None) -> Iterator[A
 
 def again(view: View, last: Candidate) -> list[Candidate]:
     """Only at the cable's own scale, around its last place, and from seeds of its colour."""
-    diagonal_px = math.hypot(*view.image.shape[:2])
+    diagonal_px = view.diagonal_px
     reach_px = _MOVE_SHARE * diagonal_px + last.width_px
     corner = np.maximum(last.rows[:, :2].min(axis=0) - reach_px, 0).astype(int)
     view, scale = view.cropped(corner, (last.rows[:, :2].max(axis=0) + reach_px).astype(int)), 1
