@@ -1,6 +1,6 @@
 """A 3D spline fitted to its images in both cameras, with its uncertainty."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import numpy as np
@@ -51,8 +51,9 @@ class Fit:
     places: list[Array]
     _moves: Array
     _covariance: Array
-    _gain: Array  # from the misses to the control points' moves
-    _normals: list[Array]
+    # From the misses to the control points' moves, and the way in which each miss is measured.
+    _gain: Array = field(default_factory=lambda: np.empty((0, 0)))
+    _normals: list[Array] = field(default_factory=list)
 
     def sigma_m(self, places: Array) -> Array:
         """The RMS distance to the true centerline that the fit expects."""
