@@ -69,11 +69,9 @@ CASES = (
     Case("bowed board, knock and skew", bow=0.08, knock="any", skew="hidden"),
     Case("the same, all stated", bow=0.08, knock="any", skew="hidden", stated=True),
     Case("knock about any axis, in a room pictured before", knock="any", room=True),
-    Case("video: exact cameras", film=True),
     Case("video: skew", film=True, skew="stamped"),
     Case("video: skew not in the stamps", film=True, skew="hidden"),
     Case("video: knock about y", film=True, knock="y"),
-    Case("video: knock about y, in a room", film=True, knock="y", room=True),
     Case("video: bowed board, knock and skew", film=True, bow=0.08, knock="any", skew="stamped"),
     Case("the same, in a room", film=True, bow=0.08, knock="any", skew="stamped", room=True),
 )

@@ -15,6 +15,7 @@ _ALIKE_FRAMES = 4.0  # whose errors count as one
 _SIGMAS, _LEAST = 3.5, np.array([0.45, 0.0002])
 _LEVEL_FRAMES = (3, 30)  # the least and the most
 _LASTING_FRAMES, _SIZE_FRAMES = 3, 8
+_PRECISE, _SHARE_OF_EACH = 3.0, 0.4  # of the best deviation, and of the step
 _STEP_PX, _STEP_PER_SIGMA, _STEP_PER_SCATTER = 0.35, 1.5, 4.0  # the least
 
 
@@ -78,9 +79,12 @@ class Step:
                 )
             else:
                 self.size_px, sigma_px = change_px, weights.sum() ** -0.5
-                stays = abs(change_px) > max(
+                least_px = max(
                     _STEP_PX, _STEP_PER_SIGMA * sigma_px, _STEP_PER_SCATTER * levels_px.std()
                 )
+                # One landmark that strays is no step, however precise it claims to be.
+                each_px = (apart_px - levels_px.mean())[sigmas_px < _PRECISE * sigmas_px.min()]
+                stays = abs(change_px) > least_px and min(each_px / change_px) > _SHARE_OF_EACH
             self.frames = self.frames + 1 if stays else 0
         if not self.frames:
             self._levels_px.append(level_px)
