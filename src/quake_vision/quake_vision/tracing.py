@@ -76,9 +76,8 @@ def find_cables(
     if image.ndim == 2 and background is None and (not last or last._memory.was_plain):
         rows = plain.only_cable(image, view.noise)
         if rows is not None and (last or judging.is_at(rows, point, view.diagonal_px)):
-            return [
-                Cable(centring.on_plain(image, rows, view.noise), (), _Memory(image.shape, True))
-            ]
+            path = centring.on_plain(image, rows, view.noise)
+            return [Cable(path, (), _Memory(image.shape, was_plain=True))]
     if cables := (last and _nearby(view, last)) or _anywhere(view, point, last):
         return cables
     if point is not None:

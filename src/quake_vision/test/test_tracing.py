@@ -138,13 +138,15 @@ def test_a_point_a_background_and_the_last_frame_each_choose():
         find_cables(texture(0), last=pointed)
 
 
-def test_a_straight_line_is_doubted_or_needs_a_point():
-    rails = [np.array([[20, y], [380, y + 30.0]]) for y in (60, 200)]
-    one = drawn(texture(1), rails[0], 20)
-    assert "straight" in find_cables(one)[0].notes[0]
+def test_straight_cables_are_doubted_and_in_a_room_need_a_point(photograph):
+    rails = np.array([[[20, 60], [380, 90]], [[60, 200], [340, 230]]], float)
+    both = drawn(drawn(np.full((300, 400), 120, np.uint8), rails[0], 20), rails[1], 235)
+    for cable, rail in zip(find_cables(both), rails, strict=True):
+        assert is_along(cable, rail) and "straight" in cable.notes[1]
+    room = drawn(photograph("calib_boofcv_bumblebee2/left07.jpg"), rails[0], (0, 0, 200))
     with pytest.raises(VisionError, match="give a point"):
-        find_cables(drawn(one, rails[1], 235))
-    assert is_along(find_cables(drawn(one, rails[1], 235), point_px=(200, 215))[0], rails[1])
+        find_cables(room)
+    assert is_along(find_cables(room, point_px=(200, 75))[0], rails[0])
 
 
 @pytest.mark.parametrize(

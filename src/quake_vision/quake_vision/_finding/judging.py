@@ -24,18 +24,19 @@ def choose(found: list[Candidate], point_px: Array | None, diagonal_px: float) -
 
 
 def _likely(found: list[Candidate], diagonal_px: float) -> list[Candidate]:
-    """A short or straight line counts only if nothing rivals it, since every room has some."""
+    """A short or straight line counts only in a bare scene, since every room has some."""
     found = [one for one in found if one.length_px > _LEAST_WIDTHS * one.width_px]
     if not found:
         return []
     rivals = [one for one in found if one.merit_px >= _RIVAL_SHARE * found[0].merit_px]
     cables = [one for one in rivals if one.merit_px > _LEAST_MERIT * diagonal_px]
-    if len(rivals) > 1 and not any(
+    others_px = sum(one.clear_px for one in found if one not in cables or is_faint(one))
+    is_bare = len(rivals) == 1 or others_px < _RIVAL_SHARE * found[0].clear_px
+    is_sure = any(
         one.curvedness > _STRAIGHT and one.clear_px > _RIVALLED_MERIT * diagonal_px
         for one in cables
-    ):
-        return []
-    return cables[:_MOST_CABLES]
+    )
+    return cables[:_MOST_CABLES] if is_sure or is_bare else []
 
 
 def _pointed_at(found: list[Candidate], point_px: Array, diagonal_px: float) -> list[Candidate]:
