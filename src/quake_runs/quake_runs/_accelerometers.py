@@ -10,6 +10,7 @@ from quake_control.run_info import RunInfo
 from quake_description._accelerometers import Accelerometer
 from quake_description.arrays import Array
 from quake_description.log import Log
+from quake_runs._run_file import with_notes
 from quake_seismic.fidelity import low_passed
 
 _FASTER = 1.25  # than the control loop, from where a sensor's samples would alias
@@ -44,9 +45,7 @@ def added(log: Log, info: RunInfo, sent: Mapping[Accelerometer, Samples]) -> tup
         # Gravity and bias. The window keeps out of them a specimen that still rings at the end.
         steady_m_s2 = np.average(forces_m_s2, axis=0, weights=np.hanning(len(log) + 2)[1:-1])
         columns[sensor.name] = (forces_m_s2 - steady_m_s2) @ sensor.to_rig.T
-    notes = [*info.source.notes, *(note for note in notes if note not in info.source.notes)]
-    source = info.source.model_copy(update={"notes": notes})
-    return replace(log, accelerometers=columns), info.model_copy(update={"source": source})
+    return replace(log, accelerometers=columns), with_notes(info, notes)
 
 
 def _sound(samples: Samples) -> Samples:

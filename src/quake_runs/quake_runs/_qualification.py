@@ -12,6 +12,7 @@ from quake_control.run_info import RunInfo, _Sheet
 from quake_description.arrays import Array
 from quake_description.errors import InputError
 from quake_description.schema import validate
+from quake_runs._run_file import with_notes
 from quake_seismic._required import checked_tolerance, read_spectrum
 from quake_seismic.spectra import response_spectrum
 
@@ -86,8 +87,7 @@ def planned_with(plan: Plan, *sheet: Any) -> Plan:
     if verdict and verdict.outside:
         remedy = "`quake match` adjusts a record to a spectrum: give it and `play` the same --band"
         note = f"The target itself {verdict.finding}. {remedy}"
-        source = info.source.model_copy(update={"notes": [*info.source.notes, note]})
-        info = info.model_copy(update={"source": source})
+        info = with_notes(info, [note])
     return replace(plan, info=info)
 
 

@@ -15,6 +15,7 @@ _THREAD_PX, _THREAD_CENTRE_PX = 7.0, 0.1  # a thread's centre is that of its bri
 _STRIPE_LEAN = 8.0  # at which an edge is plainly not a clean step
 _OF_SHIFTS_NEAR, _OF_SHIFTS_ALL, _NEAR_SAMPLES = 0.4, 0.15, 20
 _LEAST_UNSHARED = 0.3
+_CLUTTER_BIAS_PX = 0.25  # by which what lies behind an edge can draw it
 
 
 def edge_doubts_px(pair: Pair, used: list[np.ndarray], shifts_px: list[Array]) -> Array:
@@ -37,7 +38,8 @@ def edge_doubts_px(pair: Pair, used: list[np.ndarray], shifts_px: list[Array]) -
         crossing = np.abs(steps[:, 0]) / np.maximum(np.hypot(*steps.T), 1e-9)
         near_px = np.sqrt(gaussian_filter1d(np.sum(shift_px**2, axis=1), _NEAR_SAMPLES))
         doubt_px = edge_px + _OF_SHIFTS_NEAR * near_px + _OF_SHIFTS_ALL * overall_px
-        doubts_px.append(doubt_px * np.maximum(crossing, _LEAST_UNSHARED))
+        unshared_px = doubt_px * np.maximum(crossing, _LEAST_UNSHARED)
+        doubts_px.append(unshared_px + _CLUTTER_BIAS_PX * trace._is_in_clutter)
     return np.concatenate(doubts_px)
 
 

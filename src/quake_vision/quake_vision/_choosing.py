@@ -6,9 +6,10 @@ from typing import NamedTuple, TypeVar
 import numpy as np
 
 from quake_vision import matching
+from quake_vision._errors import _RecurringError
 from quake_vision._finding.judging import SEVERAL
 from quake_vision._hints import Hints
-from quake_vision.cameras import SIDES, Image, Stereo, VisionError, _RecurringError
+from quake_vision.cameras import SIDES, Image, Stereo, VisionError
 from quake_vision.tracing import Cable, Trace, find_cables
 
 _MOST_TRIED = 3

@@ -39,7 +39,7 @@ def wants_colour(folder: Path) -> bool:
 
 
 def load_hints(folder: Path, stereo: Stereo | None = None) -> Hints:
-    """None if there is no file. With `stereo`, they must fit its pictures. Raises `InputError`."""
+    """Empty with no file. With `stereo`, they must fit its pictures. Raises `InputError`."""
     file = _read(folder)
     views = file.left, file.right
     hints = Hints(

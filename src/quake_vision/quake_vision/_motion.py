@@ -7,6 +7,7 @@ import numpy as np
 
 from quake_description.arrays import Array
 from quake_vision import spline
+from quake_vision._finding import linking
 from quake_vision._pair import Pair
 
 _EARLIER_FRAMES = 4
@@ -101,7 +102,7 @@ class Motion:
 
 def _frame(pair: Pair, time_s: float) -> _Frame:
     points_px = pair.views[1]
-    along_px = np.append(0, np.cumsum(np.hypot(*np.diff(points_px, axis=0).T)))
+    along_px = linking.along_px(points_px)
     anchors_px = np.full(2, np.nan)
     for tip, end, inner in zip(pair.ends[1], (0, -1), (3, -4), strict=True):
         if tip:

@@ -3,8 +3,9 @@
 import numpy as np
 from scipy.ndimage import gaussian_filter1d, minimum_filter1d
 
+from quake_vision._errors import VisionError, _RecurringError
+from quake_vision._finding import linking
 from quake_vision._pair import Pair
-from quake_vision.cameras import VisionError, _RecurringError
 from quake_vision.matching import Match
 from quake_vision.tracing import Trace
 
@@ -70,7 +71,7 @@ def _hidden_shares(
         for one, matched in zip(traces, indices, strict=True):
             own_end = 0 if (matched[0] < matched[-1]) == (end == 0) else len(one.pixels) - 1
             slack_px = _BORDER_PX + 1.5 * np.median(one.widths_px)
-            length_px = np.hypot(*np.diff(one.pixels, axis=0).T).sum()
+            length_px = linking.length_px(one.pixels)
             unpaired.append(abs(matched[end] - own_end) / len(one.pixels) - slack_px / length_px)
             tip = one.pixels[own_end]
             at_border.append(np.minimum(tip, np.subtract(shape[::-1], tip)).min() < slack_px)

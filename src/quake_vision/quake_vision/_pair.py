@@ -33,10 +33,9 @@ class Pair:
         stereo: Stereo,
         images: tuple[Image, Image],
         traces: list[Trace],
-        frame: Array | None = None,
+        frame: Array,
     ) -> "Pair":
         """Raises `VisionError`."""
-        frame = matching._baseline_frame(stereo) if frame is None else frame
         kept, views, ends = [], [], []
         for camera, image, trace in zip((stereo.left, stereo.right), images, traces, strict=True):
             found = tips(image, trace)

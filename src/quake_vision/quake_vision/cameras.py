@@ -1,7 +1,5 @@
 """A calibrated stereo pair, and its files in the format of ROS's camera calibrator."""
 
-import contextlib
-import warnings
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -9,21 +7,20 @@ from typing import Annotated, Any, Literal, Self
 
 import cv2
 import numpy as np
-import PIL.Image
 import yaml
-from numpy.typing import NDArray
 from pydantic import BeforeValidator, ConfigDict, Field
 from scipy.spatial.transform import Rotation
 
 from quake_description.arrays import Array
 from quake_description.errors import InputError
 from quake_description.schema import Point3, Section, load_yaml_model
+from quake_vision._errors import VisionError as VisionError
+from quake_vision._pictures import _MAX_PIXELS
+from quake_vision._pictures import Image as Image
+from quake_vision._pictures import grey as grey
+from quake_vision._pictures import read_image as read_image
 
 SIDES = ("left", "right")
-_MAX_IMAGE_BYTES = 100 << 20
-_MAX_PIXELS = 50_000_000
-# Those that Pillow and OpenCV both know, by the same first bytes. PPM stands for PGM and PBM too.
-_FORMATS = ("PNG", "JPEG", "TIFF", "BMP", "PPM", "WEBP", "JPEG2000", "GIF", "SUN", "AVIF")
 _MODELS = ("plumb_bob", "rational_polynomial")
 _PLUMB_BOB_TERMS, _RATIONAL_TERMS = 5, 8
 # OpenCV's default of five iterations leaves the corners of a wide lens pixels off.
@@ -39,20 +36,6 @@ _MATRICES = {
 }
 _UNCERTAINTY_FILE = "uncertainty.yaml"
 _VALUES = 30
-
-Image = NDArray[np.uint8]
-
-
-class VisionError(InputError):
-    """The images do not allow a measurement."""
-
-
-class _RecurringError(VisionError):
-    """One problem, whose details change from pair to pair while its `kind` stays."""
-
-    def __init__(self, message: str, kind: str = "") -> None:
-        super().__init__(message)
-        self.kind = kind
 
 
 class CameraPose(Section):
@@ -322,62 +305,3 @@ def _required_pose(folder: Path) -> CameraPose:
     if not (pose := load_pose(folder)):
         raise InputError(f"{folder}: has no pose.yaml. Run `quake vision locate`")
     return pose
-
-
-def grey(image: np.ndarray) -> Image:
-    """Eight bits of brightness from any depth, with transparent parts black."""
-    if image.dtype != np.uint8:
-        image = cv2.convertScaleAbs(image, alpha=255 / max(float(image.max()), 1e-9))
-    if image.ndim == 2:
-        return image
-    level = cv2.cvtColor(image[:, :, :3], cv2.COLOR_BGR2GRAY)
-    if image.shape[2] == 4:
-        level[image[:, :, 3] < 128] = 0
-    return np.asarray(level, np.uint8)
-
-
-def _require_size(origin: object, width_px: float, height_px: float) -> None:
-    if width_px * height_px > _MAX_PIXELS:
-        raise VisionError(
-            f"{origin}: {width_px:.0f} by {height_px:.0f} is over the limit of {_MAX_PIXELS} "
-            "pixels. Use a lower resolution"
-        )
-
-
-def _is_picture(path: Path) -> bool:
-    """By its header alone. Raises `InputError` if that states too many pixels.
-
-    OpenCV has a limit too, but reads it from the environment once, when it is imported.
-    """
-    PIL.Image.init()
-    formats = [name for name in _FORMATS if name in PIL.Image.OPEN]
-    try:
-        with warnings.catch_warnings(action="ignore"), PIL.Image.open(path, "r", formats) as header:
-            size_px = header.size
-    except PIL.Image.DecompressionBombError:
-        raise VisionError(
-            f"{path}: far over the limit of {_MAX_PIXELS} pixels. Use a lower resolution"
-        ) from None
-    except Exception:  # each format's reader has its own kinds for a damaged header
-        return False
-    _require_size(path, *size_px)
-    return True
-
-
-def read_image(path: Path) -> Image:
-    """Raises `InputError`."""
-    return grey(_decoded(path, cv2.IMREAD_UNCHANGED))
-
-
-def _decoded(path: Path, flags: int) -> np.ndarray:
-    if not path.is_file() or not 0 < path.stat().st_size <= _MAX_IMAGE_BYTES:
-        raise InputError(f"{path}: no such image, empty, or over {_MAX_IMAGE_BYTES >> 20} MiB")
-    image = None
-    if _is_picture(path):
-        with contextlib.suppress(cv2.error):
-            image = cv2.imdecode(np.fromfile(path, np.uint8), flags)
-    if image is None:
-        raise InputError(
-            f"{path}: not a readable image of at most {_MAX_PIXELS} pixels. Save it as PNG"
-        )
-    return image

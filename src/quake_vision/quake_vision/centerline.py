@@ -24,7 +24,6 @@ POINTS = 150
 _SPAN_PX = 55.0
 _CONTROL_POINTS = (10, 70)  # the least and the most
 _WORST_MISS_PX, _WORST_SHARE_OFF = 0.5, 0.15
-_CLUTTER_BIAS_PX = 0.25  # by which what lies behind an edge can draw it
 _WIDTH_TOLERANCE, _BLUR_PX = 0.2, 0.4
 _UNSURE_END = 4.0  # times the median uncertainty
 
@@ -115,9 +114,6 @@ def _fitted(pair: Pair, doubt: Doubt) -> Centerline:
             )
         ]
         doubt_px = _budget.edge_doubts_px(pair, used, shifts_px) + np.concatenate(guessed_px)
-        doubt_px += np.concatenate(
-            [np.full(len(one.pixels), _CLUTTER_BIAS_PX * one._is_in_clutter) for one in traces]
-        )
         fit = spline.refine(fit.spline, sightings, 5, doubt_px)
     except (np.linalg.LinAlgError, ValueError):
         raise mismatch("the fit did not converge") from None

@@ -7,8 +7,8 @@ import cv2
 import numpy as np
 
 from quake_graph.messages import NS_PER_S, stamp_ns
-from quake_vision._pictures import coloured
-from quake_vision.cameras import Image, VisionError, _require_size, grey
+from quake_vision._pictures import _require_size, coloured
+from quake_vision.cameras import Image, VisionError, grey
 
 MAX_SKEW_S = 0.005
 _KEPT, _PATIENCE = 8, 16

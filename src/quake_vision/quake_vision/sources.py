@@ -14,8 +14,8 @@ from quake_description.errors import InputError
 from quake_description.schema import _named_path
 from quake_graph import topics
 from quake_graph.messages import NS_PER_S, stamp_ns
-from quake_vision._pictures import coloured
-from quake_vision.cameras import Image, _is_picture, _require_size, grey
+from quake_vision._pictures import _is_picture, _require_size, coloured
+from quake_vision.cameras import Image, grey
 from quake_vision.frames import _in_colour, picture
 
 _UNSTATED_RATE_HZ = 30.0

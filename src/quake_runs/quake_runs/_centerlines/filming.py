@@ -56,7 +56,7 @@ class Film:
 
     def measure(self, folder: Path | None, interrupted: Callable[[], bool]) -> _Sightings:
         """Pictures of the views go in `folder`."""
-        taken = 0
+        taken, info = 0, self._info()
         for stamp_ns, shape in tqdm(
             self._shapes, "Measuring the harness", unit=" pairs", disable=None
         ):
@@ -66,7 +66,7 @@ class Film:
                 break
             taken += 1
             self._add(topics.TWIN_HARNESS, stamp_ns, _message(shape, shape.points_m))
-            self._add(topics.CAMERA_INFOS[0], stamp_ns, self._info())
+            self._add(topics.CAMERA_INFOS[0], stamp_ns, info)
             try:
                 self._measure(stamp_ns, shape, folder)
             except VisionError as error:

@@ -19,10 +19,7 @@ class Backdrop:
         self._renderer, self._random = Renderer(stereo), np.random.default_rng(seed)
         field_m = _WALL_FIELDS * distance_m * stereo.left.size[0] / stereo.left.focal_px
         self._walls = []
-        for camera in (stereo.left, stereo.right):
-            rays = cv2.initInverseRectificationMap(
-                camera.matrix, camera.distortion, None, np.eye(3), camera.size, cv2.CV_32FC2
-            )[0]
+        for camera, rays in zip((stereo.left, stereo.right), self._renderer._rays, strict=True):
             ways = np.dstack([rays, np.ones(rays.shape[:2])]) @ camera.rotation
             hits_m = camera.centre_m + ways * (distance_m - camera.centre_m[2]) / ways[:, :, 2:]
             size_px = np.array(photograph.shape[::-1])

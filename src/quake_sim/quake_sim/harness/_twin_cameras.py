@@ -7,6 +7,7 @@ from scipy.spatial.transform import Rotation
 from quake_description.arrays import Array
 from quake_description.cable import CableRig
 from quake_description.errors import InputError
+from quake_description.harness import Cameras
 from quake_sim.harness.render import Look, Renderer, aimed_pair
 from quake_vision.cameras import CameraPose, Image, Stereo
 
@@ -28,9 +29,16 @@ def placed(rig: CableRig) -> tuple[Stereo, CameraPose]:
             f"rig '{rig.name}': the twin's 'cameras' stand upright, so they must be apart, and "
             "neither straight above 'cameras.left.looks_at_m'. Move one"
         )
-    stereo, turn = aimed_pair(positions_m, target_m, left.field_m)
+    return aimed(rig.cameras)[:2]
+
+
+def aimed(cameras: Cameras) -> tuple[Stereo, CameraPose, Array]:
+    """And the left one's rotation as a matrix."""
+    left = cameras["left"]
+    positions_m = np.array([left.position_m, cameras["right"].position_m])
+    stereo, turn = aimed_pair(positions_m, np.array(left.looks_at_m), left.field_m)
     rotvec_rad = Rotation.from_matrix(turn).as_rotvec().tolist()
-    return stereo, CameraPose(position_m=left.position_m, rotvec_rad=rotvec_rad)
+    return stereo, CameraPose(position_m=left.position_m, rotvec_rad=rotvec_rad), turn
 
 
 class TwinCameras:

@@ -5,13 +5,13 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
-from scipy.spatial.transform import Rotation
 
 from quake_description.arrays import Array
 from quake_description.harness import Setup
-from quake_sim.harness.render import Look, Renderer, aimed_pair
+from quake_sim.harness._twin_cameras import aimed
+from quake_sim.harness.render import Look, Renderer
 from quake_sim.harness.specimen import Specimen
-from quake_vision.cameras import CameraPose, Image
+from quake_vision.cameras import Image
 
 _DURATION_S = 4.0
 _STEP_S, _NODES = 0.0025, 25  # finer than the model that it is compared with
@@ -34,13 +34,10 @@ class Sweep:
     """`rigidity_ratio` makes the specimen stiffer or softer than the set-up says."""
 
     def __init__(self, setup: Setup, rigidity_ratio: float = 1.0, seed: int = 0) -> None:
-        harness, left = setup.harness, setup.cameras["left"]
+        harness = setup.harness
         rigidities = {key: rigidity_ratio * getattr(harness, key) for key in ("ei_n_m2", "gj_n_m2")}
         self._specimen = Specimen(harness.model_copy(update=rigidities), setup.gimbal, _NODES)
-        positions_m = np.array([left.position_m, setup.cameras["right"].position_m])
-        self.stereo, self._turn = aimed_pair(positions_m, np.array(left.looks_at_m), left.field_m)
-        rotvec_rad = Rotation.from_matrix(self._turn).as_rotvec()
-        self.pose = CameraPose(position_m=left.position_m, rotvec_rad=rotvec_rad.tolist())
+        self.stereo, self.pose, self._turn = aimed(setup.cameras)
         self._renderer, self._random = Renderer(self.stereo, seed), np.random.default_rng(seed)
         self._radius_m = harness.diameter_m / 2
         swing_m = min(_REACH_SHARE * harness.reach_m, _MOST_SWING_M)

@@ -24,9 +24,8 @@ class Candidate:
         self.rows, self.found, self.look = rows, found, np.median(found, axis=0)
         self.gain = float(found[:, GAIN].mean())
         self.width_px, self.contrast = float(self.look[WIDTH]), float(self.look[CONTRAST])
-        steps_px = np.hypot(*np.diff(rows[:, :2], axis=0).T)
-        self._along_px = np.append(0, np.cumsum(steps_px))
-        self.length_px, self.seen_px = float(self._along_px[-1]), float(steps_px @ rows[1:, 3])
+        self._along_px = linking.along_px(rows)
+        self.length_px, self.seen_px = float(self._along_px[-1]), linking.seen_px(rows)
 
     @cached_property
     def curvedness(self) -> float:

@@ -4,6 +4,7 @@ import numpy as np
 from scipy.spatial import cKDTree
 
 from quake_description.arrays import Array
+from quake_vision._finding import linking
 from quake_vision._finding.candidate import Candidate
 
 SEVERAL = "Several cables, or things like one, are in view. Give a point on the one that you want."
@@ -79,8 +80,7 @@ def is_faint(cable: Candidate) -> bool:
 
 
 def hidden(rows: Array) -> list[str]:
-    steps_px = np.hypot(*np.diff(rows[:, :2], axis=0).T)
-    is_hidden = steps_px @ rows[1:, 3] < _SURE_SEEN * steps_px.sum()
+    is_hidden = linking.seen_px(rows) < _SURE_SEEN * linking.length_px(rows)
     return ["Over a fifth of the cable is hidden, and was bridged by guess."] if is_hidden else []
 
 

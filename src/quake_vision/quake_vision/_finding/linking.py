@@ -15,6 +15,16 @@ def length_px(points: Array) -> float:
     return float(np.hypot(*np.diff(points[:, :2], axis=0).T).sum())
 
 
+def along_px(points: Array) -> Array:
+    """Each point's distance from the first, along the path."""
+    return np.append(0, np.cumsum(np.hypot(*np.diff(points[:, :2], axis=0).T)))
+
+
+def seen_px(rows: Array) -> float:
+    """How much of a `joined` path is not bridged."""
+    return float(np.diff(along_px(rows)) @ rows[1:, 3])
+
+
 def _bent_sections(points: Array) -> int:
     """How many to leave out at a strand's end, where they are already bent by what ends it."""
     return 2 if len(points) > _SHORT_STRAND else 0

@@ -6,6 +6,7 @@ import numpy as np
 from scipy.ndimage import gaussian_filter1d, median_filter
 
 from quake_description.arrays import Array
+from quake_vision._finding import linking
 
 _END_TRIM_WIDTHS = 0.35
 _SAMPLES = 360
@@ -31,7 +32,7 @@ class Trace(NamedTuple):
 
 def resampled(rows: Array, spacing_px: float = 0.0, trim_widths: float = _END_TRIM_WIDTHS) -> Trace:
     """`rows` are as `linking.joined` gives them."""
-    along = np.append(0, np.cumsum(np.hypot(*np.diff(rows[:, :2], axis=0).T)))
+    along = linking.along_px(rows)
     width_px = float(np.median(rows[:, 2]))
     count = along[-1] / spacing_px if spacing_px else min(along[-1] / 3, _SAMPLES + along[-1] / 20)
     trim_px = trim_widths * width_px

@@ -44,7 +44,7 @@ def silhouette(view: View, rows: Array, width_px: float | None) -> Array:
 def _unseen_where_doubled(rows: Array) -> Array:
     """Where the cable touches itself, an edge may be the other stretch's."""
     width_px = np.median(rows[:, 2])
-    along_px = np.append(0, np.cumsum(np.hypot(*np.diff(rows[:, :2], axis=0).T)))
+    along_px = linking.along_px(rows)
     pairs = cKDTree(rows[:, :2]).query_pairs(1.15 * width_px, output_type="ndarray")
     rows = rows.copy()
     rows[pairs[np.ptp(along_px[pairs], axis=1) > 4 * width_px], 3] = 0

@@ -19,13 +19,13 @@ from quake_graph.nodes import drawing, runtime
 from quake_graph.nodes._parameters import UNBOUNDED, Parameter
 from quake_vision import _overlay
 from quake_vision._agreement import SPEED_M_S, Allowance
+from quake_vision._errors import _RecurringError
 from quake_vision._hints import load_hints
 from quake_vision._video import Follower
 from quake_vision.cameras import (
     Image,
     Stereo,
     _load_uncertainty,
-    _RecurringError,
     _with_uncertainty,
     load_pose,
 )
